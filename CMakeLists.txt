@@ -1,0 +1,55 @@
+cmake_minimum_required(VERSION 3.25)
+project(harl VERSION 0.1.0 LANGUAGES CXX)
+
+option(HARL_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(HARL_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_LINK_DEPENDS_NO_SHARED ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+
+find_package(Threads REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS program_options)
+
+add_library(harl_settings INTERFACE)
+target_include_directories(harl_settings INTERFACE "${PROJECT_SOURCE_DIR}")
+# Designated initialisers leave fields at their defaults on purpose. Nothing reads errno after a
+# mathematical function, and nothing replaces the library's functions at load time.
+target_compile_options(harl_settings INTERFACE
+  -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers -Wno-sign-compare
+  -fno-math-errno -fno-semantic-interposition $<$<BOOL:${HARL_WARNINGS_AS_ERRORS}>:-Werror>)
+target_link_libraries(harl_settings INTERFACE Threads::Threads nlohmann_json::nlohmann_json)
+
+# Every source file below the folders. Files register what they add, so no list is kept by hand.
+function(harl_sources variable)
+  list(TRANSFORM ARGN APPEND "/*.cpp")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
+  set(${variable} ${sources} PARENT_SCOPE)
+endfunction()
+
+# Layers are object libraries: a static archive would drop the files that only register something.
+function(harl_layer name)
+  harl_sources(sources ${ARGN})
+  add_library(${name} OBJECT ${sources})
+  target_link_libraries(${name} PUBLIC harl_settings)
+endfunction()
+
+harl_layer(harl_core harl/core)
+target_link_libraries(harl_core PRIVATE Boost::headers)
+add_subdirectory(envs)
+
+if(HARL_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,136 @@
+# shellcheck shell=bash
+# Shared by the scripts in tools/: installs conda-forge environments in a per-user cache, and builds.
+# Messages go to standard error, so that standard output holds the program's results alone.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
+cache=$(realpath -m "${HARL_CACHE_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/harl}")
+
+say() { printf 'harl: %s\n' "$*" >&2; }
+
+die() {
+  say "$*"
+  exit 1
+}
+
+# Holds an exclusive lock on FILE until the calling subshell ends. Some network file systems have no
+# locks; the work then goes ahead without one.
+lock() {
+  exec 9>"$1" || die "cannot write to $(dirname "$1")"
+  flock 9 2>/dev/null || true
+}
+
+download_micromamba() {
+  local version=2.3.3-0 platform checksum
+  case "$(uname -s)-$(uname -m)" in
+    Linux-x86_64)
+      platform=linux-64
+      checksum=9496f94a8b78c536573c93d946ec9bba74bd9ff79ee55aaa4b546e30db8f511b
+      ;;
+    Linux-aarch64)
+      platform=linux-aarch64
+      checksum=0289350c2c89f7410554041e25b444cce30df326b227e70ead3e4a1e0b316286
+      ;;
+    *) die "the automatic set-up supports Linux on x86-64 and Arm64; elsewhere, build with cmake" ;;
+  esac
+  local program=$cache/micromamba-$version/micromamba
+  if [[ ! -x $program ]]; then
+    local url=https://github.com/mamba-org/micromamba-releases/releases/download/$version/micromamba-$platform
+    local partial=$program.$$
+    say "downloading micromamba $version"
+    mkdir -p "$(dirname "$program")"
+    if command -v curl >/dev/null; then
+      curl --fail --silent --show-error --location --output "$partial" "$url"
+    else
+      wget --quiet --output-document "$partial" "$url"
+    fi || {
+      rm -f "$partial"
+      die "cannot download $url; install micromamba, mamba or conda and try again"
+    }
+    if [[ $(sha256sum <"$partial") != "$checksum  -" ]]; then
+      rm -f "$partial"
+      die "the download of $url does not have the expected SHA-256, $checksum"
+    fi
+    chmod +x "$partial"
+    mv "$partial" "$program"
+  fi
+  printf '%s\n' "$program"
+}
+
+find_installer() {
+  local candidate
+  for candidate in micromamba "${MAMBA_EXE:-}" mamba conda "${CONDA_EXE:-}"; do
+    if [[ -n $candidate ]] && type -P "$candidate"; then return; fi
+  done
+  download_micromamba
+}
+
+# conda-forge writes the environment's path into GCC's specs unquoted, where a space would split it.
+escape_spaces_in_gcc_specs() {
+  local prefix=$1 specs text
+  [[ $prefix == *" "* ]] || return 0
+  for specs in "$prefix"/lib/gcc/*/*/*specs; do
+    [[ -f $specs ]] || continue
+    text=$(cat "$specs" && echo .)
+    text=${text%.}
+    rm "$specs" # It may be a hard link into the package cache.
+    printf '%s' "${text//"$prefix"/"${prefix// /\\ }"}" >"$specs"
+  done
+}
+
+# Prints the folder of the environment that FILE describes, creating it first if need be. The folder
+# is named by the file's content, so a changed pin gets a new environment.
+environment() {
+  local file=$1 prefix
+  prefix=$cache/envs/$(basename "$file" .yml)-$(sha256sum <"$file" | cut -c1-12)
+  if [[ ! -e $prefix/.complete ]]; then
+    mkdir -p "$cache/envs" || die "cannot create $cache; set HARL_CACHE_DIR to a writable folder"
+    (
+      lock "$prefix.lock"
+      [[ ! -e $prefix/.complete ]] || exit 0
+      installer=$(find_installer) || exit 1
+      say "installing $(basename "$file") in $prefix (once)"
+      rm -rf "$prefix"
+      MAMBA_ROOT_PREFIX=${MAMBA_ROOT_PREFIX:-$cache/mamba} CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true \
+        "$installer" env create --prefix "$prefix" --file "$file" >"$prefix.log" 2>&1 </dev/null || {
+        tail -n 30 "$prefix.log" >&2
+        die "$installer could not install $file; its whole output is in $prefix.log"
+      }
+      escape_spaces_in_gcc_specs "$prefix"
+      touch "$prefix/.complete"
+    ) || exit 1
+  fi
+  printf '%s\n' "$prefix"
+}
+
+# build_in FOLDER "CMAKE_FLAGS" TARGET...: configures FOLDER if need be, and builds the targets.
+build_in() {
+  local folder=$1 flags=$2 prefix
+  shift 2
+  prefix=$(environment "$root/environment.yml") || exit 1
+  mkdir -p "$folder" || die "cannot create $folder"
+  (
+    lock "$folder/.lock"
+    # Flags and search paths of the user's shell belong to other toolchains.
+    unset CFLAGS CXXFLAGS CPPFLAGS LDFLAGS CPATH CPLUS_INCLUDE_PATH LIBRARY_PATH LD_LIBRARY_PATH \
+      CMAKE_PREFIX_PATH CONDA_PREFIX
+    export PATH=$prefix/bin:$PATH CCACHE_DIR=${CCACHE_DIR:-$cache/ccache} CCACHE_BASEDIR=$root
+    local stamp="$root $prefix $flags"
+    if [[ ! -e $folder/build.ninja || $(cat "$folder/.configured" 2>/dev/null) != "$stamp" ]]; then
+      say "configuring $folder"
+      # shellcheck disable=SC2086 # The flags are a list.
+      cmake --fresh -S "$root" -B "$folder" -G Ninja -DCMAKE_PREFIX_PATH="$prefix" \
+        -DCMAKE_CXX_COMPILER="$prefix/bin/g++" -DCMAKE_CXX_COMPILER_LAUNCHER="$prefix/bin/ccache" \
+        -DHARL_WARNINGS_AS_ERRORS=ON $flags >"$folder/configure.log" 2>&1 || {
+        cat "$folder/configure.log" >&2
+        die "cmake failed"
+      }
+      printf '%s\n' "$stamp" >"$folder/.configured"
+    fi
+    # Ninja's note on checking the file lists would otherwise precede every command.
+    ninja -C "$folder" -j "${HARL_BUILD_JOBS:-$(nproc)}" "$@" </dev/null |
+      sed -u -E '/^ninja: (Entering directory|no work to do)|Re-checking globbed directories/d' >&2
+    [[ ${PIPESTATUS[0]} == 0 ]] || die "the build failed"
+  ) || exit 1
+}
+
+build() { build_in "$root/build" "" "$@"; }

@@ -1,0 +1,12 @@
+# What the command-line tests need: the real readers of the files that a run writes.
+name: harl-test
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - pytest=9
+  - numpy=2
+  - safetensors=0.8.0
+  - tensorboard=2.20.0
+  - setuptools=80 # TensorBoard 2.20 imports pkg_resources, which later versions lack.
