@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace harl {
+
+/// The whole file. A ConfigError names a file that cannot be read, and why.
+std::string read_file(const std::filesystem::path& path);
+
+/// Replaces the file so that, after a crash or a power cut, it is either the old one or the new
+/// one. A failure is a RunError and leaves the old file.
+void write_file_atomically(const std::filesystem::path& path, std::string_view content);
+
+/// An open file whose every failure is a RunError that names it and the cause.
+class OutputFile {
+ public:
+  /// Opens or creates the file, keeps at most its first `kept_bytes`, and appends from there.
+  explicit OutputFile(std::filesystem::path path, int64_t kept_bytes = 0);
+  ~OutputFile();
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+
+  void append(std::string_view content);
+  /// Returns once what was appended is on the disk.
+  void sync();
+  int64_t size() const { return size_; }
+
+ private:
+  std::filesystem::path path_;
+  int descriptor_;
+  int64_t size_ = 0;
+};
+
+}  // namespace harl

@@ -1,0 +1,98 @@
+#include "harl/core/settings.hpp"
+
+#include <algorithm>
+
+#include <nlohmann/json.hpp>
+
+#include "harl/core/errors.hpp"
+#include "harl/core/options.hpp"
+#include "harl/core/text.hpp"
+
+namespace harl {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_section(const std::string& path) {
+  const std::string prefix = lower_case(path) + ".";
+  return std::ranges::any_of(OptionGroup::all(), [&](const OptionGroup* group) {
+    return (group->section() + ".").starts_with(prefix);
+  });
+}
+
+void flatten(const Json& section, const std::string& prefix, const std::string& origin,
+             Settings& settings) {
+  for (const auto& [key, value] : section.items()) {
+    const std::string path = prefix + std::string(trimmed(key));
+    if (!is_section(path)) {
+      settings.push_back(Setting::written(path, value, origin));
+    } else if (value.is_object()) {
+      flatten(value, path + ".", origin, settings);
+    } else if (!value.is_null()) {
+      throw ConfigError(text("{}: {} is a section; it must be an object, not {}", origin, path,
+                             in_quotes(json_text(value))));
+    }
+  }
+}
+
+void read_with_bases(const fs::path& path, std::vector<fs::path> extending, Settings& settings) {
+  const std::string origin = in_quotes(path.string());
+  const Settings own = settings_from_json(read_json(path), origin);
+  std::error_code unresolved;  // A pipe has no canonical path, and cannot be part of a cycle.
+  const fs::path identity = fs::canonical(path, unresolved);
+  if (!unresolved && std::ranges::find(extending, identity) != extending.end()) {
+    throw ConfigError(text("{} extends itself", origin));
+  }
+  extending.push_back(identity);
+
+  const auto is_extends = [](const Setting& setting) {
+    return equal_ignoring_case(setting.key, "extends");
+  };
+  for (const Setting& setting : own) {
+    if (!is_extends(setting) || setting.value->is_null()) continue;
+    for (const Json& base : *setting.value) {  // A single value iterates over itself.
+      if (!base.is_string() || setting.value->is_object()) {
+        throw ConfigError(text("{}: extends must be a file's path or a list of them", origin));
+      }
+      read_with_bases(path.parent_path() / base.get<std::string>(), extending, settings);
+    }
+  }
+  // Two bases may share a base of their own, which then counts where it first stands.
+  if (std::ranges::find(settings, origin, &Setting::origin) != settings.end()) return;
+  std::ranges::remove_copy_if(own, std::back_inserter(settings), is_extends);
+}
+
+}  // namespace
+
+Setting Setting::typed(std::string key, const std::string& value) {
+  std::ranges::replace(key, '-', '_');
+  return {.key = std::move(key),
+          .value = std::make_shared<const Json>(value),
+          .origin = "the command line",
+          .from_command_line = true};
+}
+
+Setting Setting::written(std::string key, const Json& value, std::string origin) {
+  return {.key = std::move(key),
+          .value = std::make_shared<const Json>(value),
+          .origin = std::move(origin),
+          .key_is_whole_path = true};
+}
+
+Settings settings_from_json(const Json& document, const std::string& origin) {
+  if (!document.is_object()) {
+    throw ConfigError(
+        text("{} must be a JSON object, with main_args, algo_args and env_args", origin));
+  }
+  Settings settings;
+  flatten(document, "", origin, settings);
+  return settings;
+}
+
+Settings read_settings(const fs::path& path) {
+  Settings settings;
+  read_with_bases(path, {}, settings);
+  return settings;
+}
+
+}  // namespace harl
