@@ -1,0 +1,1 @@
+harl_layer(harl_envs .)

@@ -1,0 +1,25 @@
+#include "envs/environment.hpp"
+
+namespace harl {
+namespace {
+
+OptionGroup common_options("env_args");
+const Option<std::string> kStateType(
+    common_options, "state_type", "EP",
+    "EP: the critic has one input and value for the team. FP: one for each agent, from the agent's "
+    "own view of the state or, where the environment has none, the state and the agent's id.",
+    one_of({"EP", "FP"}));
+
+}  // namespace
+
+StateType state_type(const Config& config) {
+  return config[kStateType] == "FP" ? StateType::kFeaturePruned : StateType::kEnvironmentProvided;
+}
+
+OptionGroups environment_options(const EnvironmentFamily& family) {
+  OptionGroups groups = family.options;
+  groups.push_back(&common_options);
+  return groups;
+}
+
+}  // namespace harl

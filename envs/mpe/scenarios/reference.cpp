@@ -1,0 +1,56 @@
+// Two agents, three coloured landmarks. Each agent knows which landmark the other must reach, and
+// has ten words to tell it.
+//
+// An agent's own reward is minus the other's distance to that landmark; the shared one is the mean
+// of the two.
+#include <array>
+
+#include "envs/mpe/scenario.hpp"
+
+namespace harl::mpe {
+namespace {
+
+class Reference : public Scenario {
+ public:
+  explicit Reference(const Config& config) : local_ratio_(config[kLocalRatio]) {}
+
+  World make_world() const override {
+    return {.agents = {{.name = "agent_0", .speaks = true}, {.name = "agent_1", .speaks = true}},
+            .landmarks = std::vector<Body>(3),
+            .message_size = 10};
+  }
+
+  void pick_goals(World& world, RandomStream& random) const override {
+    for (Agent& agent : world.agents) agent.goal = random.below(3);
+  }
+
+  void observe(const World& world, int agent, ObservationWriter& out) const override {
+    const Agent& self = world.agents[agent];
+    out.add(self.body.velocity);
+    out.add_landmarks(world, self.body);
+    out.add_colour(self.goal, 0.75, 0.25);
+    out.add(world.agents[1 - agent].message);
+  }
+
+  void reward(const World& world, std::span<float> rewards) const override {
+    std::array<double, 2> own{};
+    for (const int agent : {0, 1}) {
+      const Body& goal = world.landmarks.at(world.agents[agent].goal);
+      own[agent] = -distance(world.agents[1 - agent].body, goal);
+    }
+    const double shared = (own[0] + own[1]) / 2;
+    for (const int agent : {0, 1}) {
+      rewards[agent] = shared * (1 - local_ratio_) + own[agent] * local_ratio_;
+    }
+  }
+
+ private:
+  double local_ratio_;
+};
+
+const Registration<ScenarioEntry> registration({"simple_reference_v2", [](const Config& config) {
+                                                  return std::make_shared<Reference>(config);
+                                                }});
+
+}  // namespace
+}  // namespace harl::mpe

@@ -1,0 +1,227 @@
+#include "envs/vector_env.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "harl/core/errors.hpp"
+#include "harl/core/finite.hpp"
+#include "harl/core/text.hpp"
+
+namespace harl {
+namespace {
+
+void check_spec(const TaskSpec& spec) {
+  const auto refuse = [&](const std::string& reason) {
+    throw ConfigError(text("the environment {} {}", in_quotes(spec.name), reason));
+  };
+  if (spec.agents.empty()) refuse("has no agents");
+  if (spec.state_per_agent && !spec.state) refuse("has a state per agent, but no state space");
+  const std::vector<std::string> names = spec.agent_names();
+  for (const AgentSpec& agent : spec.agents) {
+    if (std::ranges::count(names, agent.name) > 1) {
+      refuse(text("has two agents named {}", in_quotes(agent.name)));
+    }
+    if (!agent.action.holds_actions()) {
+      refuse(
+          text("gives {} the action space {}; it must be Discrete, MultiDiscrete, MultiBinary "
+               "or Box",
+               agent.name, agent.action.describe()));
+    }
+  }
+}
+
+}  // namespace
+
+/// One environment with its random stream and its episode's bookkeeping. It is aligned so that
+/// neighbours on different threads share no cache line.
+class alignas(64) VectorEnv::Copy {
+ public:
+  Copy(std::unique_ptr<Environment> environment, int index, uint64_t seed, Purpose purpose)
+      : environment_(std::move(environment)),
+        spec_(environment_->spec()),
+        index_(index),
+        seed_(seed),
+        purpose_(purpose),
+        returns_(spec_.agents.size()),
+        out_(spec_.agents.size()),
+        actions_(spec_.agents.size()),
+        rewards_(spec_.agents.size()),
+        terminated_(spec_.agents.size()),
+        truncated_(spec_.agents.size()) {
+    for (const AgentSpec& agent : spec_.agents) clipped_.emplace_back(agent.action.action_width());
+  }
+
+  const TaskSpec& spec() const { return spec_; }
+
+  void start(Trajectories& out, int t, int64_t episode) {
+    episode_ = episode;
+    length_ = 0;
+    std::ranges::fill(returns_, 0);
+    std::ranges::fill(out_, 0);
+    random_ = RandomStream(seed_, purpose_, index_, episode_);
+    environment_->reset(random_);
+    write_step(out, t);
+  }
+
+  void step(Trajectories& out, int t) {
+    if (t == 0) cut_episodes_ = 0;
+    read_actions(out, t);
+    std::ranges::fill(rewards_, 0);
+    std::ranges::fill(terminated_, 0);
+    std::ranges::fill(truncated_, 0);
+    environment_->step(actions_, {rewards_, terminated_, truncated_}, random_);
+
+    bool cut = false;
+    for (int agent = 0; agent < spec_.agent_count(); ++agent) {
+      require_finite({&rewards_[agent], 1}, "reward", agent);
+      out.agents[agent].rewards(t, index_) = rewards_[agent];
+      returns_[agent] += rewards_[agent];
+      cut |= truncated_[agent] && !terminated_[agent] && !out_[agent];
+      out_[agent] = out_[agent] || terminated_[agent] || truncated_[agent];
+    }
+    ++length_;
+    if (std::ranges::find(out_, 0) != out_.end()) return write_step(out, t + 1);
+
+    if (cut) observe(out, &AgentTrajectories::final_obs, out.final_states, cut_episodes_++);
+    finished.push_back({length_, returns_, std::vector<double>(spec_.statistics.size())});
+    environment_->episode_statistics(finished.back().statistics);
+    start(out, t + 1, episode_ + 1);
+    for (AgentTrajectories& agent : out.agents) agent.bad_masks(t + 1, index_) = cut ? 0 : 1;
+  }
+
+  void serialize(const Archive& archive) {
+    archive.field("episode", episode_);
+    archive.bounded_field("length", length_, 0, std::numeric_limits<int>::max() - 1);
+    archive.field("returns", returns_);
+    archive.field("out", out_);
+    archive.field("random", random_.state());
+    environment_->serialize(archive.scope("game"));
+  }
+
+  std::vector<Episode> finished;
+
+ private:
+  std::string place() const {
+    return text("step {} of episode {} in environment {}", length_, episode_, index_);
+  }
+
+  /// `agent` is -1 for what belongs to none.
+  void require_finite(std::span<const float> values, std::string_view what, int agent) const {
+    const std::optional<int> bad = first_non_finite(values);
+    if (!bad) return;
+    throw NonFiniteError(text("the {}{} is {}{} at {}", what,
+                              agent < 0 ? "" : " of " + spec_.agents[agent].name, values[*bad],
+                              values.size() > 1 ? text(" in element {}", *bad) : "", place()));
+  }
+
+  void read_actions(const Trajectories& out, int t) {
+    for (int agent = 0; agent < spec_.agent_count(); ++agent) {
+      const std::span<const float> sampled = out.agents[agent].actions.row(t, index_);
+      require_finite(sampled, "action", agent);
+      actions_[agent] = sampled;
+      const Space& space = spec_.agents[agent].action;
+      if (space.kind() != Space::Kind::kBox) continue;
+      for (size_t i = 0; i < sampled.size(); ++i) {
+        clipped_[agent][i] = std::clamp(sampled[i], space.low()[i], space.high()[i]);
+      }
+      actions_[agent] = clipped_[agent];
+    }
+  }
+
+  void observe(Trajectories& out, Observations AgentTrajectories::* obs,
+               std::vector<Observations>& states, int row) const {
+    const ObservationSlot joined = states[0].slot(row, index_);
+    auto values = joined.values.begin();
+    auto pixels = joined.pixels.begin();
+    for (int agent = 0; agent < spec_.agent_count(); ++agent) {
+      const ObservationSlot slot = (out.agents[agent].*obs).slot(row, index_);
+      environment_->observe(agent, slot);
+      require_finite(slot.values, "observation", agent);
+      if (spec_.state) continue;
+      values = std::ranges::copy(slot.values, values).out;
+      pixels = std::ranges::copy(slot.pixels, pixels).out;
+    }
+    for (int view = 0; spec_.state && view < std::ssize(states); ++view) {
+      const ObservationSlot slot = states[view].slot(row, index_);
+      environment_->observe_state(view, slot);
+      require_finite(slot.values, "state", spec_.state_per_agent ? view : -1);
+    }
+  }
+
+  void write_step(Trajectories& out, int t) const {
+    observe(out, &AgentTrajectories::obs, out.states, t);
+    for (int agent = 0; agent < spec_.agent_count(); ++agent) {
+      AgentTrajectories& steps = out.agents[agent];
+      steps.masks(t, index_) = length_ == 0 ? 0 : 1;
+      steps.active_masks(t, index_) = out_[agent] ? 0 : 1;
+      steps.bad_masks(t, index_) = 1;
+      if (!steps.available_actions.empty())
+        write_mask(agent, steps.available_actions.row(t, index_));
+    }
+  }
+
+  void write_mask(int agent, std::span<uint8_t> mask) const {
+    environment_->available_actions(agent, mask);
+    for (const int count : spec_.agents[agent].action.counts()) {
+      if (std::ranges::count(mask.first(count), 0) == count) {
+        if (!out_[agent]) {
+          throw RunError(text("{} is alive but has no available action at {}",
+                              spec_.agents[agent].name, place()));
+        }
+        mask[0] = 1;  // Its action is ignored, but its distribution must exist.
+      }
+      mask = mask.subspan(count);
+    }
+  }
+
+  std::unique_ptr<Environment> environment_;
+  const TaskSpec& spec_;
+  int index_;
+  uint64_t seed_;
+  Purpose purpose_;
+
+  RandomStream random_;
+  int64_t episode_ = 0;
+  int length_ = 0;
+  std::vector<double> returns_;
+  std::vector<uint8_t> out_;
+  /// The episodes that a time limit has cut in this rollout.
+  int cut_episodes_ = 0;
+
+  std::vector<std::span<const float>> actions_;
+  std::vector<std::vector<float>> clipped_;
+  std::vector<float> rewards_;
+  std::vector<uint8_t> terminated_;
+  std::vector<uint8_t> truncated_;
+};
+
+VectorEnv::VectorEnv(const EnvironmentFactory& make, int count, uint64_t seed, Purpose purpose)
+    : count_(count) {
+  for (int index = 0; index < count; ++index) {
+    copies_.push_back(std::make_unique<Copy>(make(), index, seed, purpose));
+  }
+  spec_ = copies_.at(0)->spec();
+  check_spec(spec_);
+}
+
+VectorEnv::~VectorEnv() = default;
+
+void VectorEnv::reset(Trajectories& out, Range envs, int64_t episode) {
+  for (int env = envs.begin; env < envs.end; ++env) {
+    copies_[env]->finished.clear();
+    copies_[env]->start(out, 0, episode);
+  }
+}
+
+void VectorEnv::step(Trajectories& out, int t, Range envs) {
+  for (int env = envs.begin; env < envs.end; ++env) copies_[env]->step(out, t);
+}
+
+std::vector<Episode>& VectorEnv::finished_episodes(int env) { return copies_[env]->finished; }
+
+void VectorEnv::serialize(const Archive& archive) {
+  for (int env = 0; env < count_; ++env)
+    copies_[env]->serialize(archive.scope(std::to_string(env)));
+}
+
+}  // namespace harl

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "envs/environment.hpp"
+#include "harl/core/range.hpp"
+
+namespace harl {
+
+struct Episode {
+  int length = 0;
+  /// Each agent's sum of rewards.
+  std::vector<double> returns;
+  /// In the order of the spec's `statistics`.
+  std::vector<double> statistics;
+};
+
+/// N copies of an environment that write into `Trajectories` in place and reset themselves.
+///
+/// Calls on disjoint ranges of copies may run on different threads at once, so a thread can take a
+/// range through a whole rollout without waiting for the others.
+class VectorEnv {
+ public:
+  /// Episode e of copy n draws from the stream (seed, purpose, n, e).
+  VectorEnv(const EnvironmentFactory& make, int count, uint64_t seed, Purpose purpose);
+  ~VectorEnv();
+
+  const TaskSpec& spec() const { return spec_; }
+  int size() const { return count_; }
+
+  /// Starts episode number `episode` in the copies, and writes step 0.
+  void reset(Trajectories& out, Range envs, int64_t episode = 0);
+
+  /// Plays the actions at step t; writes the rewards at t and all that is known at t + 1. Where an
+  /// episode ends, that is the start of the next. A NaN or an infinity is a NonFiniteError, and a
+  /// living agent with no available action a RunError.
+  void step(Trajectories& out, int t, Range envs);
+
+  /// The episodes that a copy has finished since the caller last cleared this list.
+  std::vector<Episode>& finished_episodes(int env);
+
+  void serialize(const Archive& archive);
+
+ private:
+  class Copy;
+
+  int count_;
+  TaskSpec spec_;
+  std::vector<std::unique_ptr<Copy>> copies_;
+};
+
+}  // namespace harl
