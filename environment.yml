@@ -16,3 +16,5 @@ dependencies:
   - spdlog=1.17.0
   - openssl=3.6.5
   - doctest=2.5.2
+  - libmujoco=3.12.0
+  - gymnasium=1.3.0 # For its MuJoCo model files; no Python runs during training.
