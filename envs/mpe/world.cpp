@@ -32,7 +32,7 @@ void serialize_body(const Archive& archive, Body& body) {
 
 }  // namespace
 
-void World::advance() {
+void World::advance(Edition edition) {
   for (size_t i = 0; i < agents.size(); ++i) {
     for (size_t j = i + 1; j < agents.size(); ++j) {
       const Point push = contact_force(agents[i].body, agents[j].body);
@@ -43,8 +43,15 @@ void World::advance() {
   for (Agent& agent : agents) {
     Body& body = agent.body;
     if (!body.movable) continue;
-    body.velocity = body.velocity * kVelocityKept + agent.thrust * kTimeStep;
-    body.position = body.position + body.velocity * kTimeStep;
+    for (const Body& landmark : landmarks)
+      agent.thrust = agent.thrust + contact_force(body, landmark);
+    const Point before = body.velocity;
+    body.velocity = before * kVelocityKept + agent.thrust * kTimeStep;
+    if (body.velocity.squared_length() > agent.speed_limit * agent.speed_limit) {
+      body.velocity = body.velocity * (agent.speed_limit / body.velocity.length());
+    }
+    body.position =
+        body.position + (edition == Edition::k2022 ? body.velocity : before) * kTimeStep;
   }
 }
 
@@ -52,7 +59,9 @@ void World::serialize(const Archive& archive) {
   for (size_t i = 0; i < agents.size(); ++i) {
     const Archive scope = archive.scope(text("agent{}", i));
     serialize_body(scope, agents[i].body);
-    scope.bounded_field("goal", agents[i].goal, -1, static_cast<int>(landmarks.size()) - 1);
+    const bool has_goal = agents[i].goal >= 0;
+    const int last_landmark = static_cast<int>(landmarks.size()) - 1;
+    scope.bounded_field("goal", agents[i].goal, has_goal ? 0 : -1, has_goal ? last_landmark : -1);
     scope.field("message", agents[i].message);
   }
   for (size_t i = 0; i < landmarks.size(); ++i) {

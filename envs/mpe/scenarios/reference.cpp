@@ -15,9 +15,9 @@ class Reference : public Scenario {
   explicit Reference(const Config& config) : local_ratio_(config[kLocalRatio]) {}
 
   World make_world() const override {
-    return {.agents = {{.name = "agent_0", .speaks = true}, {.name = "agent_1", .speaks = true}},
-            .landmarks = std::vector<Body>(3),
-            .message_size = 10};
+    World world{.landmarks = std::vector<Body>(3), .message_size = 10};
+    add_agents(world, 2, {.name = "agent", .speaks = true, .goal = 0});
+    return world;
   }
 
   void pick_goals(World& world, RandomStream& random) const override {
@@ -35,7 +35,7 @@ class Reference : public Scenario {
   void reward(const World& world, std::span<float> rewards) const override {
     std::array<double, 2> own{};
     for (const int agent : {0, 1}) {
-      const Body& goal = world.landmarks.at(world.agents[agent].goal);
+      const Body& goal = world.landmarks[world.agents[agent].goal];
       own[agent] = -distance(world.agents[1 - agent].body, goal);
     }
     const double shared = (own[0] + own[1]) / 2;
@@ -48,9 +48,9 @@ class Reference : public Scenario {
   double local_ratio_;
 };
 
-const Registration<ScenarioEntry> registration({"simple_reference_v2", [](const Config& config) {
-                                                  return std::make_shared<Reference>(config);
-                                                }});
+const Registration<ScenarioEntry> of_2022(entry_of<Reference>("simple_reference_v2",
+                                                              Edition::k2022));
+const Registration<ScenarioEntry> current(entry_of<Reference>("simple_reference_v3"));
 
 }  // namespace
 }  // namespace harl::mpe

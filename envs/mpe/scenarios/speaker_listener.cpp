@@ -14,7 +14,7 @@ constexpr int kListener = 1;
 class SpeakerListener : public Scenario {
  public:
   World make_world() const override {
-    return {.agents = {{.name = "speaker_0", .body = {.radius = 0.075}, .speaks = true},
+    return {.agents = {{.name = "speaker_0", .body = {.radius = 0.075}, .speaks = true, .goal = 0},
                        {.name = "listener_0", .body = {.radius = 0.075, .movable = true}}},
             .landmarks = std::vector(3, Body{.radius = 0.04}),
             .message_size = 3};
@@ -33,15 +33,15 @@ class SpeakerListener : public Scenario {
   }
 
   void reward(const World& world, std::span<float> rewards) const override {
-    const Body& goal = world.landmarks.at(world.agents[kSpeaker].goal);
+    const Body& goal = world.landmarks[world.agents[kSpeaker].goal];
     const Point offset = world.agents[kListener].body.position - goal.position;
     std::ranges::fill(rewards, -offset.squared_length());
   }
 };
 
-const Registration<ScenarioEntry> registration({"simple_speaker_listener_v3", [](const Config&) {
-                                                  return std::make_shared<SpeakerListener>();
-                                                }});
+const Registration<ScenarioEntry> of_2022(entry_of<SpeakerListener>("simple_speaker_listener_v3",
+                                                                    Edition::k2022));
+const Registration<ScenarioEntry> current(entry_of<SpeakerListener>("simple_speaker_listener_v4"));
 
 }  // namespace
 }  // namespace harl::mpe

@@ -1,71 +1,77 @@
 // N agents cover N landmarks without bumping into each other.
 //
 // All share minus the sum, over landmarks, of the distance to the nearest agent. Each loses 1 for
-// every agent that it touches, and in v2 that includes itself.
+// every other agent that it touches, and in v2 for itself as well.
 #include <algorithm>
-#include <limits>
 
 #include "envs/mpe/scenario.hpp"
-#include "harl/core/text.hpp"
 
 namespace harl::mpe {
 namespace {
 
-const Option<int> kAgentCount(options, "N", 3, "The number of agents and of landmarks in spread.",
-                              between(1, 1000));
+/// A landmark is covered by an agent whose centre is nearer than this.
+constexpr double kCoveringDistance = 0.1;
+/// An observation has room for each other agent's message, although none speaks.
+constexpr int kUnusedWords = 2;
 
 class Spread : public Scenario {
  public:
-  explicit Spread(const Config& config)
-      : count_(config[kAgentCount]), local_ratio_(config[kLocalRatio]) {}
+  Spread(const Config& config, Edition edition)
+      : count_(config[kCount].value_or(3)),
+        local_ratio_(config[kLocalRatio]),
+        touches_itself_(edition == Edition::k2022) {
+    if (edition == Edition::k2022) return;
+    if (curriculum_stage(config, 1) == 0) collision_cost_ = 0;
+    ends_on_success_ = config[kTerminateOnSuccess];
+    agent_sight_ = Sight::of_agents(config);
+    landmark_sight_ = Sight::of_landmarks(config);
+  }
 
   World make_world() const override {
-    World world{.landmarks = std::vector<Body>(count_), .message_size = 2};
-    for (int index = 0; index < count_; ++index) {
-      world.agents.push_back({.name = text("agent_{}", index),
-                              .body = {.radius = 0.15, .collides = true, .movable = true}});
-    }
+    World world{.landmarks = std::vector<Body>(count_)};
+    add_agents(world, count_,
+               {.name = "agent", .body = {.radius = 0.15, .collides = true, .movable = true}});
     return world;
   }
 
   void observe(const World& world, int agent, ObservationWriter& out) const override {
-    const Agent& self = world.agents[agent];
-    out.add(self.body.velocity);
-    out.add(self.body.position);
-    out.add_landmarks(world, self.body);
-    for (const Agent& other : world.agents) {
-      if (&other != &self) out.add(other.body.position - self.body.position);
-    }
-    for (const Agent& other : world.agents) {
-      if (&other != &self) out.add(other.message);
-    }
+    const Body& self = world.agents[agent].body;
+    out.add(self.velocity);
+    out.add(self.position);
+    out.add_landmarks(world, self, landmark_sight_);
+    const Sightings others = out.add_others(world, agent, agent_sight_);
+    out.add_zeros(others.size() * kUnusedWords);
   }
 
   void reward(const World& world, std::span<float> rewards) const override {
     double uncovered = 0;
-    for (const Body& landmark : world.landmarks) {
-      double closest = std::numeric_limits<double>::infinity();
-      for (const Agent& agent : world.agents) {
-        closest = std::min(closest, distance(agent.body, landmark));
-      }
-      uncovered += closest;
-    }
+    for (const Body& landmark : world.landmarks)
+      uncovered += nearest_distance(landmark, world.agents);
     for (int index = 0; index < count_; ++index) {
-      const auto touched = std::ranges::count_if(world.agents, [&](const Agent& other) {
-        return touch(other.body, world.agents[index].body);
-      });
-      rewards[index] = -uncovered * (1 - local_ratio_) - touched * local_ratio_;
+      const int touched =
+          count_touching(world.agents[index].body, world.agents) - (touches_itself_ ? 0 : 1);
+      rewards[index] = -uncovered * (1 - local_ratio_) - touched * collision_cost_ * local_ratio_;
     }
+  }
+
+  bool terminal(const World& world) const override {
+    return ends_on_success_ && std::ranges::all_of(world.landmarks, [&](const Body& landmark) {
+             return nearest_distance(landmark, world.agents) < kCoveringDistance;
+           });
   }
 
  private:
   int count_;
   double local_ratio_;
+  bool touches_itself_;
+  double collision_cost_ = 1;
+  bool ends_on_success_ = false;
+  Sight agent_sight_;
+  Sight landmark_sight_;
 };
 
-const Registration<ScenarioEntry> registration({"simple_spread_v2", [](const Config& config) {
-                                                  return std::make_shared<Spread>(config);
-                                                }});
+const Registration<ScenarioEntry> of_2022(entry_of<Spread>("simple_spread_v2", Edition::k2022));
+const Registration<ScenarioEntry> current(entry_of<Spread>("simple_spread_v4"));
 
 }  // namespace
 }  // namespace harl::mpe
