@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "envs/environment.hpp"
+
+namespace harl::gym {
+
+/// A task of the family `gym`. A file registers one with `const Registration<TaskEntry>`.
+struct TaskEntry {
+  static constexpr std::string_view kKind = "scenario";
+
+  std::string name;
+  std::function<EnvironmentFactory()> configure;
+};
+
+/// A game of one agent, "agent_0", under a time limit.
+class SingleAgentTask : public Environment {
+ public:
+  const TaskSpec& spec() const final { return spec_; }
+  void reset(RandomStream& random) final;
+  void step(Actions actions, const Outcome& outcome, RandomStream& random) final;
+  void serialize(const Archive& archive) final;
+
+ protected:
+  struct Result {
+    double reward = 0;
+    bool terminated = false;
+  };
+
+  SingleAgentTask(std::string name, Space observation, Space action, int time_limit);
+
+ private:
+  virtual void start(RandomStream& random) = 0;
+  virtual Result advance(std::span<const float> action) = 0;
+  virtual void serialize_state(const Archive& archive) = 0;
+
+  TaskSpec spec_;
+  int time_limit_;
+  int steps_ = 0;
+};
+
+/// The entry of a task that has a `kName` and needs nothing loaded.
+template <class Task>
+TaskEntry entry_of() {
+  return {Task::kName, [] { return [] { return std::make_unique<Task>(); }; }};
+}
+
+}  // namespace harl::gym
