@@ -1,1 +1,2 @@
 harl_layer(harl_envs .)
+include(mujoco/mujoco.cmake)

@@ -1,0 +1,42 @@
+#include "envs/mujoco/body.hpp"
+
+#include <numeric>
+
+#include "envs/gym/task.hpp"
+#include "envs/mujoco/single_agent.hpp"
+#include "harl/core/registry.hpp"
+#include "harl/core/text.hpp"
+
+namespace harl::mujoco {
+
+Partition even_partition(int agents, int joints) {
+  Partition partition{text("{}x{}", agents, joints), std::vector(agents, Joints(joints))};
+  for (int agent = 0; agent < agents; ++agent) {
+    std::iota(partition.agents[agent].begin(), partition.agents[agent].end(), agent * joints);
+  }
+  return partition;
+}
+
+BodyRegistration::BodyRegistration(const Body& body) {
+  Registry<Body>::add(body);
+  for (const Version version : {Version::kV2, Version::kV5}) {
+    const Scenario scenario{&Registry<Body>::find(body.name), version};
+    Registry<gym::TaskEntry>::add(
+        {scenario.name(), [scenario] { return configure_single_agent(scenario); }});
+  }
+}
+
+std::string Scenario::name() const {
+  return body->name + (version == Version::kV2 ? "-v2" : "-v5");
+}
+
+std::vector<Scenario> all_scenarios() {
+  std::vector<Scenario> all;
+  for (const Body& body : Registry<Body>::entries()) {
+    all.push_back({&body, Version::kV2});
+    all.push_back({&body, Version::kV5});
+  }
+  return all;
+}
+
+}  // namespace harl::mujoco

@@ -1,0 +1,55 @@
+#include "envs/mujoco/single_agent.hpp"
+
+#include <numeric>
+
+#include "envs/gym/task.hpp"
+#include "envs/mujoco/robot.hpp"
+#include "envs/mujoco/view.hpp"
+
+namespace harl::mujoco {
+namespace {
+
+constexpr int kTimeLimit = 1000;
+
+Space action_space(const mjModel& model) {
+  std::vector<int> motors(model.nu);
+  std::iota(motors.begin(), motors.end(), 0);
+  return motor_space(model, motors);
+}
+
+class WholeRobot : public gym::SingleAgentTask {
+ public:
+  WholeRobot(const Scenario& scenario, const Model& model, const View& view)
+      : SingleAgentTask(scenario.name(), Space::unbounded(view.size()), action_space(*model),
+                        kTimeLimit),
+        robot_(scenario, model),
+        view_(view) {}
+
+  void observe(int /*agent*/, const ObservationSlot& slot) const override {
+    view_.read(robot_.simulation(), slot.values);
+  }
+
+ private:
+  void start(RandomStream& random) override { robot_.reset(random); }
+
+  Result advance(std::span<const float> action) override {
+    std::ranges::copy(action, robot_.simulation().controls().begin());
+    const auto [reward, fell] = robot_.step();
+    return {reward, fell};
+  }
+
+  void serialize_state(const Archive& archive) override { robot_.simulation().serialize(archive); }
+
+  Robot robot_;
+  View view_;
+};
+
+}  // namespace
+
+EnvironmentFactory configure_single_agent(const Scenario& scenario) {
+  return [scenario, model = load_model(scenario), view = whole_view(scenario)] {
+    return std::make_unique<WholeRobot>(scenario, model, view);
+  };
+}
+
+}  // namespace harl::mujoco
