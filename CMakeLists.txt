@@ -19,6 +19,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 
 find_package(Threads REQUIRED)
+find_package(Torch REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS program_options)
 
@@ -45,9 +46,17 @@ function(harl_layer name)
   target_link_libraries(${name} PUBLIC harl_settings)
 endfunction()
 
-harl_layer(harl_core harl/core)
-target_link_libraries(harl_core PRIVATE Boost::headers)
+add_subdirectory(harl)
 add_subdirectory(envs)
+add_subdirectory(runners)
+
+add_library(harl SHARED)
+add_library(harl::harl ALIAS harl)
+target_link_libraries(harl
+  PUBLIC harl_settings
+  PRIVATE harl_core harl_kernels harl_learning harl_envs harl_storage harl_runners)
+
+add_subdirectory(tools)
 
 if(HARL_BUILD_TESTS)
   enable_testing()

@@ -1,5 +1,7 @@
 #include "envs/environment.hpp"
 
+#include "envs/padding.hpp"
+
 namespace harl {
 namespace {
 
@@ -11,6 +13,16 @@ const Option<std::string> kStateType(
     one_of({"EP", "FP"}));
 
 }  // namespace
+
+const Option<bool> kPadAgents(
+    common_options, "pad_agents", false,
+    "Pad unlike agents to the widest, as HARL does. Loading HARL's weights turns it on.");
+
+EnvironmentFactory make_factory(const EnvironmentFamily& family, const Config& config) {
+  EnvironmentFactory make = family.configure(config);
+  if (!config[kPadAgents]) return make;
+  return [make] { return pad_agents(make()); };
+}
 
 StateType state_type(const Config& config) {
   return config[kStateType] == "FP" ? StateType::kFeaturePruned : StateType::kEnvironmentProvided;

@@ -80,6 +80,11 @@ enum class StateType { kEnvironmentProvided, kFeaturePruned };
 /// `env_args.state_type`. A family that has a view of the state for each agent reads it too.
 StateType state_type(const Config& config);
 
+extern const Option<bool> kPadAgents;
+
+/// Configures the family, and pads its agents if the config says so.
+EnvironmentFactory make_factory(const EnvironmentFamily& family, const Config& config);
+
 /// The groups of a family's config: its own, and those that every family has.
 OptionGroups environment_options(const EnvironmentFamily& family);
 

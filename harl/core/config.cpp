@@ -26,13 +26,9 @@ Options options_of(const OptionGroups& groups) {
 }
 
 Options matches(const Setting& setting, const Options& options) {
-  const std::string key = lower_case(setting.key);
   Options found;
-  for (const OptionBase* option : options) {
-    const std::string path = lower_case(option->path());
-    if (path == key) return {option};
-    if (!setting.key_is_whole_path && path.ends_with("." + key)) found.push_back(option);
-  }
+  std::ranges::copy_if(options, std::back_inserter(found),
+                       [&](const OptionBase* option) { return setting.names(*option); });
   return found;
 }
 

@@ -47,6 +47,12 @@ std::string read_file(const std::filesystem::path& path) {
   return content;
 }
 
+void make_folders(const std::filesystem::path& path) {
+  std::error_code error;
+  std::filesystem::create_directories(path, error);
+  if (error) throw RunError(failure("create", path, error.value()));
+}
+
 void write_file_atomically(const std::filesystem::path& path, std::string_view content) {
   const std::filesystem::path partial = path.string() + ".partial";
   try {

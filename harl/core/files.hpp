@@ -10,6 +10,9 @@ namespace harl {
 /// The whole file. A ConfigError names a file that cannot be read, and why.
 std::string read_file(const std::filesystem::path& path);
 
+/// Makes the folder and those above it. A failure is a RunError.
+void make_folders(const std::filesystem::path& path);
+
 /// Replaces the file so that, after a crash or a power cut, it is either the old one or the new
 /// one. A failure is a RunError and leaves the old file.
 void write_file_atomically(const std::filesystem::path& path, std::string_view content);

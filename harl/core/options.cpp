@@ -103,11 +103,18 @@ Json as_json(const T& value) {
 
 }  // namespace
 
-OptionGroup::OptionGroup(std::string section) : section_(std::move(section)) {
+OptionGroup::OptionGroup(std::string section, Applies applies)
+    : section_(std::move(section)), applies_(applies) {
   declared_groups().push_back(this);
 }
 
 const std::vector<const OptionGroup*>& OptionGroup::all() { return declared_groups(); }
+
+OptionGroups OptionGroup::all(Applies applies) {
+  OptionGroups groups = all();
+  std::erase_if(groups, [&](const OptionGroup* group) { return group->applies_ != applies; });
+  return groups;
+}
 
 Allowed at_least(double low) { return {.low = low}; }
 Allowed above(double low) { return {.low = low, .low_excluded = true}; }

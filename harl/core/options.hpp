@@ -15,16 +15,26 @@ namespace harl {
 
 class OptionBase;
 
-/// Options that apply together: to every run, or to the algorithms or environments that list the
-/// group. Groups and options are objects at namespace scope, beside the code that reads them.
+enum class Applies {
+  /// To the algorithms or environments that list the group.
+  kWhereListed,
+  /// To every team, each of which may have values of its own.
+  kToEveryTeam,
+  kToTheRun,
+};
+
+/// Options that apply together. Groups and options are objects at namespace scope, beside the code
+/// that reads them.
 class OptionGroup {
  public:
   /// `section` is where a config holds the options, such as "algo_args.model" or "env_args".
-  explicit OptionGroup(std::string section);
+  explicit OptionGroup(std::string section, Applies applies = Applies::kWhereListed);
   OptionGroup(const OptionGroup&) = delete;
   OptionGroup& operator=(const OptionGroup&) = delete;
 
   static const std::vector<const OptionGroup*>& all();
+  static std::vector<const OptionGroup*> all(Applies applies);
+
   const std::string& section() const { return section_; }
   const std::vector<const OptionBase*>& options() const { return options_; }
 
@@ -32,6 +42,7 @@ class OptionGroup {
   friend class OptionBase;
 
   std::string section_;
+  Applies applies_;
   std::vector<const OptionBase*> options_;
 };
 

@@ -10,12 +10,17 @@
 
 namespace harl {
 
+class OptionBase;
+
 /// One value that a user gave, not yet matched to an option.
 struct Setting {
   /// A value as it was typed. Its key may be a bare name or the end of a dotted path.
   static Setting typed(std::string key, const std::string& value);
   /// A value from a document. Its key is a whole dotted path.
   static Setting written(std::string key, const Json& value, std::string origin);
+
+  /// Whether the key could mean this option, ignoring letter case.
+  bool names(const OptionBase& option) const;
 
   std::string key;
   std::shared_ptr<const Json> value;

@@ -7,7 +7,8 @@ namespace harl::testing {
 EnvironmentFactory configure_environment(const std::string& family, const std::string& env_args) {
   const EnvironmentFamily& entry = Registry<EnvironmentFamily>::find(family);
   const Json document = {{"env_args", Json::parse(env_args)}};
-  return entry.configure(Config(environment_options(entry), settings_from_json(document, "test")));
+  return make_factory(entry,
+                      Config(environment_options(entry), settings_from_json(document, "test")));
 }
 
 Stepper::Stepper(const std::string& family, const std::string& env_args, uint64_t seed)

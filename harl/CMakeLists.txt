@@ -1,0 +1,15 @@
+harl_layer(harl_core core)
+target_link_libraries(harl_core PRIVATE Boost::headers)
+
+# Kernels are compiled for AVX-512, AVX2 and NEON, and for what every processor has; Highway picks
+# one at run time. Its other targets would add build time and nothing else.
+find_package(hwy 1.2 REQUIRED)
+harl_layer(harl_kernels kernels)
+target_link_libraries(harl_kernels PRIVATE hwy::hwy)
+target_compile_definitions(harl_kernels PRIVATE
+  "HWY_DISABLED_TARGETS=~(HWY_AVX3|HWY_AVX2|HWY_NEON|HWY_NEON_WITHOUT_AES|HWY_SSE2|HWY_EMU128|HWY_SCALAR)")
+
+harl_layer(harl_learning buffers models algorithms)
+target_link_libraries(harl_learning PRIVATE torch)
+# Their loops over a row are meant to be vectorised, which -O2 does only for known lengths.
+set_source_files_properties(models/fused/fused_linear.cpp PROPERTIES COMPILE_OPTIONS -O3)

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "harl/algorithms/on_policy_base.hpp"
+#include "harl/core/registry.hpp"
+
+namespace harl {
+
+enum class UpdateOrder {
+  /// Agents take turns, and each weighs its steps by how the earlier ones have changed.
+  kSequential,
+  /// Each actor trains as if the others stood still.
+  kSimultaneous,
+  /// The team has one agent that learns.
+  kSingleAgent,
+};
+
+enum class CriticKind {
+  /// One for the team, on the global state.
+  kCentral,
+  /// One for each actor, on its agents' own observations.
+  kLocal,
+  /// Advantages are plain returns.
+  kNone,
+};
+
+/// How an actor learns, and the options that it reads beyond those of every team.
+struct ActorKind {
+  std::function<std::unique_ptr<OnPolicyBase>(const ActorSetup&)> make;
+  OptionGroups options;
+};
+
+/// An algorithm is a loss and an update order. A file registers one with
+/// `const Registration<Algorithm> registration({...});`.
+struct Algorithm {
+  static constexpr std::string_view kKind = "algorithm";
+
+  std::string name;
+  std::string help;
+  ActorKind actor;
+  UpdateOrder order;
+  CriticKind critic = CriticKind::kCentral;
+  /// A JSON object of the options whose defaults it changes, by bare name.
+  std::string defaults = "{}";
+};
+
+/// The kinds of actor that several algorithms share.
+ActorKind clipped_actor();
+ActorKind unclipped_actor();
+ActorKind trust_region_actor();
+
+/// It bounds both the policy's ratio and the critic's change of value.
+extern const Option<double> kClipParam;
+
+}  // namespace harl

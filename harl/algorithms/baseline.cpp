@@ -1,0 +1,149 @@
+#include "harl/algorithms/baseline.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "harl/core/text.hpp"
+
+namespace harl {
+namespace {
+
+OptionGroup options("algo_args.algo", Applies::kToEveryTeam);
+const Option<double> kGamma(options, "gamma", 0.99, "The discount.", between(0, 1));
+const Option<bool> kUseGae(options, "use_gae", true,
+                           "Use generalised advantage estimation instead of plain returns.");
+const Option<double> kLambda(options, "gae_lambda", 0.95, "GAE's lambda.", between(0, 1));
+const Option<bool> kRewardScaling(
+    options, "use_reward_scaling", false,
+    "Divide rewards by the running deviation of their discounted sum. Logged returns stay raw.");
+const Option<double> kEntropyReward(
+    options, "entropy_reward_coef", 0,
+    "Add this times minus each action's log-probability to the reward that is learnt from.",
+    at_least(0));
+
+OptionGroup train_options("algo_args.train", Applies::kToEveryTeam);
+const Option<bool> kProperTimeLimits(train_options, "use_proper_time_limits", true,
+                                     "Tell a time limit from a real ending.");
+const Option<std::string> kTimeLimitMode(
+    train_options, "time_limit_mode", "bootstrap",
+    "At a time limit, `bootstrap` adds the value of the episode's final state; `drop_step`, HARL's "
+    "way, sets the last step's return to its own value.",
+    one_of({"bootstrap", "drop_step"}));
+
+ReturnRules return_rules(const Config& config, bool has_critic) {
+  ReturnRules rules{config[kGamma], 1, TimeLimitMode::kEnding};
+  if (has_critic && config[kUseGae]) rules.gae_lambda = config[kLambda];
+  if (has_critic && config[kProperTimeLimits]) {
+    rules.time_limits = config[kTimeLimitMode] == "bootstrap" ? TimeLimitMode::kBootstrap
+                                                              : TimeLimitMode::kDropStep;
+  }
+  return rules;
+}
+
+}  // namespace
+
+Baseline::Baseline(const Config& config, Rollout& rollout, std::vector<SeriesSetup> series,
+                   std::unique_ptr<Critic> critic)
+    : rollout_(rollout),
+      series_(std::move(series)),
+      critic_(std::move(critic)),
+      rules_(return_rules(config, critic_ != nullptr)),
+      entropy_reward_(config[kEntropyReward]) {
+  const int envs = rollout.trajectories.envs;
+  for (const SeriesSetup& one : series_) {
+    buffers_.emplace_back(*one.input, *one.final_input, one.served_agents.front(),
+                          rollout.trajectories.steps, envs,
+                          critic_ ? critic_->network().architecture().rnn_state_width() : 0);
+  }
+  if (config[kRewardScaling]) {
+    discounted_moments_.emplace(1);
+    discounted_.resize(series_.size() * envs);
+  }
+}
+
+void Baseline::evaluate_rollout() {
+  for (size_t index = 0; index < series_.size(); ++index) {
+    CriticBuffer& buffer = buffers_[index];
+    const AgentTrajectories& agent = rollout_.trajectories.agents[buffer.agent_id];
+    std::ranges::copy(agent.masks.all(), buffer.masks.all().begin());
+    std::ranges::copy(agent.bad_masks.all(), buffer.bad_masks.all().begin());
+    gather_rewards(series_[index], buffer);
+  }
+  if (discounted_moments_) scale_rewards();
+  if (!critic_) return;
+  critic_->compute_values(buffers_);
+  if (rules_.time_limits == TimeLimitMode::kBootstrap) critic_->compute_final_values(buffers_);
+}
+
+void Baseline::gather_rewards(const SeriesSetup& series, CriticBuffer& buffer) const {
+  const std::span<float> rewards = buffer.rewards.all();
+  std::ranges::fill(rewards, 0);
+  for (const int agent : series.rewarded_agents) {
+    std::ranges::transform(rewards, rollout_.trajectories.agents[agent].rewards.all(),
+                           rewards.begin(), std::plus{});
+  }
+  if (entropy_reward_ == 0) return;
+  for (const int index : series.served_agents) {
+    const ActorBuffer& agent = rollout_.agents[index];
+    const std::span<const float> log_probs = agent.action_log_probs.all();
+    for (size_t i = 0; i < log_probs.size(); ++i) {
+      const size_t step = i / agent.action_log_probs.width();
+      rewards[step] -= entropy_reward_ * log_probs[i] * agent.active_masks.all()[step];
+    }
+  }
+}
+
+void Baseline::scale_rewards() {
+  auto sum = discounted_.begin();
+  for (const CriticBuffer& buffer : buffers_) {
+    for (int env = 0; env < buffer.envs(); ++env, ++sum) {
+      for (int t = 0; t < buffer.steps(); ++t) {
+        *sum = *sum * rules_.gamma * buffer.masks(t, env) + buffer.rewards(t, env);
+        discounted_moments_->add(std::array{*sum});
+      }
+    }
+  }
+  // While every sum has been the same there is no scale to go by.
+  const double variance = discounted_moments_->variance(0);
+  if (variance < 1e-12) return;
+  const double scale = 1 / std::sqrt(variance);
+  for (CriticBuffer& buffer : buffers_) {
+    for (float& reward : buffer.rewards.all()) reward *= scale;
+  }
+}
+
+void Baseline::compute_advantages() {
+  for (size_t index = 0; index < series_.size(); ++index) {
+    buffers_[index].compute_returns(rules_, critic_ ? critic_->scale() : ValueScale());
+    for (const int agent : series_[index].served_agents) {
+      std::ranges::copy(buffers_[index].advantages.all(),
+                        rollout_.agents[agent].advantages.all().begin());
+    }
+  }
+}
+
+Figures Baseline::train(Progress progress, RandomStream& random) {
+  if (!critic_) return {};
+  critic_->optimizer().lr_decay(progress);
+  Figures figures = critic_->train(buffers_, random);
+  for (CriticBuffer& buffer : buffers_) {
+    critic_->network().encoder().observe(buffer.obs, nullptr);
+    buffer.rnn_states.carry_over({0, buffer.envs()});
+  }
+  return figures;
+}
+
+void Baseline::serialize_training(const Archive& archive) {
+  if (discounted_moments_) {
+    discounted_moments_->serialize(archive.scope("reward_scale"));
+    archive.field("discounted_rewards", discounted_);
+  }
+  if (!critic_) return;
+  critic_->optimizer().serialize(archive.scope("optimizer"));
+  for (CriticBuffer& buffer : buffers_) {
+    archive.field(text("agent{}.rnn_states", buffer.agent_id), buffer.rnn_states.step(0));
+  }
+}
+
+}  // namespace harl

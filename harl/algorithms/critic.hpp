@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "harl/algorithms/optimizer.hpp"
+#include "harl/algorithms/value_loss.hpp"
+#include "harl/algorithms/value_norm.hpp"
+#include "harl/core/figures.hpp"
+
+namespace harl {
+
+/// A value network with its normaliser and optimiser. It serves one series of values or several.
+class Critic {
+ public:
+  /// `owner` names it in errors, as "the critic of agent_0".
+  Critic(const Config& config, InputSpec input, std::string owner, Compute& compute,
+         RandomStream random);
+
+  Network& network() const { return *network_; }
+  /// Null without `use_valuenorm`.
+  ValueNorm* normalizer() { return normalizer_ ? &*normalizer_ : nullptr; }
+  Optimizer& optimizer() { return optimizer_; }
+  ValueScale scale() const { return normalizer_ ? normalizer_->scale() : ValueScale(); }
+
+  /// Fills `value_preds` and `rnn_states`, for whole rollouts in one batch.
+  void compute_values(std::span<CriticBuffer> buffers) const;
+  /// Fills `final_value_preds`, with the memory that each cut episode had. Call it after the above.
+  void compute_final_values(std::span<CriticBuffer> buffers) const;
+
+  /// Fits the values to the returns. Returns `value_loss`, `critic_grad_norm` and
+  /// `explained_variance`, which is that of the values before the update.
+  Figures train(std::span<CriticBuffer> buffers, RandomStream& random);
+
+ private:
+  Figures update(std::span<const CriticBuffer> buffers, const Batch& batch);
+
+  std::string owner_;
+  std::unique_ptr<Network> network_;
+  Optimizer optimizer_;
+  std::optional<ValueNorm> normalizer_;
+  ValueLossRules rules_;
+  int chunk_length_;
+  int epochs_;
+  int minibatches_;
+};
+
+}  // namespace harl

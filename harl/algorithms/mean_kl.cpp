@@ -1,0 +1,69 @@
+#include "harl/algorithms/mean_kl.hpp"
+
+#include "harl/models/torch/gather.hpp"
+
+namespace harl {
+
+MeanKl::MeanKl(const StochasticPolicy& policy, const StepRules& rules, const ActorBatch& sample,
+               KlForm form)
+    : policy_(policy), rules_(rules), sample_(sample), form_(form), count_(rules.count(sample)) {
+  for (const ActorBuffer* agent : sample.agents) {
+    old_distributions_.emplace_back(agent->steps(), agent->envs(),
+                                    policy.head().distribution_width());
+  }
+}
+
+void MeanKl::apply_curvature(std::span<const Step> steps, ConstMatrix outputs,
+                             Matrix tangent) const {
+  Scratch scratch;
+  const Matrix distributions = policy_.distribute(sample_.agents, steps, outputs, scratch);
+  for (int row = 0; row < outputs.rows; ++row) {
+    const float weight = rules_.counts(sample_.agents, steps[row]) ? 1 / count_ : 0;
+    for (float& change : tangent.row(row)) change *= weight;
+    policy_.head().apply_fisher(distributions[row], form_, tangent[row]);
+  }
+}
+
+at::Tensor MeanKl::evaluate(std::span<const Step> steps, const at::Tensor& outputs) const {
+  const at::Tensor weights = gather_values(steps, outputs.device(), [&](const Step& step) {
+    return rules_.counts(sample_.agents, step) ? 1 / count_ : 0;
+  });
+  const at::Tensor available = gather_available(sample_.agents, steps, outputs);
+  return policy_.head().kl(outputs.detach(), outputs, available, form_).dot(weights);
+}
+
+PolicyChange MeanKl::replay(bool is_old) {
+  const ActionHead& head = policy_.head();
+  const ActorBuffer& first = *sample_.agents.front();
+  // Each step's terms are kept and added afterwards, so that threads cannot change their order.
+  std::vector<PolicyChange> terms(sample_.agents.size() * first.steps() * first.envs());
+  policy_.for_each_distribution(sample_, [&](const Step& step, const float* distribution) {
+    const auto [track, t, env, padding] = step;
+    const ActorBuffer& agent = *sample_.agents[track];
+    const std::span<float> old = old_distributions_[track].row(t, env);
+    if (is_old) std::copy_n(distribution, old.size(), old.begin());
+
+    Scratch scratch;
+    float* log_probs = scratch.array<float>(head.log_prob_width()).data();
+    head.log_probs(distribution, agent.actions.row(t, env).data(), log_probs);
+    PolicyChange& term = terms[(size_t{1} * track * agent.steps() + t) * agent.envs() + env];
+    term.ratio = rules_.ratio(log_probs, agent.action_log_probs.row(t, env));
+    if (!rules_.counts(sample_.agents, step)) return;
+    term.kl = head.kl(old.data(), distribution, form_);
+    term.surrogate = term.ratio * agent.factor(t, env) * agent.advantages(t, env);
+    term.entropy = head.entropy(distribution);
+  });
+
+  double steps = 0;
+  for (const Sequence& sequence : sample_.batch.sequences) steps += sequence.length;
+  PolicyChange mean;
+  for (const PolicyChange& term : terms) {
+    mean.kl += term.kl / count_;
+    mean.surrogate += term.surrogate / count_;
+    mean.entropy += term.entropy / count_;
+    mean.ratio += term.ratio / steps;
+  }
+  return mean;
+}
+
+}  // namespace harl

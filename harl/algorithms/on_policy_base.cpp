@@ -1,0 +1,145 @@
+#include "harl/algorithms/on_policy_base.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "harl/core/text.hpp"
+
+namespace harl {
+namespace {
+
+OptionGroup model_options("algo_args.model", Applies::kToEveryTeam);
+const Option<double> kLearningRate(model_options, "lr", 5e-4, "The actors' learning rate.",
+                                   at_least(0));
+
+OptionGroup step_options("algo_args.algo");
+const Option<int> kMinibatches(step_options, "actor_num_mini_batch", 1,
+                               "The minibatches in an actor's epoch.", at_least(1));
+const Option<double> kEntropy(step_options, "entropy_coef", 0.01,
+                              "The weight of the entropy bonus in the loss.", at_least(0));
+const Option<std::optional<double>> kFinalEntropy(
+    step_options, "final_entropy_coef", std::nullopt,
+    "If set, entropy_coef moves in a line to this value at num_env_steps.", at_least(0));
+const Option<std::optional<double>> kTargetKl(
+    step_options, "target_kl", std::nullopt,
+    "If set, an actor's turn ends at the first minibatch whose estimated KL is above it.",
+    above(0));
+
+std::string owner_of(const ActorBatch& sample) {
+  std::vector<std::string> names;
+  for (const ActorBuffer* agent : sample.agents) names.push_back(agent->name);
+  return "the actor of " + join(names);
+}
+
+}  // namespace
+
+const OptionGroup* gradient_step_options() { return &step_options; }
+
+struct OnPolicyBase::GradientSteps {
+  GradientSteps(const Config& config, Network& network)
+      : optimizer(config, network, config[kLearningRate]),
+        first_entropy_coef(config[kEntropy]),
+        final_entropy_coef(config[kFinalEntropy].value_or(first_entropy_coef)),
+        entropy_coef(first_entropy_coef),
+        target_kl(config[kTargetKl]) {}
+
+  Optimizer optimizer;
+  double first_entropy_coef;
+  double final_entropy_coef;
+  double entropy_coef;
+  std::optional<double> target_kl;
+};
+
+OnPolicyBase::OnPolicyBase(const ActorSetup& setup)
+    : policy_(setup.config, setup.agent, setup.agent_count, setup.compute, setup.random),
+      rules_(setup.config, policy_.head()),
+      chunk_length_(training_chunk_length(setup.config)) {}
+
+OnPolicyBase::OnPolicyBase(const ActorSetup& setup, int epochs) : OnPolicyBase(setup) {
+  epochs_ = epochs;
+  minibatches_ = setup.config[kMinibatches];
+  gradient_steps_ = std::make_unique<GradientSteps>(setup.config, policy_.network());
+}
+
+OnPolicyBase::~OnPolicyBase() = default;
+
+void OnPolicyBase::act(ActorBuffer& agent, int t, Range envs, std::span<RandomStream> random,
+                       bool deterministic) const {
+  policy_.act(agent, t, envs, deterministic ? std::span<RandomStream>() : random);
+}
+
+void OnPolicyBase::evaluate_actions(const ActorBatch& sample, Evaluation visit) const {
+  const ActionHead& head = policy_.head();
+  policy_.for_each_distribution(sample, [&](const Step& step, const float* distribution) {
+    Scratch scratch;
+    const std::span<float> log_probs = scratch.array<float>(head.log_prob_width());
+    const float* action = sample.agents[step.track]->actions.row(step.t, step.env).data();
+    head.log_probs(distribution, action, log_probs.data());
+    visit(step, log_probs, head.entropy(distribution));
+  });
+}
+
+StepArray<float> OnPolicyBase::replay_log_probs(ActorBuffer& agent) const {
+  StepArray<float> all(agent.steps(), agent.envs(), agent.action_log_probs.width());
+  const std::array agents = {&agent};
+  const int length = widths().rnn_state > 0 ? agent.steps() : 1;
+  evaluate_actions(
+      {agents, {tracks_of(agents), cut_into_chunks(1, agent.steps(), agent.envs(), length)}},
+      [&](const Step& step, std::span<const float> log_probs, float) {
+        std::ranges::copy(log_probs, all.row(step.t, step.env).begin());
+      });
+  return all;
+}
+
+Figures OnPolicyBase::train(std::span<ActorBuffer* const> agents, RandomStream& random) {
+  const std::vector<Track> tracks = tracks_of(agents);
+  MinibatchSampler sampler(cut_into_chunks(static_cast<int>(agents.size()), agents[0]->steps(),
+                                           agents[0]->envs(), chunk_length_),
+                           minibatches_);
+  MeanOfFigures figures;
+  kl_target_reached_ = false;
+  for (int epoch = 0; epoch < epochs_ && !kl_target_reached_; ++epoch) {
+    sampler.shuffle(random);
+    for (int part = 0; part < sampler.parts() && !kl_target_reached_; ++part) {
+      figures.add(update({agents, {tracks, sampler.part(part)}}));
+    }
+  }
+  return figures.mean();
+}
+
+void OnPolicyBase::lr_decay(Progress progress) {
+  if (!gradient_steps_) return;
+  GradientSteps& steps = *gradient_steps_;
+  steps.optimizer.lr_decay(progress);
+  steps.entropy_coef =
+      std::lerp(steps.first_entropy_coef, steps.final_entropy_coef, progress.fraction());
+}
+
+void OnPolicyBase::serialize_training(const Archive& archive) {
+  if (gradient_steps_) gradient_steps_->optimizer.serialize(archive.scope("optimizer"));
+}
+
+Figures OnPolicyBase::differentiate(const ActorBatch& sample, const Surrogate& surrogate,
+                                    double entropy_coef) {
+  const SurrogateLoss loss(policy_, rules_, sample, surrogate, entropy_coef);
+  if (!loss.has_steps()) return {};
+  Figures figures = loss.figures(policy_.network().backward(sample.batch, loss));
+  const double total = *find_figure(figures, "policy_loss") + *find_figure(figures, "dist_entropy");
+  figures.push_back(
+      {"actor_grad_norm", checked_gradient_norm(policy_.network(), total, owner_of(sample))});
+  return figures;
+}
+
+Figures OnPolicyBase::ascend(const ActorBatch& sample, const Surrogate& surrogate) {
+  if (!gradient_steps_) throw std::logic_error("ascend needs the constructor that takes epochs");
+  Figures figures = differentiate(sample, surrogate, gradient_steps_->entropy_coef);
+  if (figures.empty()) return figures;
+  const std::optional<double> target = gradient_steps_->target_kl;
+  kl_target_reached_ = target && *find_figure(figures, "kl") > *target;
+  if (!kl_target_reached_)
+    gradient_steps_->optimizer.step(*find_figure(figures, "actor_grad_norm"));
+  return figures;
+}
+
+}  // namespace harl

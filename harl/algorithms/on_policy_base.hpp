@@ -1,0 +1,93 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "harl/algorithms/actor.hpp"
+#include "harl/algorithms/optimizer.hpp"
+#include "harl/algorithms/surrogate_loss.hpp"
+
+namespace harl {
+
+/// The options of an actor that Adam trains. Its algorithm lists them.
+const OptionGroup* gradient_step_options();
+
+/// What an actor is made from.
+struct ActorSetup {
+  const Config& config;
+  /// The first of the agents that it acts for.
+  const AgentSpec& agent;
+  /// The number of agents in the task.
+  int agent_count;
+  Compute& compute;
+  RandomStream random;
+};
+
+/// The policy and optimiser of one agent, or of several that share them. An algorithm derives from
+/// it and writes `update`.
+class OnPolicyBase : public Actor {
+ public:
+  /// Gets a step, its action's log-probabilities and its entropy, from several threads at once.
+  using Evaluation = FunctionRef<void(const Step&, std::span<const float>, float)>;
+
+  ~OnPolicyBase() override;
+
+  const StochasticPolicy& policy() const { return policy_; }
+  const StepRules& rules() const { return rules_; }
+
+  ActorWidths widths() const override { return policy_.widths(); }
+  void act(ActorBuffer& agent, int t, Range envs, std::span<RandomStream> random,
+           bool deterministic) const override;
+
+  /// Replays stored steps and actions under the present weights.
+  void evaluate_actions(const ActorBatch& sample, Evaluation visit) const;
+
+  /// The log-probabilities of an agent's whole rollout, replayed from its first recurrent state.
+  StepArray<float> replay_log_probs(ActorBuffer& agent) const;
+
+  /// Improves the policy on one minibatch. Returns the figures to log, or none if no step counted.
+  virtual Figures update(const ActorBatch& sample) = 0;
+
+  /// Calls `update` on every minibatch of every epoch of the agents' rollouts, whose advantages and
+  /// factors are ready. Returns the mean figures.
+  virtual Figures train(std::span<ActorBuffer* const> agents, RandomStream& random);
+
+  /// Applies the schedules of the learning rate and the entropy coefficient.
+  virtual void lr_decay(Progress progress);
+
+  /// Called before and after each iteration's updates, for networks that act otherwise than they
+  /// train. The standard ones do not.
+  virtual void prep_training() {}
+  virtual void prep_rollout() {}
+
+  /// What training needs beyond the weights.
+  virtual void serialize_training(const Archive& archive);
+
+ protected:
+  /// An actor that Adam trains, for `epochs` epochs an iteration.
+  OnPolicyBase(const ActorSetup& setup, int epochs);
+  /// An actor that moves its weights itself, on one batch of all steps.
+  explicit OnPolicyBase(const ActorSetup& setup);
+
+  /// Sets the network's gradient to that of the SurrogateLoss. Returns the loss's figures and
+  /// `actor_grad_norm`, or none if no step counts.
+  Figures differentiate(const ActorBatch& sample, const Surrogate& surrogate, double entropy_coef);
+
+  /// One step of Adam up the surrogate and the entropy bonus.
+  Figures ascend(const ActorBatch& sample, const Surrogate& surrogate);
+
+ private:
+  struct GradientSteps;
+
+  StochasticPolicy policy_;
+  StepRules rules_;
+  int chunk_length_;
+  int epochs_ = 1;
+  int minibatches_ = 1;
+  bool kl_target_reached_ = false;
+  std::unique_ptr<GradientSteps> gradient_steps_;
+};
+
+}  // namespace harl

@@ -1,0 +1,97 @@
+#include "harl/algorithms/optimizer.hpp"
+
+#include <cmath>
+
+#include <ATen/core/Tensor.h>
+#include <ATen/ops/_fused_adam.h>
+#include <ATen/ops/zeros.h>
+#include <ATen/ops/zeros_like.h>
+
+#include "harl/core/errors.hpp"
+#include "harl/core/finite.hpp"
+#include "harl/core/text.hpp"
+
+namespace harl {
+namespace {
+
+OptionGroup model_options("algo_args.model", Applies::kToEveryTeam);
+const Option<double> kEpsilon(model_options, "opti_eps", 1e-5, "Adam's epsilon.", above(0));
+const Option<double> kWeightDecay(model_options, "weight_decay", 0,
+                                  "The L2 penalty, added to the gradient after clipping.",
+                                  at_least(0));
+
+OptionGroup algo_options("algo_args.algo", Applies::kToEveryTeam);
+const Option<bool> kClipsGradients(algo_options, "use_max_grad_norm", true,
+                                   "Scale a gradient down to max_grad_norm.");
+const Option<double> kLargestNorm(algo_options, "max_grad_norm", 10,
+                                  "The largest norm of a network's gradient.", above(0));
+
+OptionGroup train_options("algo_args.train", Applies::kToEveryTeam);
+const Option<bool> kDecay(train_options, "use_linear_lr_decay", false,
+                          "Lower the learning rates in a line to 0 at num_env_steps.");
+
+void serialize_tensor(const Archive& archive, std::string_view name, const at::Tensor& tensor) {
+  const at::Tensor host = tensor.cpu();
+  archive.field(name, std::span(host.data_ptr<float>(), host.numel()));
+  if (archive.restoring()) tensor.copy_(host);
+}
+
+}  // namespace
+
+double checked_gradient_norm(const Network& network, double loss, const std::string& owner) {
+  if (!std::isfinite(loss)) throw NonFiniteError(text("the loss of {} is {}", owner, loss));
+  const double norm = std::sqrt(network.gradient().dot(network.gradient()).item<double>());
+  if (std::isfinite(norm)) return norm;
+  const at::Tensor host = network.gradient().cpu();
+  for (const ParameterSlot& slot : network.architecture().parameters) {
+    const std::span<const float> values(host.const_data_ptr<float>() + slot.offset, slot.size);
+    if (const auto bad = first_non_finite(values)) {
+      throw NonFiniteError(text("the gradient of {} in {} is {}", slot.name, owner, values[*bad]));
+    }
+  }
+  throw NonFiniteError(text("the norm of the gradient of {} is {}", owner, norm));
+}
+
+struct Optimizer::Moments {
+  at::Tensor first;
+  at::Tensor second;
+  at::Tensor steps;
+};
+
+Optimizer::Optimizer(const Config& config, Network& network, double learning_rate)
+    : network_(network),
+      initial_rate_(learning_rate),
+      rate_(learning_rate),
+      decays_(config[kDecay]),
+      epsilon_(config[kEpsilon]),
+      weight_decay_(config[kWeightDecay]),
+      moments_(std::make_unique<Moments>(at::zeros_like(network.weights()),
+                                         at::zeros_like(network.weights()),
+                                         at::zeros({}, network.weights().options()))) {
+  if (config[kClipsGradients]) largest_norm_ = config[kLargestNorm];
+}
+
+Optimizer::~Optimizer() = default;
+
+void Optimizer::lr_decay(Progress progress) {
+  if (decays_) rate_ = initial_rate_ * (1 - progress.fraction());
+}
+
+void Optimizer::step(double gradient_norm) {
+  if (largest_norm_ && gradient_norm + 1e-6 > *largest_norm_) {
+    network_.gradient().mul_(*largest_norm_ / (gradient_norm + 1e-6));
+  }
+  moments_->steps.add_(1);
+  at::_fused_adam_({network_.weights()}, {network_.gradient()}, {moments_->first},
+                   {moments_->second}, {}, {moments_->steps}, rate_, /*beta1=*/0.9, /*beta2=*/0.999,
+                   weight_decay_, epsilon_, /*amsgrad=*/false, /*maximize=*/false);
+  network_.weights_changed();
+}
+
+void Optimizer::serialize(const Archive& archive) {
+  serialize_tensor(archive, "first_moments", moments_->first);
+  serialize_tensor(archive, "second_moments", moments_->second);
+  serialize_tensor(archive, "steps", moments_->steps);
+}
+
+}  // namespace harl

@@ -1,0 +1,42 @@
+// Proximal policy optimisation (Schulman et al., 2017): the ratio earns nothing more once it has
+// moved by `clip_param` in the advantage's direction.
+#include "harl/algorithms/algorithm.hpp"
+#include "harl/algorithms/surrogate.hpp"
+
+namespace harl {
+namespace {
+
+OptionGroup options("algo_args.algo");
+const Option<int> kEpochs(options, "ppo_epoch", 5, "The epochs of an actor's update.", at_least(1));
+
+class ClippedActor : public OnPolicyBase {
+ public:
+  explicit ClippedActor(const ActorSetup& setup)
+      : OnPolicyBase(setup, setup.config[kEpochs]), clip_(setup.config[kClipParam]) {}
+
+  Figures update(const ActorBatch& sample) override {
+    const auto gain = [clip = clip_](const auto& ratio, const auto& advantage) {
+      return minimum(ratio * advantage, clamp(ratio, 1 - clip, 1 + clip) * advantage);
+    };
+    return ascend(sample, SurrogateFormula(gain, clip_));
+  }
+
+ private:
+  double clip_;
+};
+
+const Registration<Algorithm> registration({
+    .name = "ppo",
+    .help = "Proximal policy optimisation, for one agent.",
+    .actor = clipped_actor(),
+    .order = UpdateOrder::kSingleAgent,
+});
+
+}  // namespace
+
+ActorKind clipped_actor() {
+  return {[](const ActorSetup& setup) { return std::make_unique<ClippedActor>(setup); },
+          {&options, gradient_step_options()}};
+}
+
+}  // namespace harl

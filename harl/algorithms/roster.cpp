@@ -1,0 +1,145 @@
+#include "harl/algorithms/roster.hpp"
+
+#include <algorithm>
+
+#include <nlohmann/json.hpp>
+
+#include "harl/algorithms/algorithm.hpp"
+#include "harl/algorithms/scripts.hpp"
+#include "harl/core/errors.hpp"
+
+namespace harl {
+namespace {
+
+OptionGroup options("algo_args.algo", Applies::kToEveryTeam);
+const Option<bool> kShareParam(options, "share_param", false,
+                               "Give all the agents of a team one actor.");
+const Option<Json> kShareGroups(
+    options, "share_groups", {"{}"},
+    R"(Named groups of agents that share an actor, as {"scouts": ["agent_0", "agent_1"]}; the )"
+    "team's other agents get one each. It takes the place of share_param.");
+const Option<Json> kScripted(
+    options, "scripted", {"{}"},
+    R"(Agents or teams that do not learn, as {"agent_1": "random", "prey": [0, 2]}: a script's )"
+    "name, or a list of actions to repeat.");
+
+Json read_object(const Config& config, const Option<Json>& option) {
+  Json value = config[option];
+  if (value.is_null()) return Json::object();
+  if (value.is_object()) return value;
+  throw ConfigError(text("{} is {}; it must be an object. {}", option.path(),
+                         in_quotes(json_text(value)), option.help()));
+}
+
+bool contains(const std::vector<int>& agents, int agent) {
+  return std::ranges::find(agents, agent) != agents.end();
+}
+
+std::string describe(const AgentSpec& agent) {
+  return text("{} observes {} and acts in {}{}", agent.name, agent.observation.describe(),
+              agent.action.describe(), agent.has_action_mask ? " with a mask" : "");
+}
+
+}  // namespace
+
+Roster::Roster(TaskSpec task, std::vector<TeamSetup> teams, Compute& compute, uint64_t seed)
+    : task_(std::move(task)), teams_(std::move(teams)), actors_(task_.agents.size()) {
+  for (const TeamSetup& team : teams_) {
+    add_scripts(team);
+    groups_.emplace_back();
+    for (const std::vector<int>& agents : sharing_groups(team)) {
+      const std::shared_ptr<OnPolicyBase> actor = team.algorithm->actor.make(
+          {team.config, task_.agents[agents[0]], task_.agent_count(), compute,
+           RandomStream(seed, Purpose::kWeights, 0, agents[0])});
+      for (const int agent : agents) actors_[agent] = actor;
+      groups_.back().push_back({actor, agents});
+    }
+  }
+}
+
+void Roster::add_scripts(const TeamSetup& team) {
+  const Json scripts = read_object(team.config, kScripted);
+  for (const auto& [name, script] : scripts.items()) {
+    for (const int agent : select_agents(name, task_, teams_, kScripted.name())) {
+      if (!contains(team.agents, agent)) continue;
+      if (actors_[agent]) {
+        throw ConfigError(text("scripted gives {} two scripts", task_.agents[agent].name));
+      }
+      actors_[agent] = make_scripted_actor(script, task_.agents[agent]);
+    }
+  }
+}
+
+std::vector<std::vector<int>> Roster::sharing_groups(const TeamSetup& team) const {
+  std::vector<int> alone = team.agents;
+  std::erase_if(alone, [&](int agent) { return actors_[agent] != nullptr; });
+
+  std::vector<std::vector<int>> groups;
+  const Json named = read_object(team.config, kShareGroups);
+  for (const auto& [name, members] : named.items()) {
+    const std::string key = text("{}.{}", kShareGroups.name(), name);
+    const std::vector<int> agents = select_agents(members, task_, teams_, key);
+    if (std::ranges::find_first_of(agents, team.agents) == agents.end()) continue;
+    for (const int agent : agents) {
+      if (std::erase(alone, agent) == 1) continue;
+      throw ConfigError(text("{}: {} is scripted, in another group, or not in the team {}", key,
+                             task_.agents[agent].name, in_quotes(team.name)));
+    }
+    require_alike(agents, key);
+    groups.push_back(agents);
+  }
+  if (groups.empty() && alone.size() > 1 && team.config[kShareParam]) {
+    require_alike(alone, kShareParam.name());
+    return {alone};
+  }
+  for (const int agent : alone) groups.push_back({agent});
+  std::ranges::sort(groups, {}, [](const std::vector<int>& group) { return group.front(); });
+  return groups;
+}
+
+void Roster::require_alike(const std::vector<int>& agents, const std::string& key) const {
+  const AgentSpec& first = task_.agents[agents.front()];
+  for (const int index : agents) {
+    const AgentSpec& agent = task_.agents[index];
+    if (agent.observation.same_shape(first.observation) && agent.action.same_shape(first.action) &&
+        agent.has_action_mask == first.has_action_mask) {
+      continue;
+    }
+    throw ConfigError(
+        text("{} would share weights between unlike agents: {}, but {}; set "
+             "share_param to false, or list like agents in share_groups",
+             key, describe(first), describe(agent)));
+  }
+}
+
+int Roster::lead_team() const {
+  const auto learns = std::ranges::find_if_not(groups_, &std::vector<ActorGroup>::empty);
+  return learns == groups_.end() ? 0 : static_cast<int>(learns - groups_.begin());
+}
+
+bool Roster::acts_row_by_row() const {
+  return std::ranges::all_of(groups_, [](const std::vector<ActorGroup>& team) {
+    return std::ranges::all_of(team, [](const ActorGroup& group) {
+      return group.actor->policy().network().backend() == Backend::kFused;
+    });
+  });
+}
+
+Rollout Roster::make_rollout(int steps, int envs) const {
+  std::vector<ActorWidths> widths;
+  widths.reserve(actors_.size());
+  for (const auto& actor : actors_) widths.push_back(actor->widths());
+  return {task_, widths, steps, envs};
+}
+
+void Roster::serialize_weights(const Archive& archive) {
+  for (const std::vector<ActorGroup>& team : groups_) {
+    for (const ActorGroup& group : team) {
+      for (const int agent : group.agents) {
+        group.actor->policy().network().serialize(archive.scope(text("actor_agent{}", agent)));
+      }
+    }
+  }
+}
+
+}  // namespace harl

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <vector>
+
+#include "harl/algorithms/algorithm.hpp"
+#include "harl/algorithms/baseline.hpp"
+#include "harl/algorithms/roster.hpp"
+
+namespace harl {
+
+/// What every team of a run is made from.
+struct TeamContext {
+  const Roster& roster;
+  Rollout& rollout;
+  /// Whether a centralised critic has a value for each agent (FP) instead of one for all (EP).
+  bool values_per_agent;
+  Compute& compute;
+  uint64_t seed;
+};
+
+/// One team's learning: its baselines, and the order in which its actors update.
+class Team {
+ public:
+  /// The team must have an agent that learns. An impossible set-up is a ConfigError.
+  Team(const TeamContext& context, int index);
+
+  const std::string& name() const { return setup_.name; }
+  std::span<Baseline> baselines() { return baselines_; }
+  CriticKind critic_kind() const { return setup_.algorithm->critic; }
+
+  /// Updates every actor, once the baselines have computed the advantages. Returns each agent's
+  /// figures as "actor/<agent>/<figure>", in the agents' order, whatever that of the updates.
+  Figures train_actors(Progress progress, RandomStream& random);
+
+  /// What training needs beyond the weights.
+  void serialize_training(const Archive& archive);
+
+ private:
+  void add_baselines(const TeamContext& context);
+  std::vector<ActorBuffer*> buffers_of(const std::vector<int>& agents) const;
+  OnPolicyBase& actor_of(int agent) const;
+
+  void standardize();
+  /// Both fill `figures`, which has an element for every agent of the task.
+  void train_simultaneously(RandomStream& random, std::vector<Figures>& figures);
+  void train_sequentially(RandomStream& random, std::vector<Figures>& figures);
+
+  const TeamSetup& setup_;
+  const std::vector<ActorGroup>& groups_;
+  Rollout& rollout_;
+  /// The agents that learn, in increasing order.
+  std::vector<int> learners_;
+  bool values_per_agent_;
+  bool sequential_;
+  bool fixed_order_;
+  std::vector<Baseline> baselines_;
+};
+
+}  // namespace harl

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "harl/core/random.hpp"
+#include "harl/core/trajectories.hpp"
+
+namespace harl {
+
+/// What a network reads of one agent's rollout, or of one series of values.
+struct Track {
+  const Observations* obs = nullptr;
+  /// Index t is the state before step t, not yet multiplied by `masks[t]`.
+  StepArray<float>* rnn_states = nullptr;
+  /// Null if no step begins an episode.
+  const StepArray<float>* masks = nullptr;
+  /// Index t is the action of step t - 1. Read only by a network that takes it as input.
+  const StepArray<float>* previous_actions = nullptr;
+  /// Read only by a network that takes an agent id as input.
+  int agent_id = 0;
+};
+
+/// Consecutive steps of one environment, replayed from the stored state before the first.
+struct Sequence {
+  int track;
+  int env;
+  int start;
+  int length;
+};
+
+/// Steps that go through a network together. Nothing is copied until a tile of them is computed.
+struct Batch {
+  std::span<const Track> tracks;
+  std::span<const Sequence> sequences;
+};
+
+/// One row of a tile. Padding repeats the last step of a short sequence, and counts nowhere.
+struct Step {
+  int track;
+  int t;
+  int env;
+  bool padding;
+};
+
+/// Every step of `tracks` rollouts, once, in chunks of `length` steps; a last chunk may be shorter.
+std::vector<Sequence> cut_into_chunks(int tracks, int steps, int envs, int length);
+
+/// Deals the chunks of a rollout into minibatches, anew for each epoch.
+class MinibatchSampler {
+ public:
+  /// With more parts than chunks, each chunk is a minibatch.
+  MinibatchSampler(std::vector<Sequence> chunks, int parts);
+
+  int parts() const { return parts_; }
+  void shuffle(RandomStream& random);
+  /// The sizes of the parts differ by at most one chunk, so none is left over.
+  std::span<const Sequence> part(int index) const;
+
+ private:
+  std::vector<Sequence> chunks_;
+  int parts_;
+};
+
+}  // namespace harl

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "harl/buffers/batch.hpp"
+
+namespace harl {
+
+/// What happens to returns where a time limit cut an episode.
+enum class TimeLimitMode {
+  /// It counts as a real ending.
+  kEnding,
+  /// The value of the episode's final state stands in for the rest of it.
+  kBootstrap,
+  /// The last step's return is its own value, so its reward is lost. This is HARL's way.
+  kDropStep,
+};
+
+struct ReturnRules {
+  double gamma;
+  /// 1 gives plain discounted returns.
+  double gae_lambda;
+  TimeLimitMode time_limits;
+};
+
+/// Maps a network's outputs to values: value = mean + deviation * output.
+struct ValueScale {
+  double mean = 0;
+  double deviation = 1;
+};
+
+/// One series of values over a rollout: the team's, or one agent's.
+struct CriticBuffer {
+  CriticBuffer(const Observations& input, const Observations& final_input, int index, int steps,
+               int envs, int rnn_state_width);
+
+  Track track() { return {&obs, &rnn_states, &masks, nullptr, agent_id}; }
+  int steps() const { return rewards.steps(); }
+  int envs() const { return rewards.envs(); }
+
+  /// Fills `returns` and `advantages` by generalised advantage estimation (Schulman et al., 2016).
+  void compute_returns(const ReturnRules& rules, ValueScale scale);
+
+  const Observations& obs;
+  const Observations& final_obs;
+  int agent_id;
+
+  StepArray<float> rnn_states;
+  StepArray<float> masks;
+  StepArray<float> bad_masks;
+  StepArray<float> rewards;
+  /// The network's raw outputs, for T + 1 steps.
+  StepArray<float> value_preds;
+  /// The state and the raw output for each row of `final_obs`.
+  StepArray<float> final_rnn_states;
+  StepArray<float> final_value_preds;
+  StepArray<float> returns;
+  StepArray<float> advantages;
+};
+
+}  // namespace harl

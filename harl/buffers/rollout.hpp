@@ -1,0 +1,68 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "harl/buffers/batch.hpp"
+#include "harl/core/trajectories.hpp"
+
+namespace harl {
+
+/// The widths of what an actor stores for each step.
+struct ActorWidths {
+  int rnn_state = 0;
+  int log_probs = 0;
+  int previous_action = 0;
+};
+
+/// One agent's rollout: what the environments wrote, and what its actor adds.
+struct ActorBuffer {
+  ActorBuffer(std::string agent_name, int index, AgentTrajectories& steps, ActorWidths widths);
+
+  Track track() { return {&obs, &rnn_states, &masks, &previous_actions, agent_id}; }
+  int steps() const { return actions.steps(); }
+  int envs() const { return actions.envs(); }
+
+  std::string name;
+  int agent_id;
+
+  Observations& obs;
+  StepArray<uint8_t>& available_actions;
+  StepArray<float>& actions;
+  StepArray<float>& masks;
+  StepArray<float>& active_masks;
+
+  StepArray<float> rnn_states;
+  StepArray<float> previous_actions;
+  StepArray<float> action_log_probs;
+  /// Standardised.
+  StepArray<float> advantages;
+  /// The product of the ratios of the agents that were updated before this one.
+  StepArray<float> factor;
+};
+
+/// T steps of N environments, for every agent.
+struct Rollout {
+  Rollout(const TaskSpec& task, std::span<const ActorWidths> widths, int steps, int envs);
+
+  /// Copies the last step to the first, where the next rollout starts.
+  void carry_over(Range envs);
+  /// Saves or restores the first step, which is all that lasts between rollouts.
+  void serialize(const Archive& archive);
+
+  Trajectories trajectories;
+  std::vector<ActorBuffer> agents;
+};
+
+/// A batch, with the buffers that its tracks stand for.
+struct ActorBatch {
+  std::span<ActorBuffer* const> agents;
+  Batch batch;
+};
+
+std::vector<Track> tracks_of(std::span<ActorBuffer* const> agents);
+
+/// Shifts and scales the advantages by the mean and deviation of the agents' active steps together.
+void standardize_advantages(std::span<ActorBuffer* const> agents);
+
+}  // namespace harl

@@ -1,0 +1,84 @@
+#include "harl/kernels/elementwise.hpp"
+
+#include <array>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "harl/kernels/elementwise.cpp"
+#include <hwy/foreach_target.h>
+
+#include "harl/kernels/simd-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace harl::HWY_NAMESPACE {
+namespace {
+
+/// Every element takes the one code path, so its result does not depend on its position.
+template <class Function>
+HWY_INLINE void transform(std::span<float> values, const Function& function) {
+  for (size_t at = 0; at < values.size(); at += kLanes) {
+    const size_t left = values.size() - at;
+    float* place = values.data() + at;
+    const Vector result =
+        function(left >= kLanes ? load(place) : hn::LoadNOr(all(1), Tag(), place, left));
+    left >= kLanes ? store(result, place) : hn::StoreN(result, Tag(), place, left);
+  }
+}
+
+void exp_all(std::span<float> values) {
+  transform(values, [](Vector x) HWY_ATTR { return hn::Exp(Tag(), x); });
+}
+
+void log_all(std::span<float> values) {
+  transform(values, [](Vector x) HWY_ATTR { return hn::Log(Tag(), x); });
+}
+
+void scale_all(ConstMatrix in, const float* factors, Matrix out) {
+  for (int row = 0; row < in.rows; ++row) {
+    const Vector factor = all(factors[row]);
+    for (int col = 0; col < in.cols; col += kLanes) {
+      store(load(in[row] + col) * factor, out[row] + col);
+    }
+  }
+}
+
+template <int kVectors>
+HWY_INLINE void add_columns(ConstMatrix rows, int col, float* sums) {
+  std::array<Vector, kVectors> totals;
+  HWY_UNROLL(8) for (int j = 0; j < kVectors; ++j) totals[j] = load(sums + col + j * kLanes);
+  for (int row = 0; row < rows.rows; ++row) {
+    HWY_UNROLL(8)
+    for (int j = 0; j < kVectors; ++j) totals[j] += load(rows[row] + col + j * kLanes);
+  }
+  HWY_UNROLL(8) for (int j = 0; j < kVectors; ++j) store(totals[j], sums + col + j * kLanes);
+}
+
+void add_all(ConstMatrix rows, float* sums) {
+  int col = 0;
+  for (; col + 8 * kLanes <= rows.cols; col += 8 * kLanes) add_columns<8>(rows, col, sums);
+  for (; col < rows.cols; col += kLanes) add_columns<1>(rows, col, sums);
+}
+
+}  // namespace
+}  // namespace harl::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace harl {
+
+HWY_EXPORT(exp_all);
+HWY_EXPORT(log_all);
+HWY_EXPORT(scale_all);
+HWY_EXPORT(add_all);
+
+void exponentiate(std::span<float> values) { HWY_DYNAMIC_DISPATCH(exp_all)(values); }
+
+void take_logarithms(std::span<float> values) { HWY_DYNAMIC_DISPATCH(log_all)(values); }
+
+void scale_rows(ConstMatrix in, const float* factors, Matrix out) {
+  HWY_DYNAMIC_DISPATCH(scale_all)(in, factors, out);
+}
+
+void add_rows(ConstMatrix rows, float* sums) { HWY_DYNAMIC_DISPATCH(add_all)(rows, sums); }
+
+}  // namespace harl
+#endif

@@ -1,0 +1,34 @@
+#include "harl/kernels/scratch.hpp"
+
+#include <algorithm>
+
+namespace harl {
+
+struct Scratch::Stack {
+  std::vector<std::vector<std::byte, CacheLineAllocator<std::byte>>> buffers;
+  size_t in_use = 0;
+};
+
+Scratch::Stack& Scratch::thread_stack() {
+  thread_local Stack stack;
+  return stack;
+}
+
+Scratch::Scratch() : stack_(thread_stack()), first_(stack_.in_use) {}
+
+Scratch::~Scratch() { stack_.in_use = first_; }
+
+void* Scratch::take(size_t bytes) {
+  if (stack_.in_use == stack_.buffers.size()) stack_.buffers.emplace_back();
+  auto& buffer = stack_.buffers[stack_.in_use++];
+  if (buffer.size() < bytes) buffer.assign(bytes, std::byte{});
+  return buffer.data();
+}
+
+Matrix Scratch::zeros(int rows, int cols) {
+  const Matrix result = matrix(rows, cols);
+  std::fill_n(result.data, rows * result.stride, 0.0F);
+  return result;
+}
+
+}  // namespace harl

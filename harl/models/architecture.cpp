@@ -1,0 +1,186 @@
+#include "harl/models/architecture.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+#include "harl/core/errors.hpp"
+#include "harl/core/text.hpp"
+
+namespace harl {
+namespace {
+
+using Sizes = std::vector<int>;
+
+/// In the order of `Activation`, after kNone.
+std::vector<std::string> activation_names() {
+  return {"relu", "tanh", "sigmoid", "leaky_relu", "selu"};
+}
+
+OptionGroup options("algo_args.model", Applies::kToEveryTeam);
+const Option<Sizes> kHiddenSizes(options, "hidden_sizes", {128, 128},
+                                 "The width of each hidden layer.", between(1, 16384));
+const Option<std::string> kActivation(options, "activation_func", "relu",
+                                      "The activation of the hidden layers.",
+                                      one_of(activation_names));
+const Option<bool> kFeatureNormalization(options, "use_feature_normalization", true,
+                                         "Apply LayerNorm to the input vector.");
+const Option<bool> kObservationNormalization(
+    options, "use_obs_normalization", false,
+    "Standardise each element of an observation or state by its running mean and deviation.");
+const Option<std::string> kInitialization(options, "initialization_method", "orthogonal_",
+                                          "How weights start.",
+                                          one_of({"orthogonal_", "xavier_uniform_",
+                                                  "xavier_normal_"}));
+const Option<bool> kNaiveRecurrent(options, "use_naive_recurrent_policy", false,
+                                   "Add a GRU, trained on whole rollouts.");
+const Option<bool> kRecurrent(options, "use_recurrent_policy", false,
+                              "Add a GRU, trained in chunks of data_chunk_length steps.");
+const Option<int> kRecurrentLayers(options, "recurrent_n", 1, "The number of GRU layers.",
+                                   between(1, 64));
+const Option<int> kChunkLength(options, "data_chunk_length", 10,
+                               "The steps in a chunk; a rollout's last chunk may be shorter.",
+                               at_least(1));
+const Option<std::optional<Sizes>> kChannels(
+    options, "cnn_channels", std::nullopt,
+    "The channels of each convolution over an image. With null, [32, 64, 64] for images of at "
+    "least 36 x 36 pixels and [16, 32] for smaller ones.",
+    between(1, 4096));
+const Option<std::optional<Sizes>> kKernels(
+    options, "cnn_kernels", std::nullopt,
+    "The kernel size of each convolution. With null, [8, 4, 3] for those three layers, else 3 or "
+    "what fits.",
+    at_least(1));
+const Option<std::optional<Sizes>> kStrides(
+    options, "cnn_strides", std::nullopt,
+    "The stride of each convolution. With null, [4, 2, 1] for those three layers, else 1.",
+    at_least(1));
+
+double usual_gain(Activation activation) {
+  switch (activation) {
+    case Activation::kRelu:
+      return std::numbers::sqrt2;
+    case Activation::kTanh:
+      return 5.0 / 3;
+    case Activation::kLeakyRelu:
+      return std::sqrt(2 / (1 + double{kLeakySlope} * kLeakySlope));
+    case Activation::kSelu:
+      return 0.75;
+    default:
+      return 1;
+  }
+}
+
+bool is_recurrent(const Config& config) {
+  if (config[kRecurrent] && config[kNaiveRecurrent]) {
+    throw ConfigError(text("{} and {} are both true; choose chunks or whole rollouts",
+                           kRecurrent.name(), kNaiveRecurrent.name()));
+  }
+  return config[kRecurrent] || config[kNaiveRecurrent];
+}
+
+}  // namespace
+
+int training_chunk_length(const Config& config) {
+  if (!is_recurrent(config)) return 1;
+  return config[kRecurrent] ? config[kChunkLength] : std::numeric_limits<int>::max();
+}
+
+int InputSpec::width() const {
+  return observation.value_count() + agent_ids +
+         (previous_action ? previous_action->value_count() : 0);
+}
+
+Architecture::Architecture(const Config& config, InputSpec input_spec,
+                           const std::vector<OutputBlock>& blocks)
+    : input(std::move(input_spec)),
+      activation(static_cast<Activation>(*find_name(config[kActivation], activation_names()) + 1)),
+      initialization(config[kInitialization]),
+      normalizes_observations(input.observation.value_count() > 0 &&
+                              config[kObservationNormalization]) {
+  int width = input.width();
+  // LayerNorm maps any single number to 0, which would blind the network.
+  if (width > 1 && config[kFeatureNormalization]) input_norm = add_norm("base.feature_norm", width);
+  for (const ImageShape& image : input.observation.images()) {
+    width += add_convolutions(config, image);
+  }
+  for (const int size : config[kHiddenSizes]) {
+    const size_t index = 3 * hidden.size();
+    const Affine linear =
+        add_linear(text("base.mlp.fc.{}", index), {size, width}, usual_gain(activation));
+    hidden.push_back({linear, add_norm(text("base.mlp.fc.{}", index + 2), size)});
+    width = size;
+  }
+  feature_width = width;
+
+  for (int layer = 0; is_recurrent(config) && layer < config[kRecurrentLayers]; ++layer) {
+    Gru cell;
+    cell.input.weight = add(text("rnn.rnn.weight_ih_l{}", layer), {3 * width, width}, 1);
+    cell.recurrent.weight = add(text("rnn.rnn.weight_hh_l{}", layer), {3 * width, width}, 1);
+    cell.input.bias = add(text("rnn.rnn.bias_ih_l{}", layer), {3 * width}, std::nullopt);
+    cell.recurrent.bias = add(text("rnn.rnn.bias_hh_l{}", layer), {3 * width}, std::nullopt);
+    gru.push_back(cell);
+  }
+  if (!gru.empty()) gru_norm = add_norm("rnn.norm", width);
+
+  for (const OutputBlock& block : blocks) {
+    outputs.push_back(block.constant
+                          ? Affine{.bias = add(block.name, {block.width}, {}, *block.constant)}
+                          : add_linear(block.name, {block.width, width}, block.gain));
+    output_width += block.width;
+  }
+}
+
+int Architecture::add(std::string name, std::vector<int64_t> shape, std::optional<double> gain,
+                      double initial_value) {
+  int64_t size = 1;
+  for (const int64_t extent : shape) size *= extent;
+  const int64_t offset = parameters.empty() ? 0 : parameter_count();
+  parameters.push_back({std::move(name), std::move(shape), offset, size, gain, initial_value});
+  return static_cast<int>(parameters.size()) - 1;
+}
+
+Architecture::Affine Architecture::add_linear(const std::string& name, std::vector<int64_t> shape,
+                                              double gain) {
+  const int64_t rows = shape[0];
+  return {add(name + ".weight", std::move(shape), gain), add(name + ".bias", {rows}, std::nullopt)};
+}
+
+Architecture::Affine Architecture::add_norm(const std::string& name, int width) {
+  return {add(name + ".weight", {width}, std::nullopt, 1),
+          add(name + ".bias", {width}, std::nullopt)};
+}
+
+int Architecture::add_convolutions(const Config& config, ImageShape image) {
+  // The stack of Mnih et al. (2015) needs 36 pixels a side.
+  const bool large = !config[kChannels] && std::min(image.height, image.width) >= 36;
+  const Sizes channels = config[kChannels].value_or(large ? Sizes{32, 64, 64} : Sizes{16, 32});
+  const Sizes kernels =
+      config[kKernels].value_or(large ? Sizes{8, 4, 3} : Sizes(channels.size(), 3));
+  const Sizes strides =
+      config[kStrides].value_or(large ? Sizes{4, 2, 1} : Sizes(channels.size(), 1));
+  if (kernels.size() != channels.size() || strides.size() != channels.size()) {
+    throw ConfigError(text("cnn_channels {}, cnn_kernels {} and cnn_strides {} differ in length",
+                           list_text(channels), list_text(kernels), list_text(strides)));
+  }
+
+  std::vector<Convolution> stack;
+  for (size_t layer = 0; layer < channels.size(); ++layer) {
+    const int kernel = std::min({kernels[layer], image.height, image.width});
+    if (kernel < kernels[layer] && config[kKernels]) {
+      throw ConfigError(text("cnn_kernels {} do not fit: convolution {} gets {} x {} pixels",
+                             list_text(kernels), layer + 1, image.height, image.width));
+    }
+    stack.push_back(
+        {add_linear(text("base.cnn.{}.{}", convolutions.size(), layer),
+                    {channels[layer], image.channels, kernel, kernel}, usual_gain(activation)),
+         strides[layer]});
+    image = {(image.height - kernel) / strides[layer] + 1,
+             (image.width - kernel) / strides[layer] + 1, channels[layer]};
+  }
+  convolutions.push_back(std::move(stack));
+  return image.size();
+}
+
+}  // namespace harl

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harl/core/config.hpp"
+#include "harl/core/space.hpp"
+#include "harl/kernels/layer_norm.hpp"
+
+namespace harl {
+
+/// The steps that a network is replayed over in one piece when it trains: 1 without memory.
+int training_chunk_length(const Config& config);
+
+/// What a network is given at each step.
+struct InputSpec {
+  Space observation;
+  /// The width of a one-hot agent id after the observation; 0 for none.
+  int agent_ids = 0;
+  /// If set, the previous action follows, laid out as an observation of this space would be.
+  std::optional<Space> previous_action;
+
+  int width() const;
+};
+
+/// Adjacent outputs of a network, with their own parameters.
+struct OutputBlock {
+  std::string name;
+  int width = 0;
+  /// The gain of the initial weights.
+  double gain = 1;
+  /// If set, the block ignores the input: it is one learnt vector that starts at this value.
+  std::optional<double> constant;
+};
+
+/// One named array in a network's flat buffer of parameters.
+struct ParameterSlot {
+  std::string name;
+  std::vector<int64_t> shape;
+  int64_t offset = 0;
+  int64_t size = 0;
+  /// Weights are drawn with this gain. Without one, every element starts at `initial_value`.
+  std::optional<double> gain;
+  double initial_value = 0;
+};
+
+/// The layers of the standard network, and where their parameters are. Names are HARL's.
+///
+///   values -> LayerNorm ----+
+///                           +-> (Linear, activation, LayerNorm)... -> GRU... -> LayerNorm ->
+///                           Linear
+///   images -> convolutions -+
+struct Architecture {
+  /// Indices into `parameters`; -1 where there is none.
+  struct Affine {
+    int weight = -1;
+    int bias = -1;
+  };
+  struct Convolution {
+    Affine kernel;
+    int stride;
+  };
+  struct Hidden {
+    Affine linear;
+    Affine norm;
+  };
+  struct Gru {
+    Affine input;
+    Affine recurrent;
+  };
+
+  Architecture(const Config& config, InputSpec input_spec, const std::vector<OutputBlock>& blocks);
+
+  int64_t parameter_count() const { return parameters.back().offset + parameters.back().size; }
+  int rnn_state_width() const { return static_cast<int>(gru.size()) * feature_width; }
+
+  InputSpec input;
+  Activation activation;
+  std::string initialization;
+  bool normalizes_observations;
+
+  Affine input_norm;
+  /// One stack for each image.
+  std::vector<std::vector<Convolution>> convolutions;
+  std::vector<Hidden> hidden;
+  std::vector<Gru> gru;
+  Affine gru_norm;
+  std::vector<Affine> outputs;
+
+  /// The width of the last hidden layer, and of the GRU.
+  int feature_width = 0;
+  int output_width = 0;
+  std::vector<ParameterSlot> parameters;
+
+ private:
+  int add(std::string name, std::vector<int64_t> shape, std::optional<double> gain,
+          double initial_value = 0);
+  Affine add_linear(const std::string& name, std::vector<int64_t> shape, double gain);
+  Affine add_norm(const std::string& name, int width);
+  /// Returns the number of features.
+  int add_convolutions(const Config& config, ImageShape image);
+};
+
+}  // namespace harl

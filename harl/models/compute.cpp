@@ -1,0 +1,63 @@
+#include "harl/models/compute.hpp"
+
+#include <algorithm>
+
+#include <ATen/Context.h>
+#include <ATen/Parallel.h>
+#include <torch/version.h>
+
+#include "harl/core/errors.hpp"
+
+namespace harl {
+namespace {
+
+OptionGroup options("algo_args.device", Applies::kToTheRun);
+const Option<bool> kCuda(options, "cuda", true, "Use a GPU if there is one.");
+const Option<bool> kCudaDeterministic(options, "cuda_deterministic", true,
+                                      "On a GPU, keep cuDNN to algorithms that repeat exactly.");
+const Option<int> kThreads(options, "torch_threads", 4,
+                           "The threads that collect and train, capped at the cores available. "
+                           "Results do not depend on it.",
+                           at_least(1));
+const Option<std::string> kDevice(
+    options, "device", "auto",
+    "Where networks run. `auto` follows `cuda`; `cuda` is an error without a GPU.",
+    one_of({"auto", "cpu", "cuda"}));
+const Option<std::string> kBackend(
+    options, "backend", "auto",
+    "`fused` is the fast CPU path, `torch` is LibTorch's autograd. `auto` takes the fused path for "
+    "every network without images that runs on the CPU.",
+    one_of({"auto", "fused", "torch"}));
+
+Backend backend_of(const Config& config) {
+  if (config[kBackend] == "auto") return Backend::kAutomatic;
+  return config[kBackend] == "fused" ? Backend::kFused : Backend::kTorch;
+}
+
+}  // namespace
+
+Compute::Compute(const Config& config)
+    : pool(std::min(config[kThreads], available_cores())), backend(backend_of(config)) {
+  at::set_num_threads(1);
+  device = config[kDevice];
+  if (device == "auto") {
+    const bool wants_gpu = backend != Backend::kFused && config[kCuda];
+    device = wants_gpu && at::hasCUDA() ? "cuda" : "cpu";
+    if (wants_gpu && device == "cpu") notice = "cuda is true but there is no GPU; using the CPU";
+  }
+  if (device != "cuda") return;
+  if (!at::hasCUDA()) {
+    throw ConfigError("device is cuda, but this LibTorch finds no GPU; choose cpu or auto");
+  }
+  if (backend == Backend::kFused) {
+    throw ConfigError("backend fused runs on the CPU, but device is cuda; choose backend torch");
+  }
+  backend = Backend::kTorch;
+  at::globalContext().setDeterministicCuDNN(config[kCudaDeterministic]);
+}
+
+void keep_torch_on_this_thread() { at::internal::lazy_init_num_threads(); }
+
+std::string torch_version() { return TORCH_VERSION; }
+
+}  // namespace harl

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+
+#include "harl/core/config.hpp"
+#include "harl/core/thread_pool.hpp"
+
+namespace harl {
+
+enum class Backend {
+  /// Fused wherever a network allows it.
+  kAutomatic,
+  /// Hand-written forward and backward passes over tiles, on the CPU.
+  kFused,
+  /// LibTorch's operators and autograd, on any device.
+  kTorch,
+};
+
+/// Where and how networks are computed.
+struct Compute {
+  /// A device or a backend that is not to be had is a ConfigError.
+  explicit Compute(const Config& config);
+
+  ThreadPool pool;
+  Backend backend;
+  /// "cpu" or "cuda".
+  std::string device;
+  /// What the user should know of these choices; empty if they are what the config asked for.
+  std::string notice;
+};
+
+/// Keeps LibTorch and its BLAS to the calling thread. The pool does the parallel work, in blocks
+/// that do not depend on the number of threads; LibTorch's own would change the rounding.
+void keep_torch_on_this_thread();
+
+std::string torch_version();
+
+}  // namespace harl

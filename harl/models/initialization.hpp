@@ -1,0 +1,13 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include "harl/core/random.hpp"
+#include "harl/models/architecture.hpp"
+
+namespace harl {
+
+/// A flat tensor on the CPU, with the distributions of `torch.nn.init` but our own random stream.
+at::Tensor initial_weights(const Architecture& architecture, RandomStream& random);
+
+}  // namespace harl

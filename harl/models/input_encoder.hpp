@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "harl/buffers/batch.hpp"
+#include "harl/kernels/matrix.hpp"
+#include "harl/models/architecture.hpp"
+#include "harl/models/running_moments.hpp"
+
+namespace harl {
+
+/// The steps of some sequences, in [step][sequence] order: what a network computes at one time.
+struct Tile {
+  std::span<const Track> tracks;
+  std::span<const Step> steps;
+  int sequences;
+
+  int rows() const { return static_cast<int>(steps.size()); }
+  int length() const { return rows() / sequences; }
+};
+
+/// Makes a network's input from a rollout. Rollouts hold raw observations, and the statistics that
+/// standardise them change only between iterations, so a replay sees just what the actor saw.
+class InputEncoder {
+ public:
+  InputEncoder(InputSpec spec, bool normalizes);
+
+  void write_values(const Tile& tile, Matrix out) const;
+  static void write_masks(const Tile& tile, std::span<float> out);
+  /// The stored state before each sequence's first step.
+  static void write_first_states(const Tile& tile, Matrix out);
+
+  /// Adds a rollout's observations to the statistics, leaving out steps where `active_masks`, if
+  /// given, is 0.
+  void observe(const Observations& obs, const StepArray<float>* active_masks);
+  void serialize(const Archive& archive);
+
+ private:
+  void refresh();
+  void write_previous_action(const Track& track, const Step& step, std::span<float> out) const;
+
+  InputSpec spec_;
+  std::optional<RunningMoments> moments_;
+  std::vector<float> mean_;
+  std::vector<float> inverse_deviation_;
+};
+
+}  // namespace harl

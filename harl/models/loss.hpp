@@ -1,0 +1,44 @@
+// What a network is asked to differentiate. A loss is a sum over steps, so it can be taken a tile
+// at a time, while the tile's activations are still in the cache. It has one form on rows of floats
+// for the fused path and one on tensors for autograd; tests hold the two equal.
+#pragma once
+
+#include <span>
+
+#include "harl/buffers/batch.hpp"
+#include "harl/kernels/matrix.hpp"
+
+namespace at {
+class Tensor;
+}  // namespace at
+
+namespace harl {
+
+class Loss {
+ public:
+  virtual ~Loss() = default;
+
+  /// The number of figures, such as the loss itself, that both forms add to `sums`.
+  virtual int figure_count() const = 0;
+
+  /// Writes the gradient of these steps' share of the loss to `gradient`, which starts at zero.
+  virtual void differentiate(std::span<const Step> steps, ConstMatrix outputs, Matrix gradient,
+                             std::span<double> sums) const = 0;
+  /// These steps' share of the loss.
+  virtual at::Tensor evaluate(std::span<const Step> steps, const at::Tensor& outputs,
+                              std::span<double> sums) const = 0;
+};
+
+/// How far outputs have moved from their present values.
+class Divergence {
+ public:
+  virtual ~Divergence() = default;
+
+  /// Multiplies each row of `tangent` by the Hessian of its step's share, in place.
+  virtual void apply_curvature(std::span<const Step> steps, ConstMatrix outputs,
+                               Matrix tangent) const = 0;
+  /// These steps' share of the divergence of `outputs` from their detached selves.
+  virtual at::Tensor evaluate(std::span<const Step> steps, const at::Tensor& outputs) const = 0;
+};
+
+}  // namespace harl

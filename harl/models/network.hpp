@@ -1,0 +1,91 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "harl/core/function_ref.hpp"
+#include "harl/core/random.hpp"
+#include "harl/kernels/scratch.hpp"
+#include "harl/models/architecture.hpp"
+#include "harl/models/compute.hpp"
+#include "harl/models/input_encoder.hpp"
+#include "harl/models/loss.hpp"
+
+namespace harl {
+
+/// A network from inputs to outputs, with its parameters in one flat tensor. It knows nothing of
+/// what the outputs mean. A batch is cut into blocks by its size alone and the blocks' results are
+/// added in order, so results do not depend on the number of threads.
+class Network {
+ public:
+  /// Gets a tile's outputs. It is called from several threads at once.
+  using Sink = FunctionRef<void(std::span<const Step>, ConstMatrix)>;
+
+  /// Chooses the backend, and draws the initial weights.
+  static std::unique_ptr<Network> make(Architecture architecture, Compute& compute,
+                                       RandomStream random);
+  virtual ~Network();
+
+  virtual Backend backend() const = 0;
+  const Architecture& architecture() const { return architecture_; }
+  InputEncoder& encoder() { return encoder_; }
+
+  /// After writing to them, call `weights_changed`.
+  const at::Tensor& weights() const;
+  const at::Tensor& gradient() const;
+  virtual void weights_changed() {}
+
+  /// The outputs for step t of some environments, computed on the calling thread. It writes the
+  /// recurrent state of step t + 1.
+  ConstMatrix step(const Track& track, int t, Range envs, Scratch& scratch) const;
+
+  /// Replays a batch without gradients. With `store_states`, it writes each step's next state.
+  void forward(const Batch& batch, bool store_states, Sink sink) const;
+
+  /// Sets `gradient()` to that of the loss, and returns the loss's figures.
+  virtual std::vector<double> backward(const Batch& batch, const Loss& loss) = 0;
+
+  /// The Hessian of the divergence, with respect to the weights, times `direction`.
+  virtual at::Tensor curvature_product(const Batch& batch, const Divergence& divergence,
+                                       const at::Tensor& direction) = 0;
+
+  /// The weights under their names, and the observation statistics.
+  void serialize(const Archive& archive);
+
+ protected:
+  struct Tiling {
+    int rows_per_block;
+    int most_blocks;
+    int rows_per_tile;
+  };
+
+  Network(Architecture architecture, Compute& compute, Tiling tiling);
+
+  /// `first_states` has a row for each sequence. `states` gets a row for each step of the tile.
+  virtual ConstMatrix infer(const Tile& tile, ConstMatrix first_states, Matrix states,
+                            Scratch& scratch) const = 0;
+
+  int block_count(const Batch& batch) const;
+  /// Calls `visit(block, tile)` on the pool, for tiles of whole sequences, in order within a block.
+  void for_each_tile(const Batch& batch, FunctionRef<void(int, const Tile&)> visit) const;
+  /// Adds up the figures that `for_each_tile` gathered in one row for each block.
+  static std::vector<double> add_blocks(const std::vector<std::vector<double>>& sums);
+
+  Architecture architecture_;
+  InputEncoder encoder_;
+  ThreadPool& pool_;
+
+ private:
+  struct Tensors;
+
+  /// Calls `visit(block, sequences)` on the pool, with at most `most` sequences at a time.
+  void for_each_group(const Batch& batch, int most,
+                      FunctionRef<void(int, std::span<const Sequence>)> visit) const;
+
+  Tiling tiling_;
+  std::unique_ptr<Tensors> tensors_;
+};
+
+}  // namespace harl

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "harl/buffers/rollout.hpp"
+#include "harl/core/task_spec.hpp"
+#include "harl/models/heads/action_head.hpp"
+#include "harl/models/network.hpp"
+
+namespace harl {
+
+/// A network and the action head that reads its outputs.
+class StochasticPolicy {
+ public:
+  /// Gets a step and its distribution, in the head's layout, from several threads at once.
+  using Visit = FunctionRef<void(const Step&, const float*)>;
+
+  /// `agent_count` is that of the whole task, which is the width of an agent id.
+  StochasticPolicy(const Config& config, const AgentSpec& agent, int agent_count, Compute& compute,
+                   RandomStream random);
+
+  Network& network() const { return *network_; }
+  const ActionHead& head() const { return *head_; }
+  ActorWidths widths() const;
+
+  /// Acts at step t in some environments, on the calling thread. It writes the actions, their
+  /// log-probabilities and the next recurrent states. `random` has a stream for every environment;
+  /// if it is empty, the most likely actions are taken.
+  void act(ActorBuffer& agent, int t, Range envs, std::span<RandomStream> random) const;
+
+  /// Replays a batch under the present weights.
+  void for_each_distribution(const ActorBatch& sample, Visit visit) const;
+
+  /// The distribution of each step of a tile, under its available actions.
+  Matrix distribute(std::span<ActorBuffer* const> agents, std::span<const Step> steps,
+                    ConstMatrix outputs, Scratch& scratch) const;
+
+ private:
+  std::unique_ptr<ActionHead> head_;
+  std::unique_ptr<Network> network_;
+};
+
+}  // namespace harl

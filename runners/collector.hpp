@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "envs/vector_env.hpp"
+#include "harl/algorithms/roster.hpp"
+
+namespace harl {
+
+/// Lets a roster play in some environments. The actors do not change meanwhile, so each thread
+/// takes a block of environments through all its steps, and waits for no other.
+class Collector {
+ public:
+  enum class Role { kTraining, kEvaluation };
+
+  Collector(const Roster& roster, const EnvironmentFactory& make, Role role, int steps, int envs,
+            uint64_t seed, ThreadPool& pool);
+
+  Rollout& rollout() { return rollout_; }
+
+  /// Fills the rollout with sampled actions, from where the last one was carried over. Returns the
+  /// episodes that ended, by environment.
+  std::vector<Episode> collect(int64_t iteration);
+
+  /// Plays `count` new episodes, each environment a fixed number of them. `round` picks the
+  /// episodes.
+  std::vector<Episode> play(int count, int64_t round, bool deterministic);
+
+  void serialize(const Archive& archive);
+
+ private:
+  void seed_actions(int64_t round);
+  void for_each_block(FunctionRef<void(Range)> visit);
+  void step(int t, Range envs, bool deterministic);
+
+  const Roster& roster_;
+  Role role_;
+  uint64_t seed_;
+  ThreadPool& pool_;
+  VectorEnv envs_;
+  Rollout rollout_;
+  /// One for each environment.
+  std::vector<RandomStream> action_streams_;
+};
+
+}  // namespace harl

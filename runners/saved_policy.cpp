@@ -1,0 +1,56 @@
+#include "runners/saved_policy.hpp"
+
+#include <algorithm>
+
+#include <nlohmann/json.hpp>
+
+#include "runners/collector.hpp"
+#include "runners/run_options.hpp"
+#include "runners/storage/model_folder.hpp"
+#include "runners/storage/run_folder.hpp"
+#include "runners/weights.hpp"
+
+namespace harl {
+namespace {
+
+namespace fs = std::filesystem;
+
+Settings settings_of(const fs::path& run, const Settings& overrides) {
+  Settings settings = read_settings(config_of_run(run));
+  // The weights that the run started from may be long gone; these are the ones that count.
+  settings.push_back(Setting::written(run::kModelDir.path(), (run / "models").string(), "the run"));
+  settings.insert(settings.end(), overrides.begin(), overrides.end());
+  return settings;
+}
+
+}  // namespace
+
+SavedPolicy::SavedPolicy(const fs::path& run, Weights weights, const Settings& overrides)
+    : experiment_(settings_of(run, overrides)),
+      compute_(experiment_.config()),
+      roster_(experiment_.task(), experiment_.teams(), compute_, experiment_.seed()) {
+  fs::path folder = find_models(experiment_.config()[run::kModelDir].value_or(run));
+  if (weights == Weights::kBest) {
+    folder /= "best";
+    if (!fs::exists(folder)) {
+      throw ConfigError(
+          text("{} has no best weights: they are kept only by our runs, once they "
+               "have evaluated",
+               in_quotes(run.string())));
+    }
+  }
+  load_weights(folder, roster_, nullptr);
+}
+
+EpisodeStatistics SavedPolicy::evaluate(bool deterministic) {
+  const int episodes = experiment_.config()[run::kEvalEpisodes];
+  Collector collector(roster_, experiment_.environment(), Collector::Role::kEvaluation, 1,
+                      std::min(experiment_.config()[run::kEvalEnvs], episodes), experiment_.seed(),
+                      compute_.pool);
+  EpisodeStatistics statistics(roster_);
+  // Training numbers its evaluations by the update, from 1.
+  statistics.add(collector.play(episodes, 0, deterministic));
+  return statistics;
+}
+
+}  // namespace harl

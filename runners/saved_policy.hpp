@@ -1,0 +1,30 @@
+#pragma once
+
+#include <filesystem>
+
+#include "runners/episode_statistics.hpp"
+#include "runners/experiment.hpp"
+
+namespace harl {
+
+/// The actors of a run folder, ours or HARL's, with the networks and preprocessing of its config.
+class SavedPolicy {
+ public:
+  enum class Weights { kLatest, kBest };
+
+  /// `overrides` come after the folder's config. Any fault is a ConfigError.
+  SavedPolicy(const std::filesystem::path& run, Weights weights, const Settings& overrides);
+
+  const Experiment& experiment() const { return experiment_; }
+  const Roster& roster() const { return roster_; }
+
+  /// Plays `eval_episodes` episodes that no evaluation during training has seen.
+  EpisodeStatistics evaluate(bool deterministic);
+
+ private:
+  Experiment experiment_;
+  Compute compute_;
+  Roster roster_;
+};
+
+}  // namespace harl

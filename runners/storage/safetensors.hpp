@@ -1,0 +1,31 @@
+// The safetensors format: the header's length in 8 bytes, a JSON header, then the arrays' bytes.
+//
+// Our files start their header with a `sha256`, that of the whole file with those 64 digits zeroed,
+// and a `format_version`.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "harl/core/archive.hpp"
+#include "harl/core/errors.hpp"
+
+namespace harl {
+
+/// The version of everything in a run folder.
+constexpr int kFormatVersion = 1;
+
+/// The file is whole, but a later release wrote it.
+class NewerFormatError : public ConfigError {
+ public:
+  using ConfigError::ConfigError;
+};
+
+enum class Checksum { kRequired, kIfPresent };
+
+std::string to_safetensors(const StoredArrays& arrays);
+
+/// A ConfigError says what is wrong with the bytes, in words that follow the file's name.
+StoredArrays from_safetensors(std::string_view file, Checksum checksum);
+
+}  // namespace harl

@@ -1,0 +1,71 @@
+#include "runners/storage/stored_zip.hpp"
+
+#include <boost/crc.hpp>
+
+#include "harl/core/text.hpp"
+#include "runners/storage/bytes.hpp"
+
+namespace harl {
+namespace {
+
+ByteReader record_at(std::string_view file, uint64_t offset, std::string_view signature) {
+  ByteReader reader(file);
+  reader.take(offset);
+  if (reader.take(signature.size()) != signature) throw ConfigError("its ZIP directory is damaged");
+  return reader;
+}
+
+std::string_view member_at(std::string_view file, uint32_t offset, uint32_t size) {
+  ByteReader header = record_at(file, offset, "PK\3\4");
+  header.take(22);  // What the directory already told.
+  const auto name_size = header.number<uint16_t>();
+  header.take(name_size + header.number<uint16_t>());
+  return header.take(size);
+}
+
+}  // namespace
+
+std::map<std::string, std::string_view> read_stored_zip(std::string_view file) {
+  const size_t end_at = file.rfind("PK\5\6");
+  if (end_at == std::string_view::npos) {
+    throw ConfigError("it is cut short, or is not the ZIP file that PyTorch 1.6 and later write");
+  }
+  ByteReader end = record_at(file, end_at, "PK\5\6");
+  end.take(6);  // Disk numbers.
+  const auto count = end.number<uint16_t>();
+  end.take(4);  // The directory's size.
+  uint64_t entry_at = end.number<uint32_t>();
+
+  std::map<std::string, std::string_view> members;
+  uint64_t total = 0;
+  for (int index = 0; index < count; ++index) {
+    ByteReader entry = record_at(file, entry_at, "PK\1\2");
+    entry.take(6);  // Versions and flags.
+    const auto compression = entry.number<uint16_t>();
+    entry.take(4);  // The time.
+    const auto expected_crc = entry.number<uint32_t>();
+    entry.take(4);  // The compressed size.
+    const auto size = entry.number<uint32_t>();
+    const auto name_size = entry.number<uint16_t>();
+    const auto extra_size = entry.number<uint16_t>();
+    const auto comment_size = entry.number<uint16_t>();
+    entry.take(8);  // Attributes.
+    const auto offset = entry.number<uint32_t>();
+    const std::string name(entry.take(name_size));
+    entry.take(extra_size + comment_size);
+    entry_at = file.size() - entry.rest().size();
+
+    if (compression != 0) throw ConfigError("it was compressed after PyTorch wrote it");
+    if ((total += size) > file.size()) throw ConfigError("its members overlap");
+    const std::string_view member = members[name] = member_at(file, offset, size);
+    boost::crc_32_type crc;
+    crc.process_bytes(member.data(), member.size());
+    // PyTorch can be told not to compute it, and then writes 0.
+    if (expected_crc != 0 && crc.checksum() != expected_crc) {
+      throw ConfigError(text("the checksum of {} does not match", in_quotes(name)));
+    }
+  }
+  return members;
+}
+
+}  // namespace harl

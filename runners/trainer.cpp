@@ -1,0 +1,120 @@
+#include "runners/trainer.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "runners/run_options.hpp"
+
+namespace harl {
+namespace {
+
+/// Steps are numbered with `int`s.
+constexpr int64_t kMostAgentSteps = int64_t{1} << 30U;
+
+int64_t checked_rollout_size(const Experiment& experiment) {
+  const Config& config = experiment.config();
+  const int64_t size = int64_t{config[run::kRolloutSteps]} * config[run::kEnvs];
+  const std::string rollout = text("episode_length {} x n_rollout_threads {}",
+                                   config[run::kRolloutSteps], config[run::kEnvs]);
+  if (config[run::kTotalSteps] < size) {
+    throw ConfigError(text("num_env_steps is {}; it must be at least one rollout, {} ({})",
+                           config[run::kTotalSteps], size, rollout));
+  }
+  if (size * experiment.task().agent_count() > kMostAgentSteps) {
+    throw ConfigError(text("{} x {} agents is too large a rollout; the most is {} steps", rollout,
+                           experiment.task().agent_count(), kMostAgentSteps));
+  }
+  return size;
+}
+
+}  // namespace
+
+Figures PhaseTimes::figures() const {
+  constexpr std::array<const char*, kPhaseCount> kNames = {"collect_s", "values_s", "actors_s",
+                                                           "critic_s",  "eval_s",   "saving_s"};
+  Figures all;
+  for (int phase = 0; phase < kPhaseCount; ++phase) all.push_back({kNames[phase], seconds_[phase]});
+  return all;
+}
+
+Trainer::Trainer(const Experiment& experiment)
+    : steps_per_iteration_(checked_rollout_size(experiment)),
+      iterations_(experiment.config()[run::kTotalSteps] / steps_per_iteration_),
+      compute_(experiment.config()),
+      roster_(experiment.task(), experiment.teams(), compute_, experiment.seed()),
+      collector_(roster_, experiment.environment(), Collector::Role::kTraining,
+                 experiment.config()[run::kRolloutSteps], experiment.config()[run::kEnvs],
+                 experiment.seed(), compute_.pool),
+      learner_({roster_, collector_.rollout(),
+                state_type(experiment.config()) == StateType::kFeaturePruned, compute_,
+                experiment.seed()}),
+      training_episodes_(roster_) {
+  const Config& config = experiment.config();
+  if (!config[run::kUseEval]) return;
+  evaluation_episodes_ = config[run::kEvalEpisodes];
+  evaluator_.emplace(roster_, experiment.environment(), Collector::Role::kEvaluation, 1,
+                     std::min(config[run::kEvalEnvs], evaluation_episodes_), experiment.seed(),
+                     compute_.pool);
+}
+
+Figures Trainer::iterate() {
+  const Progress progress{iteration_ + 1, iterations_};
+  Figures figures;
+  {
+    const PhaseTimes::Timer timer(times_, PhaseTimes::kCollect);
+    training_episodes_.add(collector_.collect(progress.iteration));
+  }
+  {
+    const PhaseTimes::Timer timer(times_, PhaseTimes::kValues);
+    learner_.evaluate_rollout();
+  }
+  {
+    const PhaseTimes::Timer timer(times_, PhaseTimes::kActors);
+    figures = learner_.train_actors(progress);
+  }
+  const PhaseTimes::Timer timer(times_, PhaseTimes::kCritic);
+  append_figures(figures, "", learner_.train_critics(progress));
+  rollout().carry_over({0, rollout().trajectories.envs});
+  ++iteration_;
+  return figures;
+}
+
+EpisodeStatistics Trainer::evaluate() {
+  const PhaseTimes::Timer timer(times_, PhaseTimes::kEvaluation);
+  EpisodeStatistics statistics(roster_);
+  statistics.add(evaluator_.value().play(evaluation_episodes_, iteration_, true));
+  return statistics;
+}
+
+std::string Trainer::backend() const {
+  std::set<std::string> used;
+  const auto note = [&](const Network& network) {
+    used.insert(network.backend() == Backend::kFused ? "fused" : "torch");
+  };
+  for (int team = 0; team < std::ssize(roster_.teams()); ++team) {
+    for (const ActorGroup& group : roster_.groups(team)) note(group.actor->policy().network());
+  }
+  for (const Baseline* baseline : learner_.baselines()) {
+    if (baseline->critic()) note(baseline->critic()->network());
+  }
+  return join(std::vector(used.begin(), used.end()), "+");
+}
+
+StoredArrays Trainer::weights() {
+  StoredArrays arrays;
+  roster_.serialize_weights(Archive::saving_to(arrays));
+  learner_.serialize_weights(Archive::saving_to(arrays));
+  return arrays;
+}
+
+void Trainer::serialize(const Archive& archive) {
+  archive.field("iteration", iteration_);
+  roster_.serialize_weights(archive.scope("weights"));
+  learner_.serialize_weights(archive.scope("weights"));
+  learner_.serialize_training(archive.scope("training"));
+  collector_.serialize(archive);
+  training_episodes_.serialize(archive.scope("episodes"));
+  times_.serialize(archive);
+}
+
+}  // namespace harl

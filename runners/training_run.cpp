@@ -1,0 +1,253 @@
+#include "runners/training_run.hpp"
+
+#include <cmath>
+#include <ctime>
+
+#include <nlohmann/json.hpp>
+
+#include "harl/kernels/peak.hpp"
+#include "runners/interrupts.hpp"
+#include "runners/logging/console.hpp"
+#include "runners/run_options.hpp"
+#include "runners/storage/checkpoints.hpp"
+#include "runners/storage/model_folder.hpp"
+#include "runners/storage/sha256.hpp"
+#include "runners/version.hpp"
+#include "runners/weights.hpp"
+
+namespace harl {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kBestPrefix = "best.";
+
+std::string folder_name(const std::string& name, std::string_view what) {
+  const auto forbidden = [](unsigned char letter) { return letter == '/' || letter < ' '; };
+  if (name.empty() || name == "." || name == ".." || name.size() > 255 ||
+      std::ranges::any_of(name, forbidden)) {
+    throw ConfigError(
+        text("{} is {}; it must be one folder's name, without '/', of up to 255 bytes", what,
+             in_quotes(name)));
+  }
+  return name;
+}
+
+std::string local_time() {
+  const std::time_t now = std::time(nullptr);
+  std::tm parts{};
+  localtime_r(&now, &parts);
+  std::array<char, 32> digits{};
+  return {digits.data(), std::strftime(digits.data(), digits.size(), "%Y-%m-%d-%H-%M-%S", &parts)};
+}
+
+void write_json(const fs::path& file, const Json& document) {
+  write_file_atomically(file, json_text(document, 2) + "\n");
+}
+
+}  // namespace
+
+TrainingRun::Schedule::Schedule(const Config& config)
+    : log_interval(config[run::kLogInterval]),
+      checkpoint_interval(config[run::kCheckpointInterval]),
+      checkpoint_period(60 * config[run::kCheckpointMinutes]),
+      checkpoints_kept(config[run::kCheckpointsKept]),
+      stop_return(config[run::kStopReturn]) {
+  if (config[run::kUseEval]) eval_interval = config[run::kEvalInterval];
+  if (config[run::kUseRender]) {
+    throw ConfigError("use_render is true, but this release cannot render; it must be false");
+  }
+  folder_name(config[run::kExpName], run::kExpName.path());
+}
+
+TrainingRun::TrainingRun(const Settings& settings)
+    : experiment_(settings),
+      schedule_(experiment_.config()),
+      trainer_(experiment_),
+      train_return_(NAN),
+      eval_return_(NAN),
+      best_return_(NAN) {}
+
+void TrainingRun::load_starting_weights() {
+  const std::optional<std::string> folder = experiment_.config()[run::kModelDir];
+  if (folder && !folder->empty()) {
+    load_weights(find_models(*folder), trainer_.roster(), &trainer_.learner());
+  }
+}
+
+fs::path TrainingRun::default_folder() const {
+  const Config& config = experiment_.config();
+  return fs::path(config[run::kLogDir]) / config[run::kEnv] /
+         folder_name(experiment_.task().name, "the task's name") / config[run::kAlgo] /
+         config[run::kExpName] / text("seed-{:05}-{}", experiment_.seed(), local_time());
+}
+
+bool TrainingRun::restore(const RunFolder& folder) {
+  const std::optional<LoadedCheckpoint> loaded =
+      Checkpoints(folder.path() / "checkpoints").load_newest();
+  if (!loaded) return false;
+  for (const std::string& damage : loaded->damage) log_warning(damage + "; using an earlier one");
+  try {
+    serialize(Archive::restoring_from(loaded->state));
+  } catch (const ConfigError& error) {
+    throw ConfigError(text("{} does not fit the run's config.json: {}",
+                           in_quotes(loaded->file.string()), error.what()));
+  }
+  for (const auto& [name, array] : loaded->state) {
+    if (name.starts_with(kBestPrefix)) best_weights_[name.substr(kBestPrefix.size())] = array;
+  }
+  if (trainer_.iteration() > trainer_.iterations()) {
+    throw ConfigError(text("num_env_steps is {}; it must be at least the {} that the run has made",
+                           experiment_.config()[run::kTotalSteps], trainer_.env_steps()));
+  }
+  return true;
+}
+
+Json TrainingRun::run(const RunFolder& folder) {
+  start_ = Clock::now();
+  announce(folder);
+  const fs::path summary_file = folder.path() / "summary.json";
+  try {
+    write_json(folder.path() / "config.json", experiment_.resolved());
+    fs::remove(summary_file);  // It would outlast a kill, and tell of an earlier end.
+    train(folder);
+  } catch (const std::exception& error) {
+    const std::string message = text("{} (after {} updates, {} steps)", error.what(),
+                                     trainer_.iteration(), trainer_.env_steps());
+    Json failed = summary("failed");
+    failed["error"] = message;
+    failed["weights_sha256"] = nullptr;  // They are halfway through an update, and were not saved.
+    try {
+      write_json(summary_file, failed);
+    } catch (const RunError& second) {
+      log_warning(second.what());
+    }
+    throw RunError(message);
+  }
+  Json result = summary(finished() ? "finished" : "interrupted");
+  write_json(summary_file, result);
+  return result;
+}
+
+bool TrainingRun::finished() const {
+  const double latest = schedule_.eval_interval ? eval_return_ : train_return_;
+  return trainer_.iteration() == trainer_.iterations() ||
+         (schedule_.stop_return && latest >= *schedule_.stop_return);
+}
+
+double TrainingRun::seconds() const {
+  return earlier_seconds_ + std::chrono::duration<double>(Clock::now() - start_).count();
+}
+
+void TrainingRun::announce(const RunFolder& folder) {
+  const Compute& compute = trainer_.compute();
+  if (!compute.notice.empty()) log_info(compute.notice);
+  log_info(text("{} on {} {}, seed {}: {} backend on {}, {} threads",
+                experiment_.config()[run::kAlgo], experiment_.config()[run::kEnv],
+                experiment_.task().name, experiment_.seed(), trainer_.backend(), compute.device,
+                compute.pool.threads()));
+  log_info("the return is " + describe_return(trainer_.roster()));
+  log_info(text("run folder: {}", folder.path().string()));
+  if (trainer_.iteration() > 0) log_info(text("resuming at step {}", trainer_.env_steps()));
+}
+
+void TrainingRun::train(const RunFolder& folder) {
+  RunLog log(folder.path(), log_lengths_);
+  // After a restore this rewrites what a kill may have left behind the checkpoint.
+  save(folder, log);
+  Clock::time_point saved = Clock::now();
+  ProgressLine progress(trainer_.env_steps(), trainer_.total_env_steps());
+  for (bool stopping = finished(); !stopping;) {
+    const Figures figures = report(trainer_.iterate());
+    if (!figures.empty()) {
+      const PhaseTimes::Timer timer(trainer_.times(), PhaseTimes::kSaving);
+      log.write(trainer_.env_steps(), seconds(), figures);
+    }
+    progress.update(trainer_.env_steps(), progress_note());
+    stopping = finished() || pending_interrupt() != 0;
+    if (stopping || trainer_.iteration() % schedule_.checkpoint_interval == 0 ||
+        Clock::now() - saved >= schedule_.checkpoint_period) {
+      save(folder, log);
+      saved = Clock::now();
+    }
+  }
+}
+
+Figures TrainingRun::report(const Figures& update) {
+  const auto due = [&](int interval) {
+    return trainer_.iteration() % interval == 0 || trainer_.iteration() == trainer_.iterations();
+  };
+  Figures figures;
+  if (schedule_.eval_interval && due(*schedule_.eval_interval)) {
+    const EpisodeStatistics episodes = trainer_.evaluate();
+    append_figures(figures, "eval/", episodes.means());
+    figures.push_back({"eval/return_std", episodes.deviation(0)});
+    eval_return_ = episodes.mean(0);
+    if (best_weights_.empty() || eval_return_ > best_return_) {
+      best_return_ = eval_return_;
+      best_weights_ = trainer_.weights();
+    }
+  }
+  if (due(schedule_.log_interval) || finished()) {
+    append_figures(figures, "train/", trainer_.training_episodes().means());
+    trainer_.training_episodes().clear();
+    train_return_ = find_figure(figures, "train/return").value_or(train_return_);
+    append_figures(figures, "", update);
+    append_figures(figures, "time/", trainer_.times().figures());
+    figures.push_back({"time/steps_per_s", trainer_.env_steps() / seconds()});
+  }
+  return figures;
+}
+
+std::string TrainingRun::progress_note() const {
+  std::string note;
+  if (!std::isnan(train_return_)) note += text("  train {:.2f}", train_return_);
+  if (!std::isnan(eval_return_)) note += text("  eval {:.2f}", eval_return_);
+  return note;
+}
+
+void TrainingRun::save(const RunFolder& folder, RunLog& log) {
+  const PhaseTimes::Timer timer(trainer_.times(), PhaseTimes::kSaving);
+  log_lengths_ = log.sync();
+  earlier_seconds_ = seconds();
+  start_ = Clock::now();
+
+  StoredArrays state;
+  serialize(Archive::saving_to(state));
+  for (const auto& [name, array] : best_weights_) state[std::string(kBestPrefix) + name] = array;
+  Checkpoints(folder.path() / "checkpoints")
+      .save(trainer_.env_steps(), state, schedule_.checkpoints_kept);
+  write_models(folder.path() / "models", trainer_.weights(), best_weights_);
+}
+
+void TrainingRun::serialize(const Archive& archive) {
+  trainer_.serialize(archive);
+  archive.field("train_return", train_return_);
+  archive.field("eval_return", eval_return_);
+  archive.field("best_return", best_return_);
+  archive.field("log_lengths", log_lengths_);
+  archive.field("seconds", earlier_seconds_);
+}
+
+Json TrainingRun::summary(const std::string& status) {
+  const auto or_null = [](double value) { return std::isnan(value) ? Json() : Json(value); };
+  Json phases = Json::object();
+  for (const auto& [name, value] : trainer_.times().figures()) phases[name] = value;
+  return {{"format_version", kFormatVersion},
+          {"status", status},
+          {"task", experiment_.task().name},
+          {"env_steps", trainer_.env_steps()},
+          {"train_seconds", seconds()},
+          {"eval_return", or_null(eval_return_)},
+          {"best_eval_return", or_null(best_return_)},
+          {"return_is", describe_return(trainer_.roster())},
+          {"weights_sha256", sha256(trainer_.weights())},
+          {"versions", {{"harl", harl_version()}, {"libtorch", torch_version()}}},
+          {"device", trainer_.compute().device},
+          {"backend", trainer_.backend()},
+          {"instruction_set", instruction_set()},
+          {"threads", trainer_.compute().pool.threads()},
+          {"time", phases}};
+}
+
+}  // namespace harl

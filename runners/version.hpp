@@ -1,0 +1,9 @@
+#pragma once
+
+#include <string>
+
+namespace harl {
+
+std::string harl_version();
+
+}  // namespace harl

@@ -1,0 +1,65 @@
+#include "runners/weights.hpp"
+
+#include <set>
+
+#include "harl/core/errors.hpp"
+#include "runners/logging/console.hpp"
+#include "runners/storage/model_folder.hpp"
+
+namespace harl {
+namespace {
+
+std::string file_of(const std::string& name) { return name.substr(0, name.find('.')); }
+
+std::set<std::string> files_of(const StoredArrays& weights) {
+  std::set<std::string> files;
+  for (const auto& [name, array] : weights) files.insert(file_of(name));
+  return files;
+}
+
+/// Restoring ignores what it does not ask for, so what was taken is compared with what was given.
+void require_all_taken(const StoredArrays& given, const StoredArrays& taken) {
+  const std::set<std::string> files = files_of(taken);
+  for (const auto& [name, array] : given) {
+    if (!files.contains(file_of(name))) continue;
+    const auto found = taken.find(name);
+    if (found == taken.end()) throw ConfigError(text("this config has no place for {}", name));
+    if (found->second != array) {
+      throw ConfigError(text("{} differs between agents that share weights in this config", name));
+    }
+  }
+}
+
+}  // namespace
+
+void load_weights(const std::filesystem::path& folder, Roster& roster, Learner* learner) {
+  StoredArrays given = read_models(folder);
+  const auto serialize = [&](const Archive& archive) {
+    roster.serialize_weights(archive);
+    if (learner) learner->serialize_weights(archive);
+  };
+
+  // HARL saves an empty normaliser when it trains on a GPU, and a folder may hold actors alone.
+  StoredArrays fresh;
+  if (learner) learner->serialize_weights(Archive::saving_to(fresh));
+  const std::set<std::string> present = files_of(given);
+  for (const std::string& file : files_of(fresh)) {
+    if (present.contains(file)) continue;
+    log_warning(text("{} has no {}, which starts afresh", in_quotes(folder.string()), file));
+  }
+  for (const auto& [name, array] : fresh) {
+    if (!present.contains(file_of(name))) given[name] = array;
+  }
+
+  try {
+    serialize(Archive::restoring_from(given));
+    StoredArrays taken;
+    serialize(Archive::saving_to(taken));
+    require_all_taken(given, taken);
+  } catch (const ConfigError& error) {
+    throw ConfigError(
+        text("the weights in {} do not fit: {}", in_quotes(folder.string()), error.what()));
+  }
+}
+
+}  // namespace harl

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <filesystem>
+
+#include "harl/algorithms/learner.hpp"
+
+namespace harl {
+
+/// Loads a `models` folder into the actors and, if there is a learner, into the critics that the
+/// folder has. Weights that do not fit the config exactly are a ConfigError that names them.
+void load_weights(const std::filesystem::path& folder, Roster& roster, Learner* learner);
+
+}  // namespace harl

@@ -1,0 +1,49 @@
+// check_update FILE...: replays recordings of HARL's update on both paths. It exits with 1 if an
+// error is over its tolerance, and with 2 if a file cannot be replayed.
+#include <algorithm>
+#include <iostream>
+
+#include <nlohmann/json.hpp>
+
+#include "harl/core/errors.hpp"
+#include "harl/core/text.hpp"
+#include "tools/check_update/recorded_update.hpp"
+
+namespace harl {
+namespace {
+
+bool passes(const std::string& file, const Json& recording, const std::string& backend) {
+  const std::vector<Discrepancy> found = replay_recorded_update(recording, backend);
+  const auto within = [](const Discrepancy& one) { return one.error <= one.tolerance; };
+  const bool passed = std::ranges::all_of(found, within);
+  std::cout << text("{}  {}, {} path\n", passed ? "ok" : "FAILED", file, backend);
+  for (const Discrepancy& one : found) {
+    std::cout << text("    {:<18} largest error {:.1e}, tolerance {:.0e}{}\n", one.kind, one.error,
+                      one.tolerance, within(one) ? "" : "  OVER at " + one.place);
+  }
+  return passed;
+}
+
+int check(const std::string& file) {
+  try {
+    const Json recording = read_json(file);
+    const bool fused = passes(file, recording, "fused");
+    return passes(file, recording, "torch") && fused ? 0 : 1;
+  } catch (const std::exception& error) {
+    std::cerr << text("error: {}: {}\n", file, split(error.what(), '\n')[0]);
+    return dynamic_cast<const ConfigError*>(&error) ? 2 : 1;
+  }
+}
+
+}  // namespace
+}  // namespace harl
+
+int main(int argc, char** argv) {
+  if (argc < 2 || std::string_view(argv[1]) == "--help") {
+    std::cerr << "usage: check_update FILE...\n";
+    return argc < 2 ? 2 : 0;
+  }
+  int status = 0;
+  for (int index = 1; index < argc; ++index) status = std::max(status, harl::check(argv[index]));
+  return status;
+}

@@ -1,0 +1,92 @@
+// `harl eval`.
+#include <algorithm>
+#include <cmath>
+
+#include <boost/math/distributions/students_t.hpp>
+#include <nlohmann/json.hpp>
+
+#include "runners/logging/console.hpp"
+#include "runners/run_options.hpp"
+#include "runners/saved_policy.hpp"
+#include "tools/cli/command.hpp"
+
+namespace harl::cli {
+namespace {
+
+constexpr int kDefaultEpisodes = 100;
+
+/// The 95% interval of a figure's mean, by Student's t; null for a single episode.
+Json interval(const EpisodeStatistics& episodes, int figure) {
+  if (episodes.count() < 2) return {};
+  const double t = boost::math::quantile(boost::math::students_t(episodes.count() - 1), 0.975);
+  const double reach = t * episodes.deviation(figure) / std::sqrt(episodes.count());
+  return {episodes.mean(figure) - reach, episodes.mean(figure) + reach};
+}
+
+Json report(const SavedPolicy& policy, const EpisodeStatistics& episodes,
+            const Arguments& arguments) {
+  Json figures = Json::object();
+  for (int figure = 0; figure < std::ssize(episodes.names()); ++figure) {
+    figures[episodes.names()[figure]] = {{"mean", episodes.mean(figure)},
+                                         {"std", episodes.deviation(figure)},
+                                         {"ci95", interval(episodes, figure)}};
+  }
+  return {{"task", policy.experiment().task().name},
+          {"weights", arguments.has("best") ? "best" : "latest"},
+          {"actions", arguments.has("sampled") ? "sampled" : "greedy"},
+          {"episodes", episodes.count()},
+          {"return_is", describe_return(policy.roster())},
+          {"return_mean", episodes.mean(0)},
+          {"return_std", episodes.deviation(0)},
+          {"return_ci95", interval(episodes, 0)},
+          {"figures", figures}};
+}
+
+std::string table(const Json& result) {
+  const auto word = [&](const char* key) { return result[key].get<std::string>(); };
+  size_t width = 0;
+  for (const auto& [name, figure] : result["figures"].items()) width = std::max(width, name.size());
+  std::string page =
+      text("{}: {} episodes, {} weights, {} actions\nthe return is {}\n\n", word("task"),
+           result["episodes"].get<int>(), word("weights"), word("actions"), word("return_is"));
+  page += text("{:<{}}{:>12}{:>12}   95% interval of the mean", "", width, "mean", "std");
+  for (const auto& [name, figure] : result["figures"].items()) {
+    const Json& ends = figure["ci95"];
+    page += text("\n{:<{}}{:>12.3f}{:>12.3f}   {}", name, width, figure["mean"].get<double>(),
+                 figure["std"].get<double>(),
+                 ends.is_null()
+                     ? "-"
+                     : text("{:.3f} to {:.3f}", ends[0].get<double>(), ends[1].get<double>()));
+  }
+  return page;
+}
+
+int evaluate(const Arguments& arguments) {
+  Settings overrides = {
+      Setting::written(run::kEvalEpisodes.path(), kDefaultEpisodes, "the default")};
+  if (const auto episodes = arguments.flag("episodes")) {
+    overrides.push_back(Setting::typed(run::kEvalEpisodes.name(), *episodes));
+  }
+  overrides.insert(overrides.end(), arguments.settings.begin(), arguments.settings.end());
+  using Weights = SavedPolicy::Weights;
+  SavedPolicy policy(arguments.require_operand("the run folder"),
+                     arguments.has("best") ? Weights::kBest : Weights::kLatest, overrides);
+  const Json result = report(policy, policy.evaluate(!arguments.has("sampled")), arguments);
+  for (const std::string& warning : policy.experiment().unused_settings(true)) log_warning(warning);
+  print(arguments.has("json") ? json_text(result, 2) : table(result));
+  return 0;
+}
+
+const Registration<Command> registration({
+    .name = "eval",
+    .usage = "RUN [--episodes N] [--best] [--sampled] [--json] [--KEY VALUE]...",
+    .help = "Plays new episodes with a run's weights, ours or HARL's. KEY overrides its config.",
+    .flags = {{"episodes", "N", text("The number of episodes; {} by default.", kDefaultEpisodes)},
+              {"best", "", "Use the weights of the best evaluation instead of the latest."},
+              {"sampled", "", "Sample actions instead of taking the most likely."},
+              {"json", "", "Print JSON instead of a table."}},
+    .run = evaluate,
+});
+
+}  // namespace
+}  // namespace harl::cli
