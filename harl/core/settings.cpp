@@ -35,7 +35,9 @@ void flatten(const Json& section, const std::string& prefix, const std::string& 
   }
 }
 
-void read_with_bases(const fs::path& path, std::vector<fs::path> extending, Settings& settings) {
+/// `extending` is the chain of files that leads here, and `done` all that have been read whole.
+void read_with_bases(const fs::path& path, std::vector<fs::path> extending,
+                     std::vector<fs::path>& done, Settings& settings) {
   const std::string origin = in_quotes(path.string());
   const Settings own = settings_from_json(read_json(path), origin);
   std::error_code unresolved;  // A pipe has no canonical path, and cannot be part of a cycle.
@@ -43,6 +45,8 @@ void read_with_bases(const fs::path& path, std::vector<fs::path> extending, Sett
   if (!unresolved && std::ranges::find(extending, identity) != extending.end()) {
     throw ConfigError(text("{} extends itself", origin));
   }
+  // Two bases may share a base of their own, which then counts where it first stands.
+  if (!unresolved && std::ranges::find(done, identity) != done.end()) return;
   extending.push_back(identity);
 
   const auto is_extends = [](const Setting& setting) {
@@ -54,11 +58,10 @@ void read_with_bases(const fs::path& path, std::vector<fs::path> extending, Sett
       if (!base.is_string() || setting.value->is_object()) {
         throw ConfigError(text("{}: extends must be a file's path or a list of them", origin));
       }
-      read_with_bases(path.parent_path() / base.get<std::string>(), extending, settings);
+      read_with_bases(path.parent_path() / base.get<std::string>(), extending, done, settings);
     }
   }
-  // Two bases may share a base of their own, which then counts where it first stands.
-  if (std::ranges::find(settings, origin, &Setting::origin) != settings.end()) return;
+  done.push_back(identity);
   std::ranges::remove_copy_if(own, std::back_inserter(settings), is_extends);
 }
 
@@ -97,7 +100,8 @@ Settings settings_from_json(const Json& document, const std::string& origin) {
 
 Settings read_settings(const fs::path& path) {
   Settings settings;
-  read_with_bases(path, {}, settings);
+  std::vector<fs::path> done;
+  read_with_bases(path, {}, done, settings);
   return settings;
 }
 

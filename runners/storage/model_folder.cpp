@@ -58,11 +58,9 @@ void write_models(const fs::path& folder, const StoredArrays& latest, const Stor
     throw;
   }
   // Whatever else the user keeps in the folder moves along.
-  for (const fs::path& entry : fs::directory_iterator(folder, ignored)) {
-    const auto options = fs::copy_options::recursive | fs::copy_options::skip_existing |
-                         fs::copy_options::copy_symlinks;
-    if (!fs::exists(partial / entry.filename()))
-      fs::copy(entry, partial / entry.filename(), options);
+  if (fs::exists(folder)) {
+    using Options = fs::copy_options;
+    fs::copy(folder, partial, Options::recursive | Options::skip_existing | Options::copy_symlinks);
   }
   if (renameat2(AT_FDCWD, partial.c_str(), AT_FDCWD, folder.c_str(), RENAME_EXCHANGE) != 0) {
     // There is no folder yet, or the file system cannot swap two. The checkpoint covers the gap.

@@ -1,12 +1,12 @@
 // `harl bench`: whole training runs of the reference workload, in turn with the machine's peak.
 #include <algorithm>
 #include <chrono>
-#include <cstdlib>
 
 #include <nlohmann/json.hpp>
 #include <sys/resource.h>
 
 #include "harl/core/errors.hpp"
+#include "harl/core/temporary_folder.hpp"
 #include "harl/kernels/peak.hpp"
 #include "runners/interrupts.hpp"
 #include "runners/logging/console.hpp"
@@ -15,8 +15,6 @@
 
 namespace harl::cli {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr int kRounds = 3;
 /// The epochs of the actors and of the critic, which the operation count rests on.
@@ -80,29 +78,11 @@ double measure_peak(int threads) {
   return best;
 }
 
-class TemporaryFolder {
- public:
-  TemporaryFolder() : path_((fs::temp_directory_path() / "harl-bench-XXXXXX").string()) {
-    if (mkdtemp(path_.data()) == nullptr) throw RunError("cannot create " + in_quotes(path_));
-  }
-  ~TemporaryFolder() {
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
-  }
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-
-  const std::string& path() const { return path_; }
-
- private:
-  std::string path_;
-};
-
 /// One run's summary, with its speed and the peak just before it.
 Json measure(const Workload& workload, const Settings& overrides) {
   TrainingRun run(settings_for(workload, overrides));
   const double peak = measure_peak(run.trainer().compute().pool.threads());
-  const TemporaryFolder folder;
+  const TemporaryFolder folder("harl-bench-");
   Json result = run.run(RunFolder::create(folder.path()));
   const double speed = result["env_steps"].get<double>() / result["train_seconds"].get<double>();
   const double operations = operations_per_step(run.trainer());
