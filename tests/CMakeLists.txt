@@ -15,8 +15,24 @@ function(harl_test name)
   add_test(NAME ${name} COMMAND ${name})
 endfunction()
 
-# These two need no LibTorch, which keeps them quick to build, also under sanitizers.
+# These three need no LibTorch, which keeps them quick to build, also under sanitizers.
 harl_test(core_tests core)
 target_link_libraries(core_tests PRIVATE harl_core)
 harl_test(env_tests envs)
 target_link_libraries(env_tests PRIVATE harl_core harl_envs)
+harl_test(storage_tests storage)
+target_link_libraries(storage_tests PRIVATE harl_core harl_storage)
+
+find_package(hwy REQUIRED)
+harl_test(learning_tests harness models algorithms runners)
+target_link_libraries(learning_tests PRIVATE harl torch hwy::hwy)
+
+file(GLOB recordings CONFIGURE_DEPENDS data/updates/*.json)
+add_test(NAME recorded_updates COMMAND check_update ${recordings})
+
+# The program as users run it. tools/test puts a Python with the test packages first on PATH.
+add_test(NAME command_line COMMAND python -m pytest WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+set_tests_properties(command_line PROPERTIES ENVIRONMENT "HARL_PROGRAM=$<TARGET_FILE:harl_cli>")
+
+# Compiled here so that they cannot rot; tools/sanitize links them with libFuzzer.
+harl_layer(harl_fuzzers fuzz)

@@ -3,6 +3,8 @@
 #include <filesystem>
 #include <string_view>
 
+#include "harl/core/temporary_folder.hpp"
+
 namespace harl::testing {
 
 /// A path below the repository's root.
@@ -10,20 +12,13 @@ std::filesystem::path source_path(std::string_view relative);
 /// A path below tests/data.
 std::filesystem::path data_path(std::string_view relative);
 
-/// An empty folder that lasts as long as the object. Its name has a space in it.
-class TemporaryFolder {
+/// Its name has a space in it.
+class TemporaryFolder : public harl::TemporaryFolder {
  public:
-  TemporaryFolder();
-  ~TemporaryFolder();
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  TemporaryFolder() : harl::TemporaryFolder("harl test ") {}
 
-  const std::filesystem::path& path() const { return path_; }
   /// Writes a file in the folder, and returns its path.
   std::filesystem::path write(std::string_view name, std::string_view content) const;
-
- private:
-  std::filesystem::path path_;
 };
 
 }  // namespace harl::testing

@@ -1,0 +1,156 @@
+import json
+import os
+import random
+import resource
+import shutil
+import signal
+import time
+
+import pytest
+from runs import checkpoints, contents, metrics, read_json, results, small, wait_until
+
+KILLS = int(os.environ.get("HARL_TEST_KILLS", "4"))
+ENDLESS = 10**9
+
+
+def steps_saved(run):
+    return max((int(file.stem.removeprefix("step-")) for file in checkpoints(run)), default=-1)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"use_recurrent_policy": True}, {"algo": "hatrpo"}],
+    ids=["mlp", "gru", "hatrpo"],
+)
+def test_a_run_killed_at_random_moments_ends_as_one_left_alone(harl, options):
+    total = 15_000 * KILLS
+    words = small(num_env_steps=total, checkpoint_interval=7, hidden_sizes="32,32", **options)
+    seconds = harl.json("train", *words, "--run_dir", "alone")["train_seconds"]
+
+    run, moments = harl.folder / "killed", random.Random(1)
+    process = harl.start("train", *words, "--run_dir", run)
+    for kill in range(KILLS):
+        # Each kill comes once the run has passed a random step, after a random part of the time
+        # that two checkpoints take. The first comes as soon as there is a run at all.
+        step = (kill - moments.random()) * 0.6 * total / KILLS
+        wait_until(lambda: (run / "config.json").exists(), process)
+        assert "using the CPU" in process.stderr.readline()
+        wait_until(lambda step=step: steps_saved(run) >= step, process)
+        time.sleep(moments.random() * seconds * 1400 / total)
+        process.kill()
+        process.communicate()
+        assert process.returncode == -signal.SIGKILL
+        process = harl.start("resume", run)
+    assert process.communicate() and process.returncode == 0
+    assert results(run) == results(harl.folder / "alone")
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_saves_and_the_moved_folder_resumes(harl, number):
+    run = harl.folder / "run"
+    process = harl.start("train", *small(num_env_steps=ENDLESS), "--run_dir", run)
+    wait_until(lambda: checkpoints(run), process)
+    process.send_signal(number)
+    summary = json.loads(process.communicate()[0])
+    assert (process.returncode, summary["status"]) == (128 + number, "interrupted")
+    assert steps_saved(run) == summary["env_steps"] > 0
+
+    moved = run.rename(harl.folder / "elsewhere")
+    total = summary["env_steps"] + 700
+    harl("resume", moved, "--num_env_steps", total, "--torch_threads", 1)
+    harl("train", *small(num_env_steps=total), "--run_dir", "alone")
+    assert results(moved) == results(harl.folder / "alone")
+
+
+def test_a_finished_run_is_extended_or_left_as_it_is(harl):
+    run = harl.folder / "run"
+    harl("train", *small(num_env_steps=1000), "--run_dir", run)
+    before = results(run)
+    harl("resume", run)
+    assert results(run) == before
+    assert "at least the 1000" in harl.refuses("resume", run, "--num_env_steps", 500)
+    assert "cannot change 'lr'" in harl.refuses("resume", run, "--lr", 0.1)
+
+    harl("resume", run, "--num_env_steps", 2000)
+    harl("train", *small(num_env_steps=2000), "--run_dir", "alone")
+    assert results(run) == results(harl.folder / "alone")
+    assert read_json(run / "config.json") == read_json(harl.folder / "alone/config.json")
+    times = [line["wall_s"] for line in metrics(run)]
+    assert times == sorted(times)
+
+
+def test_a_damaged_checkpoint_is_reported_and_the_one_before_it_used(harl):
+    run = harl.folder / "run"
+    harl("train", *small(checkpoint_interval=3), "--run_dir", run)
+    before = results(run)
+    assert len(checkpoints(run)) == 3
+    newest = checkpoints(run)[-1]
+    damaged = bytearray(newest.read_bytes())
+    damaged[-100] ^= 1
+    newest.write_bytes(damaged)
+    result = harl("resume", run)
+    assert f"{newest.name}' is damaged" in result.stderr and "resuming at step 900" in result.stderr
+    assert results(run) == before
+
+    for file in checkpoints(run):
+        file.write_bytes(b"")
+    kept = contents(run)
+    assert "no checkpoint can be read" in harl.refuses("resume", run)
+    assert contents(run) == kept
+
+
+def test_checkpoints_also_come_by_the_clock(harl):
+    harl("train", *small(checkpoint_minutes=1e-9, keep_checkpoints=99), "--run_dir", "run")
+    assert len(checkpoints(harl.folder / "run")) == 13
+
+
+def test_two_processes_cannot_write_to_one_run(harl):
+    run = harl.folder / "run"
+    process = harl.start("train", *small(num_env_steps=ENDLESS), "--run_dir", run)
+    try:
+        wait_until(lambda: checkpoints(run), process)
+        assert "another process" in harl.refuses("resume", run)
+    finally:
+        process.kill()
+        process.communicate()
+
+
+def test_a_full_disk_is_a_clear_error_and_harms_no_checkpoint(harl):
+    run = harl.folder / "run"
+    harl("train", *small(num_env_steps=1000), "--run_dir", run)
+    saved = contents(run / "checkpoints"), contents(run / "models")
+
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, 30_000))
+
+    result = harl("resume", run, "--num_env_steps", 2000, status=1, preexec_fn=limit_files)
+    assert "cannot write" in result.stderr and "File too large" in result.stderr
+    assert read_json(run / "summary.json")["status"] == "failed"
+    assert (contents(run / "checkpoints"), contents(run / "models")) == saved
+
+    harl("resume", run)
+    harl("train", *small(num_env_steps=2000), "--run_dir", "alone")
+    assert results(run) == results(harl.folder / "alone")
+
+
+def test_a_run_that_diverges_stops_and_keeps_its_last_good_checkpoint(harl):
+    run = harl.folder / "run"
+    result = harl("train", *small(lr=1e30, fixed_order=True), "--run_dir", run, status=1)
+    assert "the actor of agent_0 is" in result.stderr and "after 0 updates" in result.stderr
+    assert read_json(run / "summary.json")["status"] == "failed"
+    assert steps_saved(run) == 0
+    assert harl.json("eval", run, "--json")["return_mean"] < 0
+
+
+def test_a_run_of_format_version_1_evaluates_and_resumes(harl, root):
+    run = shutil.copytree(root / "tests/data/run_format_1", harl.folder / "run")
+    expected = read_json(root / "tests/data/run_format_1.expected.json")
+    evaluated = harl.json("eval", run, "--json")
+    assert evaluated["return_mean"] == pytest.approx(expected["return_mean"], rel=1e-3)
+
+    before = metrics(run)
+    harl("resume", run, "--num_env_steps", expected["resumed"]["env_steps"])
+    assert metrics(run)[: len(before)] == before
+    # Another processor rounds otherwise, so the figures are compared and not the hash.
+    for key, value in expected["resumed"].items():
+        assert metrics(run)[-1][key] == pytest.approx(value, rel=1e-3, abs=1e-5), key

@@ -1,0 +1,107 @@
+#include "tests/harness/rig.hpp"
+
+#include <cmath>
+
+#include "runners/run_options.hpp"
+#include "runners/storage/sha256.hpp"
+
+namespace harl::testing {
+namespace {
+
+EnvironmentFactory game_under_test;
+
+const Registration<EnvironmentFamily> registration({
+    .name = "under_test",
+    .configure = [](const Config&) { return game_under_test; },
+    .tasks = [] { return std::vector<std::string>(); },
+});
+
+double noise(const ToyState& state, int agent, double index) {
+  return std::sin(1000 * state.luck * (index + 1) + 17 * state.step + 5 * agent);
+}
+
+}  // namespace
+
+Settings settings_of(const std::string& flags, const EnvironmentFactory& game) {
+  game_under_test = game;
+  Settings settings;
+  int layer = 0;
+  for (const std::string& word : split((game ? "env=under_test " : "") + flags, ' ')) {
+    const size_t equals = word.find('=');
+    if (word == "|") ++layer;
+    if (equals == std::string::npos) continue;
+    settings.push_back(Setting::typed(word.substr(0, equals), word.substr(equals + 1)));
+    settings.back().origin = text("flags {}", layer);
+  }
+  return settings;
+}
+
+Session::Session(const std::string& flags, const EnvironmentFactory& game)
+    : experiment(settings_of(flags, game)), trainer(experiment) {}
+
+Figures Session::train(int64_t iterations) {
+  Figures figures;
+  while (iterations-- > 0) figures = trainer.iterate();
+  return figures;
+}
+
+double Session::final_return() {
+  train(trainer.iterations() - trainer.iteration());
+  return trainer.evaluate().mean(0);
+}
+
+std::string Session::weights_hash() { return sha256(trainer.weights()); }
+
+Rig::Rig(const std::string& flags, const EnvironmentFactory& game)
+    : experiment(settings_of(flags, game)),
+      compute(experiment.config()),
+      roster(experiment.task(), experiment.teams(), compute, experiment.seed()),
+      collector(roster, experiment.environment(), Collector::Role::kTraining,
+                experiment.config()[run::kRolloutSteps], experiment.config()[run::kEnvs],
+                experiment.seed(), compute.pool),
+      learner({roster, collector.rollout(),
+               state_type(experiment.config()) == StateType::kFeaturePruned, compute,
+               experiment.seed()}) {}
+
+void Rig::collect() {
+  if (iteration > 0) rollout().carry_over({0, rollout().trajectories.envs});
+  collector.collect(++iteration);
+  learner.evaluate_rollout();
+}
+
+StoredArrays Rig::actor_weights() {
+  StoredArrays arrays;
+  roster.serialize_weights(Archive::saving_to(arrays));
+  return arrays;
+}
+
+EnvironmentFactory noisy_game(std::vector<AgentSpec> agents) {
+  ToyRules rules{.spec = {.agents = std::move(agents)}};
+  rules.step = [](const ToyState& state, Actions actions, const Outcome& outcome) {
+    for (size_t agent = 0; agent < actions.size(); ++agent) {
+      outcome.rewards[agent] = noise(state, agent, actions[agent][0]);
+    }
+    if (state.step + 1 == 2 + static_cast<int>(8 * state.luck)) {
+      std::ranges::fill(state.cue == 0 ? outcome.terminated : outcome.truncated, 1);
+    }
+    if (actions.size() > 1 && state.step == 2 && state.luck > 0.6) outcome.terminated[0] = 1;
+  };
+  rules.observe = [](const ToyState& state, int agent, const ObservationSlot& slot) {
+    for (size_t i = 0; i < slot.values.size(); ++i) slot.values[i] = 1 + 2 * noise(state, agent, i);
+    for (size_t i = 0; i < slot.pixels.size(); ++i)
+      slot.pixels[i] = 128 + 127 * noise(state, agent, i);
+  };
+  rules.mask = [](const ToyState& state, int agent, std::span<uint8_t> mask) {
+    for (size_t i = 0; i < mask.size(); ++i) mask[i] = (i + state.step + agent) % 3 != 0;
+  };
+  return toy_factory(rules);
+}
+
+std::vector<ActorBuffer*> all_agents(Rollout& rollout) {
+  std::vector<ActorBuffer*> agents;
+  agents.reserve(rollout.agents.size());
+  for (ActorBuffer& agent : rollout.agents) agents.push_back(&agent);
+  return agents;
+}
+
+}  // namespace harl::testing

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <string>
+
+#include "runners/trainer.hpp"
+#include "tests/support/toy_game.hpp"
+
+namespace harl::testing {
+
+/// "algo=happo lr=0.01 | lr=0.02" as settings; what follows a bar overrides what precedes it. With
+/// a `game`, they choose it as the environment.
+Settings settings_of(const std::string& flags, const EnvironmentFactory& game = {});
+
+/// A whole run in memory.
+struct Session {
+  explicit Session(const std::string& flags, const EnvironmentFactory& game = {});
+
+  /// Returns the last iteration's figures.
+  Figures train(int64_t iterations);
+  /// Trains to the end, and returns the mean evaluation return.
+  double final_return();
+  std::string weights_hash();
+
+  Experiment experiment;
+  Trainer trainer;
+};
+
+/// The parts of a run, for tests that look between the steps of an iteration.
+struct Rig {
+  explicit Rig(const std::string& flags, const EnvironmentFactory& game = {});
+
+  /// Collects the next rollout and evaluates it.
+  void collect();
+  Figures train_actors() { return learner.train_actors({iteration, 100}); }
+
+  Rollout& rollout() { return collector.rollout(); }
+  OnPolicyBase& actor(int group = 0) const { return *roster.groups(0).at(group).actor; }
+  Baseline& baseline() const { return *learner.baselines().at(0); }
+  StoredArrays actor_weights();
+
+  Experiment experiment;
+  Compute compute;
+  Roster roster;
+  Collector collector;
+  Learner learner;
+  int64_t iteration = 0;
+};
+
+/// Agents that observe noise and earn noise. Episodes last 2 to 9 steps and half end by time limit;
+/// agent 0 sometimes dies early; a third of the masked actions are unavailable.
+EnvironmentFactory noisy_game(std::vector<AgentSpec> agents);
+
+/// Every buffer, as an ActorBatch needs them.
+std::vector<ActorBuffer*> all_agents(Rollout& rollout);
+
+}  // namespace harl::testing
