@@ -173,6 +173,10 @@ Digest Player::step() {
 
 bool Player::ended() const { return std::ranges::count(now_.out, 0) == 0; }
 
+bool Player::is_absent(int agent) const {
+  return environment_->is_remote() && environment_->is_absent(agent);
+}
+
 Player::Snapshot Player::save() {
   Snapshot snapshot{.progress = now_};
   environment_->serialize(Archive::saving_to(snapshot.game));
@@ -221,6 +225,7 @@ void Player::inspect_slot(std::string_view check, int agent, size_t& hash) {
     if (stale_float(values[*bad])) return fail(check, text("has element {} unwritten", *bad));
     return fail(kFinite, text("holds {} in element {}", values[*bad], *bad));
   }
+  if (!is_state && is_absent(agent)) return;  // It is given zeros, whatever its space.
   if (const std::string fault = outside(space, values); !fault.empty()) return fail(check, fault);
   if (pixels.empty()) return;
 
@@ -252,6 +257,7 @@ void Player::inspect_mask(int agent, size_t& hash) {
     if (stale_byte(mask[i])) return fail(text("has element {} unwritten", i));
     if (mask[i] > 1) return fail(text("holds {} in element {}, which must be 0 or 1", mask[i], i));
   }
+  if (is_absent(agent)) return;
   int first = 0;
   for (const int count : spec.action.counts()) {
     if (!now_.out[agent] && std::ranges::count(std::span(mask).subspan(first, count), 1) == 0) {

@@ -77,6 +77,7 @@ class Player {
   void restore(const Snapshot& snapshot);
 
  private:
+  bool is_absent(int agent) const;
   void report(std::string_view check, std::string_view subject, std::string_view fault);
   void inspect_all(Digest& digest);
   void inspect_slot(std::string_view check, int agent, size_t& hash);

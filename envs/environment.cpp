@@ -18,7 +18,14 @@ const Option<bool> kPadAgents(
     common_options, "pad_agents", false,
     "Pad unlike agents to the widest, as HARL does. Loading HARL's weights turns it on.");
 
+OptionGroup trust_options("env_args");
+const Option<bool> kTrustCode(
+    trust_options, "trust_code", false,
+    "Run the code that a run folder's config names, without asking. It counts only on the command "
+    "line.");
+
 EnvironmentFactory make_factory(const EnvironmentFamily& family, const Config& config) {
+  if (family.code_options) config[kTrustCode];  // It had its effect before this config was made.
   EnvironmentFactory make = family.configure(config);
   if (!config[kPadAgents]) return make;
   return [make] { return pad_agents(make()); };

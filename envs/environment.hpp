@@ -3,12 +3,15 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "harl/core/archive.hpp"
 #include "harl/core/config.hpp"
+#include "harl/core/errors.hpp"
 #include "harl/core/random.hpp"
 #include "harl/core/registry.hpp"
 #include "harl/core/task_spec.hpp"
@@ -26,6 +29,18 @@ struct Outcome {
   std::span<uint8_t> terminated;
   /// A time limit cut the agent's episode short.
   std::span<uint8_t> truncated;
+};
+
+/// A picture of a game, as [height][width][3] bytes of red, green and blue.
+struct Frame {
+  ImageShape shape;
+  std::vector<uint8_t> pixels;
+};
+
+/// A remote environment has failed. The learner is unharmed, so the run can still be saved.
+class EnvironmentFailure : public RunError {
+ public:
+  using RunError::RunError;
 };
 
 /// One copy of a game in which all agents act at once, as in PettingZoo's parallel API.
@@ -55,6 +70,20 @@ class Environment {
 
   /// Saves or restores all that the rest of the episode depends on, exactly.
   virtual void serialize(const Archive& archive) = 0;
+
+  /// The game as it stands, if the environment draws its own pictures.
+  virtual std::optional<Frame> frame() { return std::nullopt; }
+
+  /// Whether the game runs in another process. Only then are the four functions below called.
+  virtual bool is_remote() const { return false; }
+  /// These announce the next `reset` or `step`, with the same argument, and return at once. Many
+  /// copies can so be at work while one thread waits.
+  virtual void begin_reset(const RandomStream& /*random*/) {}
+  virtual void begin_step(Actions /*actions*/) {}
+  /// Whether an agent takes no part in the coming step, though it may in a later one.
+  virtual bool is_absent(int /*agent*/) const { return false; }
+  /// Whether the last restore failed to reach the saved state, so that a reset must follow.
+  virtual bool lost_episode() const { return false; }
 };
 
 /// Makes one more copy of a configured environment.
@@ -73,6 +102,9 @@ struct EnvironmentFamily {
   std::function<EnvironmentFactory(const Config&)> configure;
   /// `env_args`, as JSON, for each task of the family. `harl list` shows them, and tests run them.
   std::function<std::vector<std::string>()> tasks;
+  /// The options whose values, in this config, choose code to run. A family that has any lists
+  /// `trust_options`; others leave this out.
+  std::function<std::vector<const OptionBase*>(const Config&)> code_options;
 };
 
 enum class StateType { kEnvironmentProvided, kFeaturePruned };
@@ -81,6 +113,8 @@ enum class StateType { kEnvironmentProvided, kFeaturePruned };
 StateType state_type(const Config& config);
 
 extern const Option<bool> kPadAgents;
+extern OptionGroup trust_options;
+extern const Option<bool> kTrustCode;
 
 /// Configures the family, and pads its agents if the config says so.
 EnvironmentFactory make_factory(const EnvironmentFamily& family, const Config& config);

@@ -40,15 +40,7 @@ class PaddedEnvironment : public Environment {
   void reset(RandomStream& random) override { inner_->reset(random); }
 
   void step(Actions actions, const Outcome& outcome, RandomStream& random) override {
-    static constexpr float kFirstAction = 0;
-    for (size_t agent = 0; agent < actions.size(); ++agent) {
-      const Space& own = real(agent).action;
-      const bool extra =
-          own.kind() == Space::Kind::kDiscrete && actions[agent][0] >= own.counts()[0];
-      actions_[agent] =
-          extra ? std::span(&kFirstAction, 1) : actions[agent].first(own.action_width());
-    }
-    inner_->step(actions_, outcome, random);
+    inner_->step(unpadded(actions), outcome, random);
   }
 
   void observe(int agent, const ObservationSlot& slot) const override {
@@ -78,8 +70,27 @@ class PaddedEnvironment : public Environment {
   }
 
   void serialize(const Archive& archive) override { inner_->serialize(archive); }
+  std::optional<Frame> frame() override { return inner_->frame(); }
+
+  bool is_remote() const override { return inner_->is_remote(); }
+  void begin_reset(const RandomStream& random) override { inner_->begin_reset(random); }
+  void begin_step(Actions actions) override { inner_->begin_step(unpadded(actions)); }
+  bool is_absent(int agent) const override { return inner_->is_absent(agent); }
+  bool lost_episode() const override { return inner_->lost_episode(); }
 
  private:
+  Actions unpadded(Actions actions) {
+    static constexpr float kFirstAction = 0;
+    for (size_t agent = 0; agent < actions.size(); ++agent) {
+      const Space& own = real(agent).action;
+      const bool extra =
+          own.kind() == Space::Kind::kDiscrete && actions[agent][0] >= own.counts()[0];
+      actions_[agent] =
+          extra ? std::span(&kFirstAction, 1) : actions[agent].first(own.action_width());
+    }
+    return actions_;
+  }
+
   const AgentSpec& real(size_t agent) const { return inner_->spec().agents[agent]; }
 
   std::unique_ptr<Environment> inner_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "harl/core/errors.hpp"
 #include "harl/core/finite.hpp"
@@ -39,6 +40,7 @@ class alignas(64) VectorEnv::Copy {
   Copy(std::unique_ptr<Environment> environment, int index, uint64_t seed, Purpose purpose)
       : environment_(std::move(environment)),
         spec_(environment_->spec()),
+        remote_(environment_->is_remote()),
         index_(index),
         seed_(seed),
         purpose_(purpose),
@@ -53,19 +55,38 @@ class alignas(64) VectorEnv::Copy {
 
   const TaskSpec& spec() const { return spec_; }
 
-  void start(Trajectories& out, int t, int64_t episode) {
+  bool is_remote() const { return remote_; }
+  bool lost_episode() const { return remote_ && environment_->lost_episode(); }
+  int64_t episode() const { return episode_; }
+
+  /// `finish_start` must follow.
+  void begin_start(int64_t episode, bool after_cut = false) {
+    starting_ = true;
+    after_cut_ = after_cut;
     episode_ = episode;
     length_ = 0;
     std::ranges::fill(returns_, 0);
     std::ranges::fill(out_, 0);
     random_ = RandomStream(seed_, purpose_, index_, episode_);
-    environment_->reset(random_);
-    write_step(out, t);
+    if (remote_) environment_->begin_reset(random_);
   }
 
-  void step(Trajectories& out, int t) {
+  /// Does nothing unless an episode is about to start.
+  void finish_start(Trajectories& out, int t) {
+    if (!std::exchange(starting_, false)) return;
+    environment_->reset(random_);
+    write_step(out, t);
+    for (AgentTrajectories& agent : out.agents) agent.bad_masks(t, index_) = after_cut_ ? 0 : 1;
+  }
+
+  void begin_step(const Trajectories& out, int t) {
     if (t == 0) cut_episodes_ = 0;
     read_actions(out, t);
+    if (remote_) environment_->begin_step(actions_);
+  }
+
+  /// `finish_start` must follow, in case the episode has ended.
+  void finish_step(Trajectories& out, int t) {
     std::ranges::fill(rewards_, 0);
     std::ranges::fill(terminated_, 0);
     std::ranges::fill(truncated_, 0);
@@ -85,8 +106,7 @@ class alignas(64) VectorEnv::Copy {
     if (cut) observe(out, &AgentTrajectories::final_obs, out.final_states, cut_episodes_++);
     finished.push_back({length_, returns_, std::vector<double>(spec_.statistics.size())});
     environment_->episode_statistics(finished.back().statistics);
-    start(out, t + 1, episode_ + 1);
-    for (AgentTrajectories& agent : out.agents) agent.bad_masks(t + 1, index_) = cut ? 0 : 1;
+    begin_start(episode_ + 1, cut);
   }
 
   void serialize(const Archive& archive) {
@@ -101,6 +121,10 @@ class alignas(64) VectorEnv::Copy {
   std::vector<Episode> finished;
 
  private:
+  bool acts(int agent) const {
+    return !out_[agent] && !(remote_ && environment_->is_absent(agent));
+  }
+
   std::string place() const {
     return text("step {} of episode {} in environment {}", length_, episode_, index_);
   }
@@ -153,7 +177,7 @@ class alignas(64) VectorEnv::Copy {
     for (int agent = 0; agent < spec_.agent_count(); ++agent) {
       AgentTrajectories& steps = out.agents[agent];
       steps.masks(t, index_) = length_ == 0 ? 0 : 1;
-      steps.active_masks(t, index_) = out_[agent] ? 0 : 1;
+      steps.active_masks(t, index_) = acts(agent) ? 1 : 0;
       steps.bad_masks(t, index_) = 1;
       if (!steps.available_actions.empty())
         write_mask(agent, steps.available_actions.row(t, index_));
@@ -164,7 +188,7 @@ class alignas(64) VectorEnv::Copy {
     environment_->available_actions(agent, mask);
     for (const int count : spec_.agents[agent].action.counts()) {
       if (std::ranges::count(mask.first(count), 0) == count) {
-        if (!out_[agent]) {
+        if (acts(agent)) {
           throw RunError(text("{} is alive but has no available action at {}",
                               spec_.agents[agent].name, place()));
         }
@@ -176,6 +200,7 @@ class alignas(64) VectorEnv::Copy {
 
   std::unique_ptr<Environment> environment_;
   const TaskSpec& spec_;
+  bool remote_;
   int index_;
   uint64_t seed_;
   Purpose purpose_;
@@ -187,6 +212,9 @@ class alignas(64) VectorEnv::Copy {
   std::vector<uint8_t> out_;
   /// The episodes that a time limit has cut in this rollout.
   int cut_episodes_ = 0;
+  bool starting_ = false;
+  /// Whether a time limit cut the episode before the one that is starting.
+  bool after_cut_ = false;
 
   std::vector<std::span<const float>> actions_;
   std::vector<std::vector<float>> clipped_;
@@ -209,12 +237,32 @@ VectorEnv::~VectorEnv() = default;
 void VectorEnv::reset(Trajectories& out, Range envs, int64_t episode) {
   for (int env = envs.begin; env < envs.end; ++env) {
     copies_[env]->finished.clear();
-    copies_[env]->start(out, 0, episode);
+    copies_[env]->begin_start(episode);
   }
+  for (int env = envs.begin; env < envs.end; ++env) copies_[env]->finish_start(out, 0);
 }
 
 void VectorEnv::step(Trajectories& out, int t, Range envs) {
-  for (int env = envs.begin; env < envs.end; ++env) copies_[env]->step(out, t);
+  // Remote copies go through each phase together, so that their processes work at once. Others go
+  // through all phases one by one, while their data is in the cache.
+  const size_t together = copies_[0]->is_remote() ? envs.size() : 1;
+  for (size_t first = envs.begin; first < envs.end; first += together) {
+    const auto group = std::span(copies_).subspan(first, together);
+    for (const auto& copy : group) copy->begin_step(out, t);
+    for (const auto& copy : group) copy->finish_step(out, t);
+    for (const auto& copy : group) copy->finish_start(out, t + 1);
+  }
+}
+
+int VectorEnv::restart_lost_episodes(Trajectories& out) {
+  int restarted = 0;
+  for (const auto& copy : copies_) {
+    if (!copy->lost_episode()) continue;
+    copy->begin_start(copy->episode() + 1);
+    ++restarted;
+  }
+  for (const auto& copy : copies_) copy->finish_start(out, 0);
+  return restarted;
 }
 
 std::vector<Episode>& VectorEnv::finished_episodes(int env) { return copies_[env]->finished; }

@@ -42,6 +42,9 @@ class VectorEnv {
   std::vector<Episode>& finished_episodes(int env);
 
   void serialize(const Archive& archive);
+  /// After a restore, starts a new episode at step 0 in each copy that could not go back to its
+  /// saved one, and returns their number.
+  int restart_lost_episodes(Trajectories& out);
 
  private:
   class Copy;

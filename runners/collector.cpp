@@ -86,6 +86,7 @@ std::vector<Episode> Collector::play(int count, int64_t round, bool deterministi
 void Collector::serialize(const Archive& archive) {
   envs_.serialize(archive.scope("envs"));
   rollout_.serialize(archive.scope("rollout"));
+  if (archive.restoring()) restarted_episodes_ = envs_.restart_lost_episodes(rollout_.trajectories);
 }
 
 }  // namespace harl

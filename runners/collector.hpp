@@ -28,6 +28,8 @@ class Collector {
   std::vector<Episode> play(int count, int64_t round, bool deterministic);
 
   void serialize(const Archive& archive);
+  /// The environments that the last restore gave a new episode, as it could not bring theirs back.
+  int restarted_episodes() const { return restarted_episodes_; }
 
  private:
   void seed_actions(int64_t round);
@@ -42,6 +44,7 @@ class Collector {
   Rollout rollout_;
   /// One for each environment.
   std::vector<RandomStream> action_streams_;
+  int restarted_episodes_ = 0;
 };
 
 }  // namespace harl

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "runners/code_consent.hpp"
 #include "runners/collector.hpp"
 #include "runners/run_options.hpp"
 #include "runners/storage/model_folder.hpp"
@@ -20,7 +21,7 @@ Settings settings_of(const fs::path& run, const Settings& overrides) {
   // The weights that the run started from may be long gone; these are the ones that count.
   settings.push_back(Setting::written(run::kModelDir.path(), (run / "models").string(), "the run"));
   settings.insert(settings.end(), overrides.begin(), overrides.end());
-  return settings;
+  return with_consent_to_code(settings);
 }
 
 }  // namespace

@@ -71,6 +71,7 @@ class Trainer {
   StoredArrays weights();
   /// All that the rest of the run depends on. Call it between iterations.
   void serialize(const Archive& archive);
+  int restarted_episodes() const { return collector_.restarted_episodes(); }
 
  private:
   int64_t steps_per_iteration_;

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harl/kernels/peak.hpp"
+#include "runners/code_consent.hpp"
 #include "runners/interrupts.hpp"
 #include "runners/logging/console.hpp"
 #include "runners/run_options.hpp"
@@ -61,7 +62,7 @@ TrainingRun::Schedule::Schedule(const Config& config)
 }
 
 TrainingRun::TrainingRun(const Settings& settings)
-    : experiment_(settings),
+    : experiment_(is_saved_config(settings) ? with_consent_to_code(settings) : settings),
       schedule_(experiment_.config()),
       trainer_(experiment_),
       train_return_(NAN),
@@ -100,6 +101,12 @@ bool TrainingRun::restore(const RunFolder& folder) {
     throw ConfigError(text("num_env_steps is {}; it must be at least the {} that the run has made",
                            experiment_.config()[run::kTotalSteps], trainer_.env_steps()));
   }
+  if (trainer_.restarted_episodes() > 0) {
+    log_warning(
+        text("{} of {} environments could not be saved or restored in mid-episode, and start new "
+             "episodes; the run will differ from one that was never stopped",
+             trainer_.restarted_episodes(), experiment_.config()[run::kEnvs]));
+  }
   return true;
 }
 
@@ -116,7 +123,9 @@ Json TrainingRun::run(const RunFolder& folder) {
                                      trainer_.iteration(), trainer_.env_steps());
     Json failed = summary("failed");
     failed["error"] = message;
-    failed["weights_sha256"] = nullptr;  // They are halfway through an update, and were not saved.
+    if (dynamic_cast<const EnvironmentFailure*>(&error) == nullptr) {
+      failed["weights_sha256"] = nullptr;  // They are halfway through an update, and not saved.
+    }
     try {
       write_json(summary_file, failed);
     } catch (const RunError& second) {
@@ -158,7 +167,14 @@ void TrainingRun::train(const RunFolder& folder) {
   Clock::time_point saved = Clock::now();
   ProgressLine progress(trainer_.env_steps(), trainer_.total_env_steps());
   for (bool stopping = finished(); !stopping;) {
-    const Figures figures = report(trainer_.iterate());
+    Figures figures;
+    try {
+      figures = report(trainer_.iterate());
+    } catch (const EnvironmentFailure&) {
+      save(folder, log);  // Environments run only between updates, so the learner is whole.
+      log_info(text("saved at step {}; `harl resume` carries on", trainer_.env_steps()));
+      throw;
+    }
     if (!figures.empty()) {
       const PhaseTimes::Timer timer(trainer_.times(), PhaseTimes::kSaving);
       log.write(trainer_.env_steps(), seconds(), figures);

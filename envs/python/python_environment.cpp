@@ -1,0 +1,268 @@
+// An environment that lives in a Python worker.
+//
+// Python objects are never stored: a pickle could run code, and many environments pickle only their
+// arguments. An episode is saved as its seed and its actions, and restored by playing them again.
+// A digest of every step shows whether the environment has repeated itself.
+#include "envs/python/python_environment.hpp"
+
+#include <algorithm>
+
+#include <nlohmann/json.hpp>
+
+#include "envs/python/description.hpp"
+#include "envs/python/worker_pool.hpp"
+#include "harl/core/text.hpp"
+#include "harl/core/thread_pool.hpp"
+
+namespace harl::python {
+namespace {
+
+constexpr const char* kDefaultInterpreter = "python3";
+/// An episode with more steps is not kept for replay.
+constexpr size_t kLongestReplay = 100'000;
+
+OptionGroup options("env_args");
+const Option<std::string> kPython(
+    options, "python", kDefaultInterpreter,
+    "The Python interpreter, which needs NumPy and the environment's own packages.");
+const Option<std::optional<int>> kWorkers(
+    options, "workers", std::nullopt,
+    "The most Python processes; with null, one for each core. Results do not depend on it.",
+    between(1, 4096));
+const Option<double> kStepTimeout(options, "step_timeout", 300,
+                                  "The seconds after which a step or a reset counts as hung.",
+                                  between(0.1, 1e9));
+const Option<double> kStartTimeout(
+    options, "start_timeout", 600,
+    "The same for importing an environment, making it and resetting it for the first time.",
+    between(0.1, 1e9));
+const Option<std::string> kGlobalState(
+    options, "global_state", "auto",
+    "`auto` gives the critic the environment's state if it has one, `joined` always the joined "
+    "observations.",
+    one_of({"auto", "joined"}));
+const Option<std::string> kTeamReward(
+    options, "team_reward", "auto",
+    "`sum` adds up the agents' rewards, `shared` says that each is already the team's. `auto` is "
+    "`sum` for PettingZoo's and Gymnasium's APIs, and `shared` for the others.",
+    one_of({"auto", "sum", "shared"}));
+const Option<int> kImageStride(options, "image_stride", 1,
+                               "Keep every n-th row and column of each image.", between(1, 1024));
+const Option<Json> kInfoKeys(
+    options, "info_keys", {"null"},
+    R"(The numeric infos to log, as ["won"]. With null, those seen in a trial episode.)");
+
+/// What the copies of one factory share.
+struct Hosting {
+  Hosting(const WorkerSettings& settings, Json orders)
+      : spec(read_spec(orders.at("description"))), layout(spec) {
+    orders["layout"] = layout.to_json();
+    pool = std::make_unique<WorkerPool>(settings, orders, layout.size);
+  }
+
+  TaskSpec spec;
+  SlotLayout layout;
+  std::unique_ptr<WorkerPool> pool;
+};
+
+class PythonEnvironment : public Environment {
+ public:
+  explicit PythonEnvironment(std::shared_ptr<const Hosting> hosting)
+      : hosting_(std::move(hosting)),
+        layout_(hosting_->layout),
+        pool_(*hosting_->pool),
+        slot_(pool_.acquire()) {}
+  ~PythonEnvironment() override { pool_.release(slot_); }
+  PythonEnvironment(const PythonEnvironment&) = delete;
+  PythonEnvironment& operator=(const PythonEnvironment&) = delete;
+
+  const TaskSpec& spec() const override { return hosting_->spec; }
+  bool is_remote() const override { return true; }
+
+  void begin_reset(const RandomStream& random) override {
+    // It draws from a copy, since only Python knows whether the seed is used. Many environments
+    // need a seed that a signed 32-bit integer holds.
+    seed_ = static_cast<int32_t>(RandomStream(random).bits() >> 33U);
+    actions_.clear();
+    digests_.clear();
+    lost_ = false;
+    pending_ = pool_.post(slot_, Operation::kReset, seed_);
+  }
+
+  void reset(RandomStream& random) override {
+    if (!pending_) begin_reset(random);
+    finish();
+    digests_.push_back(digest());
+  }
+
+  void begin_step(Actions actions) override {
+    const std::span<float> joined = array<float>(layout_.actions);
+    auto next = joined.begin();
+    for (const std::span<const float> action : actions) next = std::ranges::copy(action, next).out;
+    if (is_kept()) actions_.insert(actions_.end(), joined.begin(), joined.end());
+    pending_ = pool_.post(slot_, Operation::kStep);
+  }
+
+  /// An agent that dies is absent, since PettingZoo's may come back; all end together.
+  void step(Actions actions, const Outcome& outcome, RandomStream& /*random*/) override {
+    if (!pending_) begin_step(actions);
+    finish();
+    if (is_kept()) digests_.push_back(digest());
+    std::ranges::copy(array<float>(layout_.rewards), outcome.rewards.begin());
+    const Ending ending = array<Ending>(layout_.ending)[0];
+    if (ending == Ending::kTerminated) std::ranges::fill(outcome.terminated, 1);
+    if (ending == Ending::kTruncated) std::ranges::fill(outcome.truncated, 1);
+  }
+
+  bool is_absent(int agent) const override { return array<uint8_t>(layout_.present)[agent] == 0; }
+
+  void observe(int agent, const ObservationSlot& slot) const override {
+    copy_view(layout_.observations[agent], slot);
+  }
+
+  void observe_state(int agent, const ObservationSlot& slot) const override {
+    copy_view(layout_.states[agent], slot);
+  }
+
+  void available_actions(int agent, std::span<uint8_t> mask) const override {
+    std::ranges::copy(array<uint8_t>(layout_.masks[agent]), mask.begin());
+  }
+
+  void episode_statistics(std::span<double> values) const override {
+    std::ranges::copy(array<double>(layout_.statistics), values.begin());
+  }
+
+  /// The answer is the height and the width, as 32-bit integers, and the pixels.
+  std::optional<Frame> frame() override {
+    const std::string answer = pool_.wait(slot_, pool_.post(slot_, Operation::kFrame));
+    if (answer.empty()) return std::nullopt;
+    std::array<int32_t, 2> sides{};
+    std::copy_n(answer.begin(), sizeof sides, reinterpret_cast<char*>(sides.data()));
+    return Frame{{sides[0], sides[1], 3}, {answer.begin() + sizeof sides, answer.end()}};
+  }
+
+  void serialize(const Archive& archive) override {
+    // A failure leaves the copies at different steps of a rollout that is then dropped.
+    if (pool_.failed() || !is_kept()) {
+      actions_.clear();
+      digests_.clear();
+    }
+    archive.field("seed", seed_);
+    archive.resizable_field("actions", actions_);
+    archive.resizable_field("digests", digests_);
+    if (archive.restoring()) lost_ = !replay();
+  }
+
+  bool lost_episode() const override { return lost_; }
+
+ private:
+  template <class T>
+  std::span<T> array(const SlotLayout::Region& region) const {
+    return {reinterpret_cast<T*>(slot_.block.bytes.data() + region.offset), region.count};
+  }
+
+  void copy_view(const SlotLayout::View& view, const ObservationSlot& slot) const {
+    std::ranges::copy(array<float>(view.values), slot.values.begin());
+    std::ranges::copy(array<uint8_t>(view.pixels), slot.pixels.begin());
+  }
+
+  /// Of all that the worker has written but the statistics, which may be timings.
+  uint64_t digest() const {
+    const std::span<char> bytes =
+        array<char>({layout_.rewards.offset, layout_.size - layout_.rewards.offset});
+    return std::hash<std::string_view>{}({bytes.data(), bytes.size()});
+  }
+
+  bool is_kept() const { return !digests_.empty() && digests_.size() <= kLongestReplay; }
+
+  void finish() { pool_.wait(slot_, std::exchange(pending_, 0)); }
+
+  /// It stops at the first step that differs, after which the actions may not even be legal.
+  bool replay() {
+    const size_t width = layout_.actions.count;
+    if (actions_.size() + width != digests_.size() * width) return false;
+    for (size_t step = 0; step < digests_.size(); ++step) {
+      if (step > 0) {
+        std::ranges::copy(std::span(actions_).subspan((step - 1) * width, width),
+                          array<float>(layout_.actions).begin());
+      }
+      pool_.wait(slot_, pool_.post(slot_, step == 0 ? Operation::kReset : Operation::kStep, seed_));
+      if (digest() != digests_[step]) return false;
+    }
+    return true;
+  }
+
+  std::shared_ptr<const Hosting> hosting_;
+  const SlotLayout& layout_;
+  WorkerPool& pool_;
+  WorkerPool::Slot slot_;
+  /// The request that has been announced, or 0.
+  WorkerPool::Ticket pending_ = 0;
+
+  /// The episode so far: its seed, each step's joined actions, and a digest of the reset and of
+  /// each step. There are no digests if it cannot be replayed.
+  int32_t seed_ = 0;
+  std::vector<float> actions_;
+  std::vector<uint64_t> digests_;
+  bool lost_ = false;
+};
+
+Json checked_kwargs(const Config& config) {
+  const Json kwargs = config[kKwargs];
+  if (kwargs.is_object() || kwargs.is_null()) return kwargs.is_null() ? Json::object() : kwargs;
+  throw ConfigError(text(R"({} is {}; it must be an object, as {{"size": 5}})", kKwargs.path(),
+                         in_quotes(json_text(kwargs))));
+}
+
+Json checked_info_keys(const Config& config) {
+  Json keys = config[kInfoKeys];
+  if (keys.is_null() || (keys.is_array() && std::ranges::all_of(keys, &Json::is_string))) {
+    return keys;
+  }
+  throw ConfigError(text(R"({} is {}; it must be null or a list of names, as ["won"])",
+                         kInfoKeys.path(), in_quotes(json_text(keys))));
+}
+
+/// In a process of its own, so that no worker has seen more than another.
+Json describe(const WorkerSettings& settings, const Json& orders) {
+  WorkerPool pool(settings, orders, 1);
+  const WorkerPool::Slot slot = pool.acquire();
+  return Json::parse(pool.wait(slot, pool.post(slot, Operation::kDescribe)));
+}
+
+}  // namespace
+
+const Option<Json> kKwargs(options, "kwargs", {"{}"},
+                           "The keyword arguments that the environment is made with.");
+
+OptionGroups options_with(OptionGroups own) {
+  own.insert(own.end(), {&options, &trust_options});
+  return own;
+}
+
+std::vector<const OptionBase*> common_code_options(const Config& config) {
+  if (config[kPython] == kDefaultInterpreter) return {};
+  return {&kPython};
+}
+
+EnvironmentFactory host_in_workers(const Config& config, std::string_view source,
+                                   const Json& arguments) {
+  const WorkerSettings settings{.interpreter = config[kPython],
+                                .workers = config[kWorkers].value_or(available_cores()),
+                                .step_timeout = config[kStepTimeout],
+                                .start_timeout = config[kStartTimeout]};
+  Json orders = {{"source", source},
+                 {"arguments", arguments},
+                 {"kwargs", checked_kwargs(config)},
+                 {"use_state", config[kGlobalState] == "auto"},
+                 {"state_per_agent", state_type(config) == StateType::kFeaturePruned},
+                 {"team_reward", config[kTeamReward]},
+                 {"image_stride", config[kImageStride]},
+                 {"info_keys", checked_info_keys(config)}};
+  Json description = describe(settings, orders);
+  orders["description"] = std::move(description);
+  const auto hosting = std::make_shared<const Hosting>(settings, std::move(orders));
+  return [hosting] { return std::make_unique<PythonEnvironment>(hosting); };
+}
+
+}  // namespace harl::python

@@ -1,0 +1,123 @@
+"""A worker's loop. worker_pool.hpp gives the protocol, and `host_in_workers` the orders."""
+
+from __future__ import annotations
+
+import contextlib
+import faulthandler
+import json
+import mmap
+import os
+import signal
+import socket
+import struct
+import sys
+import traceback
+from typing import Any, BinaryIO
+
+from .adapters import Adapter
+from .slot import Slot
+from .sources import make
+from .spaces import UnsupportedError
+from .survey import describe
+
+RESET, STEP, FRAME, CLOSE, DESCRIBE = range(5)
+DONE, REFUSED, RAISED = range(3)
+REQUEST = struct.Struct("=IIQ")
+ANSWER_HEADER = struct.Struct("=II")
+PULSE = struct.Struct("=q")
+#: The numbers of the files that the trainer hands over.
+SOCKET, MEMORY = 3, 4
+
+
+class Worker:
+    def __init__(self, orders: dict[str, Any]) -> None:
+        self.orders = orders
+        self.memory = mmap.mmap(MEMORY, 0)
+        #: By the offset of their memory.
+        self.slots: dict[int, Slot] = {}
+        self.trial: Adapter | None = None
+        self.calls = 0
+        #: While it is set, an exception is a mistake in the config rather than a failure of a run.
+        self.checking_config = False
+
+    def beat(self, starting: bool = False) -> None:
+        """Shows the trainer that one more call has begun, and which time-out applies to it."""
+        self.calls += 1
+        PULSE.pack_into(self.memory, self.orders["pulse"], -self.calls if starting else self.calls)
+
+    def open(self, offset: int, seed: int) -> None:
+        self.beat(starting=True)
+        if offset + self.orders["layout"]["size"] > len(self.memory):
+            self.memory = mmap.mmap(MEMORY, 0)  # Older slots keep the older mapping alive.
+        self.slots[offset] = Slot(make(self.orders, seed), self.orders, self.memory, offset)
+
+    def describe(self) -> bytes:
+        self.beat(starting=True)
+        self.checking_config = True
+        self.trial = make(self.orders, 0)
+        self.checking_config = False
+        return json.dumps(describe(self.trial, self.orders, self.beat), allow_nan=False).encode()
+
+    def perform(self, batch: bytes) -> bytes:
+        answer = b""
+        for operation, seed, offset in REQUEST.iter_unpack(batch):
+            self.beat()
+            if operation == STEP:
+                self.slots[offset].step()
+            elif operation == RESET:
+                if offset not in self.slots:
+                    self.open(offset, seed)
+                self.slots[offset].reset(seed)
+            elif operation == FRAME:
+                answer = self.slots[offset].frame()
+            elif operation == DESCRIBE:
+                answer = self.describe()
+            elif offset in self.slots:
+                self.slots.pop(offset).adapter.close()
+        return answer
+
+    def report(self, error: BaseException) -> tuple[int, bytes]:
+        message, trace = f"{type(error).__name__}: {error}", traceback.format_exc()
+        status = RAISED
+        if isinstance(error, UnsupportedError) and "layout" not in self.orders:
+            status, message, trace = REFUSED, str(error), ""
+        elif self.checking_config:
+            status, message = REFUSED, f"making the environment raised {message}"
+        fields = {"message": " ".join(message.split()), "traceback": trace}
+        return status, json.dumps(fields, ensure_ascii=False).encode(errors="replace")
+
+    def close(self) -> None:
+        adapters = [slot.adapter for slot in self.slots.values()]
+        for adapter in [*adapters, *([self.trial] if self.trial else [])]:
+            try:
+                adapter.close()
+            except Exception:
+                traceback.print_exc()
+
+
+def set_up_process() -> None:
+    for descriptor in (SOCKET, MEMORY):
+        os.set_inheritable(descriptor, False)
+    # A scheduler signals every process of a job, and the trainer needs its workers to stop cleanly.
+    # A handler, unlike SIG_IGN, is not passed on to the programs that an environment starts.
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: None)
+    signal.signal(signal.SIGTTOU, signal.SIG_IGN)  # It writes to the terminal from the background.
+    faulthandler.enable()
+    faulthandler.register(signal.SIGUSR1, chain=True)
+
+
+def serve(connection: socket.socket, stream: BinaryIO, orders: dict[str, Any]) -> None:
+    """Answers batches until the trainer hangs up, or until the first exception."""
+    set_up_process()
+    worker = Worker(orders)
+    status = DONE
+    with contextlib.suppress(ConnectionError):
+        while status == DONE and (length := stream.read(4)):
+            batch = stream.read(int.from_bytes(length, sys.byteorder))
+            try:
+                answer = worker.perform(batch)
+            except BaseException as error:
+                status, answer = worker.report(error)
+            connection.sendall(ANSWER_HEADER.pack(status, len(answer)) + answer)
+    worker.close()

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <sys/types.h>
+
+#include "envs/python/shared_memory.hpp"
+#include "harl/core/json.hpp"
+
+namespace harl::python {
+
+/// An interpreter that runs worker.py, and the socket to it. Its standard output is our standard
+/// error. It leads a process group of its own, so that Ctrl-C reaches only the trainer, and so that
+/// whatever it has started ends with it.
+class WorkerProcess {
+ public:
+  /// Returns at once. An interpreter that cannot be run is a ConfigError.
+  WorkerProcess(const std::string& interpreter, const Json& orders, const SharedMemory& memory,
+                double send_timeout);
+  /// Gives it a few seconds from `hang_up` to close its environments, then kills its group.
+  ~WorkerProcess();
+  WorkerProcess(const WorkerProcess&) = delete;
+  WorkerProcess& operator=(const WorkerProcess&) = delete;
+
+  pid_t id() const { return id_; }
+
+  /// Sends one message. A failure shows later, as an answer that does not come.
+  void send(std::string_view message) const;
+  /// Appends what arrives within a twentieth of a second. Returns whether anything did.
+  bool receive(std::string& bytes) const;
+
+  /// How it has ended, as "was killed by signal 11 (Segmentation fault)"; nothing while it runs.
+  std::optional<std::string> ending() const;
+  /// Asks it to end.
+  void hang_up();
+  /// Has it print where its Python code is, and kills it.
+  void stop_and_show_stack() const;
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void await_ending(Clock::time_point deadline) const;
+
+  pid_t id_ = 0;
+  Descriptor socket_;
+  /// The kernel kills the worker's group when this closes, as it does however the trainer ends.
+  Descriptor lifeline_;
+  std::optional<Clock::time_point> hung_up_;
+};
+
+}  // namespace harl::python
