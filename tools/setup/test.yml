@@ -10,3 +10,11 @@ dependencies:
   - safetensors=0.8.0
   - tensorboard=2.20.0
   - setuptools=80 # TensorBoard 2.20 imports pkg_resources, which later versions lack.
+  - pip
+  - pip: # The real environments that tests/python_envs trains on.
+      - gymnasium==1.4.0
+      - pettingzoo==1.28.0
+      - pygame-ce==2.5.8
+      - mpe2==1.2.0
+      - lbforaging==2.0.0
+      - rware==2.0.0
