@@ -6,6 +6,7 @@
 
 #include "runners/code_consent.hpp"
 #include "runners/collector.hpp"
+#include "runners/memory_check.hpp"
 #include "runners/run_options.hpp"
 #include "runners/storage/model_folder.hpp"
 #include "runners/storage/run_folder.hpp"
@@ -44,6 +45,7 @@ SavedPolicy::SavedPolicy(const fs::path& run, Weights weights, const Settings& o
 }
 
 EpisodeStatistics SavedPolicy::evaluate(bool deterministic) {
+  require_memory_to_evaluate(experiment_);
   const int episodes = experiment_.config()[run::kEvalEpisodes];
   Collector collector(roster_, experiment_.environment(), Collector::Role::kEvaluation, 1,
                       std::min(experiment_.config()[run::kEvalEnvs], episodes), experiment_.seed(),

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "runners/memory_check.hpp"
 #include "runners/run_options.hpp"
 
 namespace harl {
@@ -20,6 +21,7 @@ int64_t checked_rollout_size(const Experiment& experiment) {
     throw ConfigError(text("num_env_steps is {}; it must be at least one rollout, {} ({})",
                            config[run::kTotalSteps], size, rollout));
   }
+  require_memory_to_train(experiment);
   if (size * experiment.task().agent_count() > kMostAgentSteps) {
     throw ConfigError(text("{} x {} agents is too large a rollout; the most is {} steps", rollout,
                            experiment.task().agent_count(), kMostAgentSteps));

@@ -5,10 +5,12 @@
 
 #include <nlohmann/json.hpp>
 
+#include "harl/core/finite.hpp"
 #include "harl/kernels/peak.hpp"
 #include "runners/code_consent.hpp"
 #include "runners/interrupts.hpp"
 #include "runners/logging/console.hpp"
+#include "runners/resume_rules.hpp"
 #include "runners/run_options.hpp"
 #include "runners/storage/checkpoints.hpp"
 #include "runners/storage/model_folder.hpp"
@@ -40,6 +42,18 @@ std::string local_time() {
   localtime_r(&now, &parts);
   std::array<char, 32> digits{};
   return {digits.data(), std::strftime(digits.data(), digits.size(), "%Y-%m-%d-%H-%M-%S", &parts)};
+}
+
+/// A finite gradient can still take a weight out of range.
+void require_finite(const StoredArrays& weights) {
+  for (const auto& [name, array] : weights) {
+    if (array.type != stored_type<float>()) continue;
+    const std::span values(reinterpret_cast<const float*>(array.bytes.data()),
+                           array.bytes.size() / sizeof(float));
+    if (const auto bad = first_non_finite(values)) {
+      throw NonFiniteError(text("the weight {} is {}", name, values[*bad]));
+    }
+  }
 }
 
 void write_json(const fs::path& file, const Json& document) {
@@ -78,7 +92,7 @@ void TrainingRun::load_starting_weights() {
 
 fs::path TrainingRun::default_folder() const {
   const Config& config = experiment_.config();
-  return fs::path(config[run::kLogDir]) / config[run::kEnv] /
+  return expand_home(config[run::kLogDir]) / config[run::kEnv] /
          folder_name(experiment_.task().name, "the task's name") / config[run::kAlgo] /
          config[run::kExpName] / text("seed-{:05}-{}", experiment_.seed(), local_time());
 }
@@ -132,6 +146,11 @@ Json TrainingRun::run(const RunFolder& folder) {
       log_warning(second.what());
     }
     throw RunError(message);
+  }
+  if (finished() && trainer_.iteration() < trainer_.iterations()) {
+    log_info(
+        text("the return has reached stop_return {}; `harl resume` with --stop_return none goes on",
+             *schedule_.stop_return));
   }
   Json result = summary(finished() ? "finished" : "interrupted");
   write_json(summary_file, result);
@@ -224,6 +243,8 @@ std::string TrainingRun::progress_note() const {
 
 void TrainingRun::save(const RunFolder& folder, RunLog& log) {
   const PhaseTimes::Timer timer(trainer_.times(), PhaseTimes::kSaving);
+  const StoredArrays weights = trainer_.weights();
+  require_finite(weights);
   log_lengths_ = log.sync();
   earlier_seconds_ = seconds();
   start_ = Clock::now();
@@ -233,10 +254,17 @@ void TrainingRun::save(const RunFolder& folder, RunLog& log) {
   for (const auto& [name, array] : best_weights_) state[std::string(kBestPrefix) + name] = array;
   Checkpoints(folder.path() / "checkpoints")
       .save(trainer_.env_steps(), state, schedule_.checkpoints_kept);
-  write_models(folder.path() / "models", trainer_.weights(), best_weights_);
+  write_models(folder.path() / "models", weights, best_weights_);
 }
 
 void TrainingRun::serialize(const Archive& archive) {
+  const std::string present = json_text(experiment_.resolved());
+  std::vector<uint8_t> config(present.begin(), present.end());
+  archive.resizable_field("config", config);
+  if (archive.restoring()) {
+    require_same_run(parse_json(std::string(config.begin(), config.end()), "the saved config"),
+                     parse_json(present, "the config"));
+  }
   trainer_.serialize(archive);
   archive.field("train_return", train_return_);
   archive.field("eval_return", eval_return_);

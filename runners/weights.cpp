@@ -39,9 +39,9 @@ void load_weights(const std::filesystem::path& folder, Roster& roster, Learner* 
     if (learner) learner->serialize_weights(archive);
   };
 
-  // HARL saves an empty normaliser when it trains on a GPU, and a folder may hold actors alone.
+  // HARL saves an empty normaliser when it trains on a GPU, and a scripted agent has no weights.
   StoredArrays fresh;
-  if (learner) learner->serialize_weights(Archive::saving_to(fresh));
+  if (learner) serialize(Archive::saving_to(fresh));
   const std::set<std::string> present = files_of(given);
   for (const std::string& file : files_of(fresh)) {
     if (present.contains(file)) continue;

@@ -6,8 +6,9 @@
 
 namespace harl {
 
-/// Loads a `models` folder into the actors and, if there is a learner, into the critics that the
-/// folder has. Weights that do not fit the config exactly are a ConfigError that names them.
+/// Loads a `models` folder into the actors and, if there is a learner, into the critics. With a
+/// learner, a network that the folder lacks starts afresh. Weights that do not fit the config
+/// exactly are a ConfigError that names them.
 void load_weights(const std::filesystem::path& folder, Roster& roster, Learner* learner);
 
 }  // namespace harl

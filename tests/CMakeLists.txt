@@ -30,6 +30,10 @@ target_link_libraries(learning_tests PRIVATE harl torch hwy::hwy)
 file(GLOB recordings CONFIGURE_DEPENDS data/updates/*.json)
 add_test(NAME recorded_updates COMMAND check_update ${recordings})
 
+# It shows the tests in python_envs what reaches the rollout buffer.
+add_executable(record_rollout python_envs/record_rollout.cpp)
+target_link_libraries(record_rollout PRIVATE harl_core harl_envs)
+
 # The program as users run it. tools/test puts a Python with the test packages first on PATH.
 add_test(NAME command_line COMMAND python -m pytest WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
 set_tests_properties(command_line PROPERTIES ENVIRONMENT "HARL_PROGRAM=$<TARGET_FILE:harl_cli>")

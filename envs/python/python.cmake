@@ -10,9 +10,3 @@ endforeach()
 file(CONFIGURE OUTPUT generated/python_sources.inc CONTENT "@python_entries@" @ONLY)
 set_source_files_properties(python/worker_process.cpp PROPERTIES
   INCLUDE_DIRECTORIES "${CMAKE_CURRENT_BINARY_DIR}/generated")
-
-if(HARL_BUILD_TESTS)
-  # It shows the tests in tests/python_envs what reaches the rollout buffer.
-  add_executable(record_rollout "${PROJECT_SOURCE_DIR}/tests/python_envs/record_rollout.cpp")
-  target_link_libraries(record_rollout PRIVATE harl_core harl_envs)
-endif()

@@ -9,12 +9,18 @@ Learner::Learner(const TeamContext& context) : seed_(context.seed) {
     if (!context.roster.groups(index).empty()) teams_.emplace_back(context, index);
   }
   if (teams_.empty()) throw ConfigError("scripted leaves no agent to train");
+  const std::vector<TeamSetup>& setups = context.roster.teams();
   for (Team& team : teams_) {
+    // A file's name may not depend on who is scripted, or weights would not carry between runs.
+    const int first = std::ranges::find(setups, team.name(), &TeamSetup::name)->agents.front();
     for (Baseline& baseline : team.baselines()) {
       baselines_.push_back(&baseline);
-      labels_.push_back(team.critic_kind() == CriticKind::kCentral
-                            ? team.name()
-                            : context.roster.task().agents[baseline.first_agent()].name);
+      if (team.critic_kind() == CriticKind::kCentral) {
+        labels_.push_back({team.name(), setups.size() > 1 ? std::to_string(first) : ""});
+      } else {
+        const int agent = baseline.first_agent();
+        labels_.push_back({context.roster.task().agents[agent].name, text("_local{}", agent)});
+      }
     }
   }
 }
@@ -35,17 +41,18 @@ Figures Learner::train_critics(Progress progress) {
   RandomStream random(seed_, Purpose::kUpdate, progress.iteration, 1);
   Figures figures;
   for (size_t index = 0; index < baselines_.size(); ++index) {
-    append_figures(figures, baselines_.size() > 1 ? text("critic/{}/", labels_[index]) : "critic/",
+    append_figures(figures,
+                   baselines_.size() > 1 ? text("critic/{}/", labels_[index].in_logs) : "critic/",
                    baselines_[index]->train(progress, random));
   }
   return figures;
 }
 
 void Learner::serialize_weights(const Archive& archive) {
-  for (Baseline* baseline : baselines_) {
-    Critic* critic = baseline->critic();
+  for (size_t index = 0; index < baselines_.size(); ++index) {
+    Critic* critic = baselines_[index]->critic();
     if (critic == nullptr) continue;
-    const std::string suffix = baselines_.size() > 1 ? std::to_string(baseline->first_agent()) : "";
+    const std::string& suffix = labels_[index].file_suffix;
     critic->network().serialize(archive.scope("critic_agent" + suffix));
     if (ValueNorm* normalizer = critic->normalizer()) {
       normalizer->serialize(archive.scope("value_normalizer" + suffix));

@@ -23,17 +23,22 @@ class Learner {
   Figures train_critics(Progress progress);
 
   /// The critics' weights and normalisers, under HARL's "critic_agent." and "value_normalizer.".
-  /// With several critics, the index of each one's first agent comes before the dot.
+  /// With several teams, the index of the team's first agent comes before the dot; for an actor's
+  /// own critic, "_local" and that of the actor's first agent.
   void serialize_weights(const Archive& archive);
   /// What training needs beyond the weights.
   void serialize_training(const Archive& archive);
 
  private:
+  struct Label {
+    std::string in_logs;
+    std::string file_suffix;
+  };
+
   uint64_t seed_;
   std::vector<Team> teams_;
   std::vector<Baseline*> baselines_;
-  /// The name of each baseline in the logs.
-  std::vector<std::string> labels_;
+  std::vector<Label> labels_;
 };
 
 }  // namespace harl

@@ -17,11 +17,11 @@ const Option<bool> kShareParam(options, "share_param", false,
 const Option<Json> kShareGroups(
     options, "share_groups", {"{}"},
     R"(Named groups of agents that share an actor, as {"scouts": ["agent_0", "agent_1"]}; the )"
-    "team's other agents get one each. It takes the place of share_param.");
+    "team's other agents get one each. In a team that has a group, share_param is not read.");
 const Option<Json> kScripted(
     options, "scripted", {"{}"},
     R"(Agents or teams that do not learn, as {"agent_1": "random", "prey": [0, 2]}: a script's )"
-    "name, or a list of actions to repeat.");
+    "name, or a list of actions to repeat. An unavailable action becomes the first available.");
 
 Json read_object(const Config& config, const Option<Json>& option) {
   Json value = config[option];
@@ -33,6 +33,17 @@ Json read_object(const Config& config, const Option<Json>& option) {
 
 bool contains(const std::vector<int>& agents, int agent) {
   return std::ranges::find(agents, agent) != agents.end();
+}
+
+/// An entry may name another team's agent only if that team has it too, as when the run sets it.
+void require_own_or_common(const Option<Json>& option, const std::string& entry, int agent,
+                           const TeamSetup& team, std::span<const TeamSetup> teams,
+                           const TaskSpec& task) {
+  const TeamSetup& owner = *std::ranges::find_if(
+      teams, [&](const TeamSetup& other) { return contains(other.agents, agent); });
+  if (read_object(owner.config, option).value(entry, Json()) == team.config[option][entry]) return;
+  throw ConfigError(text("{} of the team {} names {}, who is in the team {}", option.name(),
+                         in_quotes(team.name), task.agents[agent].name, in_quotes(owner.name)));
 }
 
 std::string describe(const AgentSpec& agent) {
@@ -61,6 +72,7 @@ void Roster::add_scripts(const TeamSetup& team) {
   const Json scripts = read_object(team.config, kScripted);
   for (const auto& [name, script] : scripts.items()) {
     for (const int agent : select_agents(name, task_, teams_, kScripted.name())) {
+      require_own_or_common(kScripted, name, agent, team, teams_, task_);
       if (!contains(team.agents, agent)) continue;
       if (actors_[agent]) {
         throw ConfigError(text("scripted gives {} two scripts", task_.agents[agent].name));
@@ -79,6 +91,7 @@ std::vector<std::vector<int>> Roster::sharing_groups(const TeamSetup& team) cons
   for (const auto& [name, members] : named.items()) {
     const std::string key = text("{}.{}", kShareGroups.name(), name);
     const std::vector<int> agents = select_agents(members, task_, teams_, key);
+    require_own_or_common(kShareGroups, name, agents.front(), team, teams_, task_);
     if (std::ranges::find_first_of(agents, team.agents) == agents.end()) continue;
     for (const int agent : agents) {
       if (std::erase(alone, agent) == 1) continue;

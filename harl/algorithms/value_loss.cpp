@@ -40,7 +40,7 @@ void ValueLoss::differentiate(std::span<const Step> steps, ConstMatrix outputs, 
   for (int row = 0; row < outputs.rows; ++row) {
     const Step& step = steps[row];
     if (step.padding) continue;
-    const Dual loss =
+    const auto loss =
         step_loss<Dual>(rules_, {outputs[row][0], 1}, stored_value(step), target(step));
     gradient[row][0] = loss.slope * rules_.coefficient * weight_;
     sum += loss.value;

@@ -4,6 +4,7 @@
 #include <array>
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <memory>
 
@@ -34,17 +35,32 @@ struct CloseFile {
 
 }  // namespace
 
-std::string read_file(const std::filesystem::path& path) {
+std::string read_file(const std::filesystem::path& path, uintmax_t most_bytes) {
   const std::unique_ptr<std::FILE, CloseFile> file(std::fopen(path.c_str(), "rbe"));
   if (!file) throw ConfigError(failure("read", path));
+  std::error_code irregular;
+  const uintmax_t size = std::filesystem::file_size(path, irregular);
+  if (irregular) most_bytes = std::min(most_bytes, kLargestConfig);
+  const auto too_large = [&] {
+    return ConfigError(text("cannot read {}: it is over the limit of {} MB",
+                            in_quotes(path.string()), most_bytes / 1'000'000));
+  };
+  if (!irregular && size > most_bytes) throw too_large();
   std::string content;
   std::array<char, 65536> block{};
   while (!std::feof(file.get())) {
     const size_t count = std::fread(block.data(), 1, block.size(), file.get());
     if (std::ferror(file.get())) throw ConfigError(failure("read", path));
     content.append(block.data(), count);
+    if (content.size() > most_bytes) throw too_large();
   }
   return content;
+}
+
+std::filesystem::path expand_home(const std::filesystem::path& path) {
+  const char* home = std::getenv("HOME");
+  if (home == nullptr || path.empty() || *path.begin() != "~") return path;
+  return home + path.string().substr(1);
 }
 
 void make_folders(const std::filesystem::path& path) {

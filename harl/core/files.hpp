@@ -7,8 +7,16 @@
 
 namespace harl {
 
-/// The whole file. A ConfigError names a file that cannot be read, and why.
-std::string read_file(const std::filesystem::path& path);
+/// The largest config, and the most that is read from anything but a regular file.
+constexpr uintmax_t kLargestConfig = 4'000'000;
+/// The largest file of weights or checkpoint.
+constexpr uintmax_t kLargestFile = 64'000'000'000;
+
+/// The whole file. A ConfigError names a file that cannot be read or is too large, and why.
+std::string read_file(const std::filesystem::path& path, uintmax_t most_bytes = kLargestFile);
+
+/// With a leading "~" as the user's home folder, as no shell expands it in a config.
+std::filesystem::path expand_home(const std::filesystem::path& path);
 
 /// Makes the folder and those above it. A failure is a RunError.
 void make_folders(const std::filesystem::path& path);

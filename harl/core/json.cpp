@@ -112,7 +112,8 @@ class Checker : public Json::json_sax_t {
     reason = reason.substr(0, reason.find("; last read"));
     const size_t dash = reason.find(" - ");
     reason.remove_prefix(dash == std::string_view::npos ? reason.find("] ") + 2 : dash + 3);
-    if (reason == "invalid literal") reason = "not JSON; names and text need double quotes";
+    if (reason == "invalid literal")
+      reason = "not JSON; names and text need double quotes, and a number starts with a digit";
     fail_at(content_, std::max<size_t>(position, 1) - 1, origin_, reason.substr(0, 200));
   }
 
@@ -154,7 +155,7 @@ Json parse_json(std::string_view content, std::string_view origin) {
 }
 
 Json read_json(const std::filesystem::path& path) {
-  return parse_json(read_file(path), in_quotes(path.string()));
+  return parse_json(read_file(expand_home(path), kLargestConfig), in_quotes(path.string()));
 }
 
 std::string json_text(const Json& value, int indent) {

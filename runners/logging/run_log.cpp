@@ -1,11 +1,13 @@
 #include "runners/logging/run_log.hpp"
 
 #include <chrono>
+#include <utility>
 
 #include <nlohmann/json.hpp>
 
 #include "harl/core/json.hpp"
 #include "harl/core/text.hpp"
+#include "runners/logging/console.hpp"
 #include "runners/logging/tensorboard.hpp"
 
 namespace harl {
@@ -20,12 +22,29 @@ std::filesystem::path events_file(const std::filesystem::path& folder) {
   return folder / "logs" / "events.out.tfevents.0.harl";
 }
 
+size_t whole_lines(std::string_view content) { return content.rfind('\n') + 1; }
+
+/// `kept`, or if the file has lost its end since the checkpoint, as much of it as is whole.
+int64_t length_to_keep(const std::filesystem::path& file, int64_t kept,
+                       size_t (*whole_part)(std::string_view)) {
+  const bool exists = std::filesystem::exists(file);
+  if (std::cmp_less_equal(kept, exists ? std::filesystem::file_size(file) : 0)) return kept;
+  log_warning(text("{} is shorter than at the checkpoint; what it has lost stays lost",
+                   in_quotes(file.string())));
+  return exists ? static_cast<int64_t>(whole_part(read_file(file))) : 0;
+}
+
+OutputFile reopen(const std::filesystem::path& file, int64_t kept,
+                  size_t (*whole_part)(std::string_view)) {
+  return OutputFile(file, length_to_keep(file, kept, whole_part));
+}
+
 }  // namespace
 
 RunLog::RunLog(const std::filesystem::path& folder, const Lengths& kept)
-    : metrics_(folder / "metrics.jsonl", kept[0]),
-      progress_(folder / "progress.txt", kept[1]),
-      events_(events_file(folder), kept[2]) {
+    : metrics_(reopen(folder / "metrics.jsonl", kept[0], whole_lines)),
+      progress_(reopen(folder / "progress.txt", kept[1], whole_lines)),
+      events_(reopen(events_file(folder), kept[2], whole_records)) {
   if (events_.size() == 0) events_.append(version_record(now()));
 }
 

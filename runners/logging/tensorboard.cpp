@@ -65,6 +65,17 @@ std::string framed(const Message& event) {
 
 }  // namespace
 
+size_t whole_records(std::string_view content) {
+  constexpr size_t kFrame = 16;  // The length, and two CRCs.
+  size_t whole = 0;
+  while (content.size() - whole >= kFrame) {
+    const auto length = ByteReader(content.substr(whole)).number<uint64_t>();
+    if (length > content.size() - whole - kFrame) break;
+    whole += kFrame + length;
+  }
+  return whole;
+}
+
 std::string version_record(double wall_time) {
   return framed(Message().real(kWallTime, wall_time).nested(kFileVersion, "brain.Event:2"));
 }

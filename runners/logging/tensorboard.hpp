@@ -13,4 +13,7 @@ namespace harl {
 std::string version_record(double wall_time);
 std::string scalars_record(double wall_time, int64_t step, const Figures& figures);
 
+/// The length of the whole records at the start of a file that may have been cut short.
+size_t whole_records(std::string_view content);
+
 }  // namespace harl

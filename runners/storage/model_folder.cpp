@@ -46,7 +46,8 @@ std::vector<fs::path> weight_files(const fs::path& folder, std::string_view exte
 
 }  // namespace
 
-void write_models(const fs::path& folder, const StoredArrays& latest, const StoredArrays& best) {
+void write_models(const fs::path& path, const StoredArrays& latest, const StoredArrays& best) {
+  const fs::path folder = fs::weakly_canonical(path);  // It may lead to a larger disk.
   const fs::path partial = folder.string() + ".partial";
   std::error_code ignored;
   fs::remove_all(partial, ignored);
@@ -72,7 +73,8 @@ void write_models(const fs::path& folder, const StoredArrays& latest, const Stor
 
 fs::path find_models(const fs::path& path) {
   std::error_code ignored;
-  return fs::is_directory(path / "models", ignored) ? path / "models" : path;
+  const fs::path folder = expand_home(path);
+  return fs::is_directory(folder / "models", ignored) ? folder / "models" : folder;
 }
 
 bool holds_harl_models(const fs::path& folder) {

@@ -9,7 +9,7 @@
 namespace harl {
 
 /// Replaces the whole folder at once: the latest weights and, unless it is empty, `best` in best/.
-void write_models(const std::filesystem::path& folder, const StoredArrays& latest,
+void write_models(const std::filesystem::path& path, const StoredArrays& latest,
                   const StoredArrays& best);
 
 /// `path` itself, or the `models` folder of the run folder that it names.

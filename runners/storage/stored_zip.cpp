@@ -38,7 +38,7 @@ std::map<std::string, std::string_view> read_stored_zip(std::string_view file) {
 
   std::map<std::string, std::string_view> members;
   uint64_t total = 0;
-  for (int index = 0; index < count; ++index) {
+  for (unsigned index = 0; index < count; ++index) {
     ByteReader entry = record_at(file, entry_at, "PK\1\2");
     entry.take(6);  // Versions and flags.
     const auto compression = entry.number<uint16_t>();
@@ -56,7 +56,8 @@ std::map<std::string, std::string_view> read_stored_zip(std::string_view file) {
     entry_at = file.size() - entry.rest().size();
 
     if (compression != 0) throw ConfigError("it was compressed after PyTorch wrote it");
-    if ((total += size) > file.size()) throw ConfigError("its members overlap");
+    total += size;
+    if (total > file.size()) throw ConfigError("its members overlap");
     const std::string_view member = members[name] = member_at(file, offset, size);
     boost::crc_32_type crc;
     crc.process_bytes(member.data(), member.size());

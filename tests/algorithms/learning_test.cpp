@@ -22,8 +22,8 @@ float score(const Space& space, std::span<const float> action, int key) {
   float total = 1;
   for (size_t part = 0; part < action.size(); ++part) {
     const int right = (key + static_cast<int>(part)) % 2;
-    const float miss = space.kind() == Space::Kind::kBox ? action[part] - (right - 0.5F)
-                                                         : (action[part] == right ? 0 : 1);
+    const float wrong = action[part] == right ? 0 : 1;
+    const float miss = space.kind() == Space::Kind::kBox ? action[part] - (right - 0.5F) : wrong;
     total -= miss * miss / action.size();
   }
   return total;

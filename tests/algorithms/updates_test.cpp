@@ -71,7 +71,7 @@ TEST_CASE("before any update, a replay in chunks gives the stored log-probabilit
 TEST_CASE("with active masks, dead steps count nowhere in any actor's update") {
   for (const std::string flags : {"algo=happo", "algo=hatrpo", "algo=haa2c", "algo=mappo"}) {
     const auto weights_after = [&](bool scramble, const std::string& more) {
-      Rig rig(small(flags + " fixed_order=true " + more), trio(Space::box(2, -1, 1)));
+      Rig rig(small(text("{} fixed_order=true {}", flags, more)), trio(Space::box(2, -1, 1)));
       rig.collect();
       ActorBuffer& mortal = rig.rollout().agents[0];
       REQUIRE(std::ranges::count(mortal.active_masks.all(), 0) > 10);

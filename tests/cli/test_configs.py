@@ -39,6 +39,18 @@ def test_every_shipped_config_trains(harl, root):
     train_briefly(harl, native)
 
 
+@pytest.mark.parametrize(
+    ("config", "least"),
+    [
+        ("pendulum/trpo", -250),
+        ("pendulum/ppo", -250),
+        *((f"cartpole/{algo}", 475) for algo in ("ppo", "a2c", "pg")),
+    ],
+)
+def test_the_classic_control_configs_solve_their_tasks(harl, root, config, least):
+    assert harl.json("train", root / f"configs/gym/{config}.json")["eval_return"] >= least
+
+
 def test_harls_tuned_configs_train(harl, root):
     folder = root.parent / "shared/reference/harl_configs"
     if not folder.exists():

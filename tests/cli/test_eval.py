@@ -76,6 +76,14 @@ def test_model_dir_takes_our_weights_whole(harl):
     harl("resume", "second", "--num_env_steps", 1300)
 
 
+def test_model_dir_goes_from_a_scripted_opponent_to_one_that_learns(harl):
+    tag = small(scenario="simple_tag_v4")
+    harl("train", *tag, "--scripted", '{"agents": "random"}', "--run_dir", "first")
+    lines = harl("train", *tag, "--model_dir", "first").stderr.splitlines()
+    fresh = [line.split("has no ")[1].split(",")[0] for line in lines if "afresh" in line]
+    assert fresh == ["actor_agent3", "critic_agent3", "value_normalizer3"]
+
+
 def test_harls_run_folder_evaluates_and_trains_on(harl, root):
     theirs = root / "tests/data/harl_run"
     report = harl.json("eval", theirs, "--json", "--episodes", 1000)

@@ -7,7 +7,7 @@ import signal
 import time
 
 import pytest
-from runs import checkpoints, contents, metrics, read_json, results, small, wait_until
+from runs import checkpoints, contents, events, metrics, read_json, results, small, wait_until
 
 KILLS = int(os.environ.get("HARL_TEST_KILLS", "4"))
 ENDLESS = 10**9
@@ -140,6 +140,39 @@ def test_a_run_that_diverges_stops_and_keeps_its_last_good_checkpoint(harl):
     assert read_json(run / "summary.json")["status"] == "failed"
     assert steps_saved(run) == 0
     assert harl.json("eval", run, "--json")["return_mean"] < 0
+
+
+def test_weights_that_overflow_are_never_saved(harl):
+    words = small(critic_lr=1e39, critic_epoch=1, checkpoint_interval=1, keep_checkpoints=1)
+    assert "the weight critic_agent." in harl("train", *words, "--run_dir", "run", status=1).stderr
+    assert steps_saved(harl.folder / "run") == 0
+
+
+def test_an_edited_config_is_not_resumed(harl):
+    run = harl.folder / "run"
+    harl("train", *small(), "--run_dir", run)
+    config = read_json(run / "config.json")
+    config["algo_args"]["train"]["episode_length"] = 5
+    (run / "config.json").write_text(json.dumps(config))
+    before = contents(run)
+    assert "algo_args.train.episode_length was '20' and is now '5'" in harl.refuses("resume", run)
+    assert contents(run) == before
+
+
+def test_linked_models_and_logs_cut_short_resume(harl):
+    run = harl.folder / "run"
+    harl("train", *small(), "--run_dir", run)
+    (run / "models").symlink_to((run / "models").rename(harl.folder / "big disk"))
+    for log in (run / "metrics.jsonl", *(run / "logs").iterdir()):
+        os.truncate(log, log.stat().st_size - 9)
+    assert harl("resume", run, "--num_env_steps", 1400).stderr.count("is shorter than") == 2
+    assert [line["env_steps"] for line in metrics(run)][-2:] == [1000, 1400]
+    assert [step for step, _ in events(run)["eval/return"]] == [500, 1000, 1400]
+    harl("train", *small(num_env_steps=1400), "--run_dir", "alone")
+    latest = "actor_agent0.safetensors"
+    assert (
+        contents(harl.folder / "big disk")[latest] == contents(harl.folder / "alone/models")[latest]
+    )
 
 
 def test_a_run_of_format_version_1_evaluates_and_resumes(harl, root):

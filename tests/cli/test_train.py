@@ -83,6 +83,8 @@ def test_a_terminal_gets_one_redrawn_line(harl):
 def test_a_run_stops_on_reaching_a_return(harl):
     summary = harl.json("train", *small(stop_return=-1000))
     assert (summary["status"], summary["env_steps"]) == ("finished", 500)
+    assert "reached stop_return" in harl("resume", summary["run_dir"]).stderr
+    assert harl.json("resume", summary["run_dir"], "--stop_return", "none")["env_steps"] == 1200
     assert harl.json("train", *small(stop_return=-1000, use_eval=False))["env_steps"] == 200
 
 
@@ -97,6 +99,16 @@ def test_flags_are_read_as_people_type_them(harl):
     assert [args["train"][key] for key in ("model_dir", "stop_return")] == [None, -80]
     assert repr(args["train"]["num_env_steps"]) == "10000000"
     assert contents(harl.folder) == {}
+
+
+def test_a_tilde_is_the_home_folder(harl):
+    harl("train", *small(log_dir="~/runs"), env=os.environ | {"HOME": str(harl.folder / "home")})
+    assert os.listdir(harl.folder) == ["home"]
+
+
+def test_a_result_that_cannot_be_printed_is_a_failure(harl):
+    with open("/dev/full", "w") as full:
+        assert "standard output" in harl("train", "--dry_run", status=1, stdout=full).stderr
 
 
 def test_a_key_without_effect_gets_a_warning(harl):
@@ -124,6 +136,11 @@ def test_a_key_without_effect_gets_a_warning(harl):
         ("train --model_dir nowhere", ["nowhere"]),
         ("train --use_render true", ["use_render"]),
         ("train --log_dir broken.json/below", ["broken.json", "not a folder"]),
+        ("train /dev/zero", ["/dev/zero", "limit of 4 MB"]),
+        (
+            "train --n_rollout_threads 1e5 --episode_length 1e6 --num_env_steps 1e12",
+            ["at least 6", "GB of memory", "episode_length or n_rollout_threads"],
+        ),
         ("trian", ["trian", "train"]),
         ("resume nowhere", ["nowhere", "not a run folder"]),
         ("eval", ["run folder is missing"]),

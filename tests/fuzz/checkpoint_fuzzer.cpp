@@ -10,10 +10,11 @@ namespace harl {
 void fuzz(std::string_view bytes) {
   may_refuse([&] {
     const StoredArrays arrays = from_safetensors(bytes, Checksum::kIfPresent);
-    for (const auto& [name, array] : arrays) {
+    const Archive archive = Archive::restoring_from(arrays);
+    for (const std::string& key : std::views::keys(arrays)) {
       std::vector<int> values;
-      may_refuse([&] { Archive::restoring_from(arrays).resizable_field(name, values); });
-      may_refuse([&] { Archive::restoring_from(arrays).bounded_field(name, values, 0, 9); });
+      may_refuse([&] { archive.resizable_field(key, values); });
+      may_refuse([&] { archive.bounded_field(key, values, 0, 9); });
     }
     may_refuse([&] {
       if (from_safetensors(to_safetensors(arrays), Checksum::kRequired) != arrays) std::abort();

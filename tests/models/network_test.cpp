@@ -41,7 +41,8 @@ TEST_CASE("weights start as torch.nn.init would make them") {
     const at::Tensor weights =
         initial("activation_func=tanh initialization_method=" + method, "base.mlp.fc.0.weight");
     CHECK(weights.std().item<double>() / deviation == doctest::Approx(1).epsilon(0.015));
-    const bool bounded = weights.abs().max().item<double>() < 1.7321 * deviation;
+    const bool bounded =
+        weights.abs().max().item<double>() < 1.001 * std::numbers::sqrt3 * deviation;
     CHECK(bounded == (method == "xavier_uniform_"));
   }
   CHECK(initial("", "base.mlp.fc.3.bias").abs().max().item<double>() == 0);

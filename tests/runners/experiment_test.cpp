@@ -24,6 +24,10 @@ TEST_CASE("an impossible combination is refused before training, by its keys or 
       {R"(scripted={"*":"random"})", "no agent to train"},
       {R"(scripted={"agent_0":"clever"})", "unknown script 'clever'; choose from random"},
       {R"(continuous_actions=0 scripted={"agent_0":[5]})", "'5' is not an action of agent_0"},
+      {R"(teams.red.agents=agent_0 teams.red.scripted={"agent_1":"random"})",
+       "scripted of the team 'red' names agent_1, who is in the team 'team'"},
+      {R"(teams.red.agents=agent_0 teams.red.share_groups={"g":["agent_1","agent_2"]})",
+       "share_groups of the team 'red' names agent_1"},
       {"teams.red.lr=0.1", "'red' has no agents"},
       {"teams.team.seed=2", "belongs to the whole run"},
       {"teams.team.lrr=2", "unknown key 'lrr'"},
@@ -57,8 +61,9 @@ TEST_CASE("agents share weights all together, not at all, or in named groups") {
 TEST_CASE("ippo has a critic for each actor, on its own observation") {
   Session session("algo=ippo scenario=simple_speaker_listener_v3 hidden_sizes=4");
   const StoredArrays weights = session.trainer.weights();
-  CHECK(weights.at("critic_agent0.base.mlp.fc.0.weight").shape == std::vector<int64_t>{4, 3});
-  CHECK(weights.at("critic_agent1.base.mlp.fc.0.weight").shape == std::vector<int64_t>{4, 11});
+  CHECK(weights.at("critic_agent_local0.base.mlp.fc.0.weight").shape == std::vector<int64_t>{4, 3});
+  CHECK(weights.at("critic_agent_local1.base.mlp.fc.0.weight").shape ==
+        std::vector<int64_t>{4, 11});
 }
 
 TEST_CASE("a resolved config gives the same run, and resolves to itself") {

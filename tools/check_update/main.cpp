@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harl/core/errors.hpp"
+#include "harl/core/files.hpp"
 #include "harl/core/text.hpp"
 #include "tools/check_update/recorded_update.hpp"
 
@@ -26,7 +27,7 @@ bool passes(const std::string& file, const Json& recording, const std::string& b
 
 int check(const std::string& file) {
   try {
-    const Json recording = read_json(file);
+    const Json recording = parse_json(read_file(file), in_quotes(file));
     const bool fused = passes(file, recording, "fused");
     return passes(file, recording, "torch") && fused ? 0 : 1;
   } catch (const std::exception& error) {

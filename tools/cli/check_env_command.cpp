@@ -1,6 +1,7 @@
 // `harl check-env`.
 #include "envs/conformance.hpp"
 #include "runners/experiment.hpp"
+#include "runners/logging/console.hpp"
 #include "tools/cli/command.hpp"
 
 namespace harl::cli {
@@ -8,6 +9,7 @@ namespace {
 
 int check_env(const Arguments& arguments) {
   const Experiment experiment(config_and_settings(arguments));
+  for (const std::string& warning : experiment.unused_settings(true)) log_warning(warning);
   const TaskSpec& task = experiment.task();
   print(text("{}, with the state {}", task.name, task.state_space().describe()));
   for (const AgentSpec& agent : task.agents) {

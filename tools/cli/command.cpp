@@ -111,6 +111,9 @@ Settings config_and_settings(const Arguments& arguments) {
   return settings;
 }
 
-void print(const std::string& result) { std::cout << result << '\n' << std::flush; }
+void print(const std::string& result) {
+  if (!(std::cout << result << '\n' << std::flush))
+    throw RunError("cannot write to standard output");
+}
 
 }  // namespace harl::cli

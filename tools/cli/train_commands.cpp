@@ -5,6 +5,7 @@
 
 #include "runners/interrupts.hpp"
 #include "runners/logging/console.hpp"
+#include "runners/resume_rules.hpp"
 #include "runners/run_options.hpp"
 #include "runners/storage/model_folder.hpp"
 #include "runners/training_run.hpp"
@@ -26,7 +27,7 @@ int train(const Arguments& arguments) {
   TrainingRun run(config_and_settings(arguments));
   run.load_starting_weights();
   const std::optional<std::string> given = arguments.flag("run_dir");
-  const std::filesystem::path path = given ? std::filesystem::path(*given) : run.default_folder();
+  const std::filesystem::path path = given ? expand_home(*given) : run.default_folder();
   RunFolder::check_can_create(given ? path : path / "any");
   for (const std::string& warning : run.experiment().unused_settings()) log_warning(warning);
   if (arguments.has("dry_run")) {
@@ -35,18 +36,6 @@ int train(const Arguments& arguments) {
   }
   catch_interrupts();
   return run_to_the_end(run, given ? RunFolder::create(path) : RunFolder::create_near(path));
-}
-
-/// Those that leave what has been learnt so far as it would have been.
-void require_resumable(const Setting& setting) {
-  const std::vector<std::string> allowed = {
-      "num_env_steps", "stop_return",         "torch_threads",      "device",          "cuda",
-      "backend",       "checkpoint_interval", "checkpoint_minutes", "keep_checkpoints"};
-  if (find_name(split(setting.key, '.').back(), allowed)) return;
-  throw ConfigError(
-      text("resume cannot change {}; it takes {}. To train on with other options, "
-           "start a new run with --model_dir",
-           in_quotes(setting.key), join(allowed)));
 }
 
 int resume(const Arguments& arguments) {

@@ -27,7 +27,7 @@ class FusedNetwork : public Network {
   Backend backend() const override { return Backend::kFused; }
 
   void weights_changed() override {
-    const float* values = weights().const_data_ptr<float>();
+    const auto* values = weights().const_data_ptr<float>();
     for_each_linear([&](int index) { layers_.linears[index].fold(values); });
   }
 
@@ -46,7 +46,7 @@ class FusedNetwork : public Network {
   /// curvature in the outputs. That takes one tangent pass and one backward pass.
   at::Tensor curvature_product(const Batch& batch, const Divergence& divergence,
                                const at::Tensor& direction) override {
-    const float* values = weights().const_data_ptr<float>();
+    const auto* values = weights().const_data_ptr<float>();
     const at::Tensor dense = direction.contiguous();
     for_each_linear([&](int index) {
       layers_.linears[index].fold_direction(values, dense.const_data_ptr<float>());
@@ -100,7 +100,7 @@ class FusedNetwork : public Network {
         add_rows({folded[block] + first, 1, count, 0}, folded[0] + first);
       }
     });
-    const float* values = weights().const_data_ptr<float>();
+    const auto* values = weights().const_data_ptr<float>();
     auto* gradient = result.data_ptr<float>();
     for_each_linear([&](int index) {
       layers_.linears[index].unfold_gradient(values, folded[0] + layers_.gradient_offsets[index],

@@ -14,7 +14,7 @@ namespace harl {
 template <class ArrayOf>
 at::Tensor gather_rows(std::span<const Step> steps, at::Device device, const ArrayOf& array_of) {
   const auto& first = array_of(steps.front().track);
-  using Element = typename decltype(first.all())::value_type;
+  using Element = decltype(first.all())::value_type;
   const at::Tensor rows =
       at::empty({std::ssize(steps), first.width()}, c10::CppTypeToScalarType<Element>::value);
   auto* out = rows.template data_ptr<Element>();
