@@ -72,6 +72,11 @@ def unpack(result: Any, names: str, call: str) -> Any:
     return result
 
 
+def one_number(reward: Any) -> Any:
+    """A reward may come as an array of one element."""
+    return reward if isinstance(reward, (int, float)) else flat(reward, 1, "a reward")[0]
+
+
 class PettingZoo(Adapter):
     """The parallel API."""
 
@@ -96,7 +101,17 @@ class PettingZoo(Adapter):
                     raise ValueError(f"the agent {agent!r} is in play, but has no observation")
                 present[self.indices[agent]] = True
         seen = [observations.get(agent) for agent in self.agents]
-        return Step(seen, [infos.get(agent) for agent in self.agents], present)
+        step = Step(seen, [infos.get(agent) for agent in self.agents], present)
+        for index, value in enumerate(seen):
+            # PettingZoo's tutorial on masks wraps an observation, but declares only its own space.
+            wrapped = isinstance(value, dict) and "action_mask" in value and "observation" in value
+            if wrapped and kind_of(self.observation_spaces[index]) != "Dict":
+                seen[index] = value["observation"]
+                step.infos[index] = {
+                    **(step.infos[index] or {}),
+                    "action_mask": value["action_mask"],
+                }
+        return step
 
     def reset(self, seed: int) -> Step:
         return self.shown(*unpack(self.env.reset(seed=seed), "observations, infos", "reset"))
@@ -110,7 +125,7 @@ class PettingZoo(Adapter):
         dead = {agent for agent, flag in terminations.items() if flag}
         cut = {agent for agent, flag in truncations.items() if flag}
         step = self.shown(observations, infos, dead | cut)
-        step.rewards = [rewards.get(agent, 0.0) for agent in self.agents]
+        step.rewards = [one_number(rewards.get(agent, 0.0)) for agent in self.agents]
         step.truncated = bool(cut - dead)
         return step
 

@@ -83,6 +83,8 @@ class Slot:
         for agent, mask in self.masks:
             what = f"the mask of {self.adapter.names[agent]}"
             write_mask(self.adapter.mask(step, agent), mask, what)
+        if not self.masks:
+            self.refuse_unforeseen_masks(step)
         # Nothing follows a termination, and some environments have no state after one.
         if self.codecs.state and self.ending[0] != TERMINATED:
             states = self.adapter.state()
@@ -92,6 +94,14 @@ class Slot:
                 self.codecs.state.write(states[view], values, pixels)
         if self.statistic_indices:
             self.note_statistics(step, over)
+
+    def refuse_unforeseen_masks(self, step: Step) -> None:
+        for agent, codec in enumerate(self.codecs.actions):
+            if self.adapter.mask(step, agent) is not None and codec.description["kind"] != "box":
+                raise ValueError(
+                    f"{self.adapter.names[agent]} has an action_mask now, but had none in the "
+                    "trial episode; give one at every reset, all ones where nothing is forbidden"
+                )
 
     def note_statistics(self, step: Step, over: bool) -> None:
         for agent, info in enumerate(step.infos):

@@ -19,6 +19,8 @@ NUMBERS = (int, float, np.integer, np.floating, np.bool_)
 def numbers_in(info: Any, prefix: str = "") -> Iterator[tuple[str, float]]:
     """The finite numbers of an info, with nested keys joined by slashes."""
     for key, value in info.items() if isinstance(info, dict) else ():
+        if isinstance(value, np.ndarray) and value.size == 1 and key != "action_mask":
+            value = value.item()
         if isinstance(value, dict):
             yield from numbers_in(value, f"{prefix}{key}/")
         elif isinstance(value, NUMBERS) and math.isfinite(value):

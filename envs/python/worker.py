@@ -100,8 +100,10 @@ def set_up_process() -> None:
         os.set_inheritable(descriptor, False)
     # A scheduler signals every process of a job, and the trainer needs its workers to stop cleanly.
     # A handler, unlike SIG_IGN, is not passed on to the programs that an environment starts.
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: None)
+    stops = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    usual = {number: signal.signal(number, lambda *_: None) for number in stops}
+    # An environment must be able to stop the children that it forks.
+    os.register_at_fork(after_in_child=lambda: [signal.signal(*pair) for pair in usual.items()])
     signal.signal(signal.SIGTTOU, signal.SIG_IGN)  # It writes to the terminal from the background.
     faulthandler.enable()
     faulthandler.register(signal.SIGUSR1, chain=True)

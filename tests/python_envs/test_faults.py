@@ -122,7 +122,8 @@ def test_a_run_folder_runs_no_code_unasked(harl):
     harl(*arguments, *QUICK, 40, "--trust_code", "true", **options)
     (harl.folder / "ran").unlink()
 
-    for command in (["eval", "run"], ["resume", "run"], ["train", "run/config.json"]):
+    saved = "run/config.json"
+    for command in (["eval", "run"], ["resume", "run"], ["train", saved], ["check-env", saved]):
         assert '--factory "mine:Faulty"' in harl(*command, status=2, **options).stderr
     resume(harl, answer="n", status=2)
     assert not (harl.folder / "ran").exists()
