@@ -74,8 +74,11 @@ class Environment {
   /// The game as it stands, if the environment draws its own pictures.
   virtual std::optional<Frame> frame() { return std::nullopt; }
 
-  /// Whether the game runs in another process. Only then are the four functions below called.
+  /// Whether the game runs in another process. Only then are the five functions below called.
   virtual bool is_remote() const { return false; }
+  /// May come before the first reset: this is copy `index` of `count`, all stepped at the same
+  /// time, and it does best in one process with its neighbours.
+  virtual void join_neighbours(int /*index*/, int /*count*/) {}
   /// These announce the next `reset` or `step`, with the same argument, and return at once. Many
   /// copies can so be at work while one thread waits.
   virtual void begin_reset(const RandomStream& /*random*/) {}

@@ -56,6 +56,9 @@ class alignas(64) VectorEnv::Copy {
   const TaskSpec& spec() const { return spec_; }
 
   bool is_remote() const { return remote_; }
+  void join_neighbours(int count) {
+    if (remote_) environment_->join_neighbours(index_, count);
+  }
   bool lost_episode() const { return remote_ && environment_->lost_episode(); }
   int64_t episode() const { return episode_; }
 
@@ -233,6 +236,10 @@ VectorEnv::VectorEnv(const EnvironmentFactory& make, int count, uint64_t seed, P
 }
 
 VectorEnv::~VectorEnv() = default;
+
+void VectorEnv::join_neighbours() {
+  for (const auto& copy : copies_) copy->join_neighbours(count_);
+}
 
 void VectorEnv::reset(Trajectories& out, Range envs, int64_t episode) {
   for (int env = envs.begin; env < envs.end; ++env) {

@@ -30,6 +30,10 @@ class VectorEnv {
   const TaskSpec& spec() const { return spec_; }
   int size() const { return count_; }
 
+  /// Call it before the first reset if every range will have a thread of its own. Remote copies
+  /// then share processes by range, which saves each thread waiting on all of them.
+  void join_neighbours();
+
   /// Starts episode number `episode` in the copies, and writes step 0.
   void reset(Trajectories& out, Range envs, int64_t episode = 0);
 

@@ -24,6 +24,7 @@ Collector::Collector(const Roster& roster, const EnvironmentFactory& make, Role 
             role == Role::kTraining ? Purpose::kEpisodes : Purpose::kEvaluationEpisodes),
       rollout_(roster.make_rollout(steps, envs)),
       action_streams_(envs) {
+  if (block_count() <= pool.threads()) envs_.join_neighbours();
   if (role == Role::kTraining) envs_.reset(rollout_.trajectories, {0, envs});
 }
 
@@ -35,11 +36,15 @@ void Collector::seed_actions(int64_t round) {
   }
 }
 
-void Collector::for_each_block(FunctionRef<void(Range)> visit) {
+int Collector::block_count() const {
   // LibTorch's rounding depends on a batch's size, so its blocks may not follow the thread count.
   const int sharers = roster_.acts_row_by_row() ? pool_.threads() : 2;
   const int rounds = divide_up(envs_.size(), sharers * kLargestBlock);
-  const int blocks = std::min(envs_.size(), sharers * rounds);
+  return std::min(envs_.size(), sharers * rounds);
+}
+
+void Collector::for_each_block(FunctionRef<void(Range)> visit) {
+  const int blocks = block_count();
   pool_.run(blocks, [&](int block) { visit(even_part(envs_.size(), blocks, block)); });
 }
 

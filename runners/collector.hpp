@@ -33,6 +33,7 @@ class Collector {
 
  private:
   void seed_actions(int64_t round);
+  int block_count() const;
   void for_each_block(FunctionRef<void(Range)> visit);
   void step(int t, Range envs, bool deterministic);
 

@@ -78,6 +78,9 @@ class PythonEnvironment : public Environment {
 
   const TaskSpec& spec() const override { return hosting_->spec; }
   bool is_remote() const override { return true; }
+  void join_neighbours(int index, int count) override {
+    slot_.worker = pool_.worker_for(index, count);
+  }
 
   void begin_reset(const RandomStream& random) override {
     // It draws from a copy, since only Python knows whether the seed is used. Many environments

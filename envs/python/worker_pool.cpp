@@ -1,5 +1,6 @@
 #include "envs/python/worker_pool.hpp"
 
+#include <algorithm>
 #include <condition_variable>
 #include <cstring>
 #include <iostream>
@@ -190,7 +191,7 @@ WorkerPool::Slot WorkerPool::acquire() {
     free_slots_.insert(index);
   }
   const int index = free_slots_.extract(free_slots_.begin()).value();
-  return {index, blocks_[index]};
+  return {index, index % settings_.workers, blocks_[index]};
 }
 
 void WorkerPool::release(const Slot& slot) {
@@ -199,9 +200,12 @@ void WorkerPool::release(const Slot& slot) {
   free_slots_.insert(slot.index);
 }
 
-WorkerPool::Worker& WorkerPool::worker_of(const Slot& slot) const {
-  return *workers_[slot.index % settings_.workers];
+int WorkerPool::worker_for(int index, int count) const {
+  // The inverse of `even_part`.
+  return static_cast<int>(((int64_t{index} + 1) * std::min(count, settings_.workers) - 1) / count);
 }
+
+WorkerPool::Worker& WorkerPool::worker_of(const Slot& slot) const { return *workers_[slot.worker]; }
 
 WorkerPool::Ticket WorkerPool::post(const Slot& slot, Operation operation, uint32_t seed) {
   return worker_of(slot).post({operation, seed, slot.block.offset});

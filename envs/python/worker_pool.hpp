@@ -27,8 +27,8 @@ struct WorkerSettings {
 
 enum class Operation : uint32_t { kReset, kStep, kFrame, kClose, kDescribe };
 
-/// Worker processes that host environments, and start when they are given their first. Slot n is on
-/// worker n modulo their number, so any range of environments keeps all workers busy.
+/// Worker processes that host environments, and start when they are given their first. Slot n
+/// starts on worker n modulo their number, so any range of environments keeps all workers busy.
 ///
 /// Any thread may call it. The first failure of any worker is thrown from every later `wait`.
 class WorkerPool {
@@ -36,6 +36,7 @@ class WorkerPool {
   /// One environment's place.
   struct Slot {
     int index;
+    int worker;
     SharedMemory::Block block;
   };
   /// The number of the batch that a request goes in.
@@ -49,6 +50,8 @@ class WorkerPool {
 
   Slot acquire();
   void release(const Slot& slot);
+  /// The worker for number `index` of `count` acquired slots, if each worker takes a range of them.
+  int worker_for(int index, int count) const;
 
   /// Queues a request. Nothing is sent until someone waits for a queued one, and then all are.
   Ticket post(const Slot& slot, Operation operation, uint32_t seed = 0);
