@@ -26,7 +26,7 @@ REQUEST = struct.Struct("=IIQ")
 ANSWER_HEADER = struct.Struct("=II")
 PULSE = struct.Struct("=q")
 #: The numbers of the files that the trainer hands over.
-SOCKET, MEMORY = 3, 4
+SOCKET, MEMORY, STACK = 3, 4, 6
 
 
 class Worker:
@@ -96,7 +96,7 @@ class Worker:
 
 
 def set_up_process() -> None:
-    for descriptor in (SOCKET, MEMORY):
+    for descriptor in (SOCKET, MEMORY, STACK):
         os.set_inheritable(descriptor, False)
     # A scheduler signals every process of a job, and the trainer needs its workers to stop cleanly.
     # A handler, unlike SIG_IGN, is not passed on to the programs that an environment starts.
@@ -105,8 +105,8 @@ def set_up_process() -> None:
     # An environment must be able to stop the children that it forks.
     os.register_at_fork(after_in_child=lambda: [signal.signal(*pair) for pair in usual.items()])
     signal.signal(signal.SIGTTOU, signal.SIG_IGN)  # It writes to the terminal from the background.
-    faulthandler.enable()
-    faulthandler.register(signal.SIGUSR1, chain=True)
+    faulthandler.enable(STACK)
+    faulthandler.register(signal.SIGUSR1, STACK, chain=True)
 
 
 def serve(connection: socket.socket, stream: BinaryIO, orders: dict[str, Any]) -> None:

@@ -135,7 +135,7 @@ class WorkerPool::Worker {
       pool_.throw_if_failed();
       if (const std::optional<std::string> ending = process_.ending()) {
         if (process_.receive(received_)) continue;  // Its last words.
-        pool_.fail(text("{} {}", name(), *ending));
+        pool_.fail(text("{} {}", name(), *ending), process_.last_stack());
       }
       if (const int64_t now = pulse(); now != last_pulse) {
         last_pulse = now;
@@ -144,9 +144,10 @@ class WorkerPool::Worker {
       const bool starting = last_pulse <= 0;
       const double limit = starting ? pool_.settings_.start_timeout : pool_.settings_.step_timeout;
       if (std::chrono::duration<double>(Clock::now() - since).count() <= limit) continue;
-      process_.stop_and_show_stack();
+      process_.stop();
       pool_.fail(text("{} hung for {} s and was killed; {} sets the limit", name(), limit,
-                      starting ? "start_timeout" : "step_timeout"));
+                      starting ? "start_timeout" : "step_timeout"),
+                 process_.last_stack());
     }
   }
 

@@ -55,8 +55,8 @@ std::vector<char*> pointers_to(std::vector<std::string>& words) {
   return pointers;
 }
 
-/// The child has `files` under the numbers 3, 4 and 5.
-pid_t spawn(const std::string& interpreter, const std::array<int, 3>& files) {
+/// The child has `files` under the numbers 3 to 6.
+pid_t spawn(const std::string& interpreter, const std::array<int, 4>& files) {
   std::vector<std::string> words = {interpreter, "-u", "-c", sources().at("bootstrap")};
   std::vector<std::string> variables = worker_variables();
   posix_spawn_file_actions_t actions;
@@ -95,10 +95,14 @@ WorkerProcess::WorkerProcess(const std::string& interpreter, const Json& orders,
   if (pipe2(ends.data(), O_CLOEXEC) != 0) fail_system_call(kAttempt);
   const Descriptor their_lifeline(ends[0], kAttempt);
   lifeline_ = Descriptor(ends[1], kAttempt);
+  if (pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) fail_system_call(kAttempt);
+  stack_ = Descriptor(ends[0], kAttempt);
+  const Descriptor their_stack(ends[1], kAttempt);
   const timeval patience{.tv_sec = static_cast<time_t>(send_timeout) + 1};
   setsockopt(socket_.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
 
-  id_ = spawn(interpreter, {their_socket.get(), memory.descriptor(), their_lifeline.get()});
+  id_ = spawn(interpreter,
+              {their_socket.get(), memory.descriptor(), their_lifeline.get(), their_stack.get()});
   // A pipe can signal a process group when it becomes readable, which this one does only by
   // closing. Unlike a watchdog in Python, that works on a worker that is stuck in native code.
   fcntl(their_lifeline.get(), F_SETOWN, -id_);
@@ -155,10 +159,16 @@ void WorkerProcess::hang_up() {
   shutdown(socket_.get(), SHUT_RDWR);
 }
 
-void WorkerProcess::stop_and_show_stack() const {
+void WorkerProcess::stop() const {
   kill(id_, SIGUSR1);
   await_ending(Clock::now() + 2s);
   kill(-id_, SIGKILL);
+}
+
+std::string WorkerProcess::last_stack() const {
+  std::string stack(size_t{1} << 16U, '\0');  // What a pipe holds.
+  stack.resize(std::max<ssize_t>(read(stack_.get(), stack.data(), stack.size()), 0));
+  return stack;
 }
 
 void WorkerProcess::await_ending(Clock::time_point deadline) const {

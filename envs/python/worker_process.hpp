@@ -36,8 +36,10 @@ class WorkerProcess {
   std::optional<std::string> ending() const;
   /// Asks it to end.
   void hang_up();
-  /// Has it print where its Python code is, and kills it.
-  void stop_and_show_stack() const;
+  /// Has it note where its Python code is, and kills it.
+  void stop() const;
+  /// Where its Python code was when it crashed or was stopped; empty after any other ending.
+  std::string last_stack() const;
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -48,6 +50,8 @@ class WorkerProcess {
   Descriptor socket_;
   /// The kernel kills the worker's group when this closes, as it does however the trainer ends.
   Descriptor lifeline_;
+  /// A stack is written word by word, so on standard error those of two workers would mix.
+  Descriptor stack_;
   std::optional<Clock::time_point> hung_up_;
 };
 

@@ -58,7 +58,7 @@ def test_a_fault_is_named_and_the_run_is_saved(harl, fault, message, place):
     timeout = ["--step_timeout", 2] if fault == "hang" else []
     errors = harl(*game("Faulty", fault=fault), *QUICK, 200, *timeout, status=1).stderr
     assert re.search(rf"Python worker [01] \(pid \d+\) {message}", errors)
-    assert place in errors
+    assert not place or errors.count(place) == 1
     summary = json.loads((harl.folder / "run/summary.json").read_text())
     assert (summary["status"], summary["env_steps"]) == ("failed", 120)
     wait_for(lambda: not any(map(is_running, stuck_processes(harl))))
