@@ -252,8 +252,8 @@ void VectorEnv::reset(Trajectories& out, Range envs, int64_t episode) {
 void VectorEnv::step(Trajectories& out, int t, Range envs) {
   // Remote copies go through each phase together, so that their processes work at once. Others go
   // through all phases one by one, while their data is in the cache.
-  const size_t together = copies_[0]->is_remote() ? envs.size() : 1;
-  for (size_t first = envs.begin; first < envs.end; first += together) {
+  const int together = copies_[0]->is_remote() ? envs.size() : 1;
+  for (int first = envs.begin; first < envs.end; first += together) {
     const auto group = std::span(copies_).subspan(first, together);
     for (const auto& copy : group) copy->begin_step(out, t);
     for (const auto& copy : group) copy->finish_step(out, t);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iostream>
+#include <ranges>
 
 #include <nlohmann/json.hpp>
 #include <unistd.h>
@@ -31,9 +32,10 @@ Settings with_consent_to_code(Settings settings) {
       Registry<EnvironmentFamily>::find(Config::of_some({&run::main_options}, settings)[run::kEnv]);
   if (!family.code_options) return settings;
   const auto is_typed = [&](const OptionBase& option) {
-    const auto last = std::find_if(settings.rbegin(), settings.rend(),
-                                   [&](const Setting& setting) { return setting.names(option); });
-    return last != settings.rend() && last->from_command_line;
+    for (const Setting& setting : std::views::reverse(settings)) {
+      if (setting.names(option)) return setting.from_command_line;
+    }
+    return false;
   };
   const Config config = Config::of_some(family.options, settings);
   if (config[kTrustCode] && is_typed(kTrustCode)) return settings;

@@ -53,7 +53,7 @@ at::Tensor ValueLoss::evaluate(std::span<const Step> steps, const at::Tensor& ou
   const auto gather = [&](auto value_of) {
     return gather_values(steps, outputs.device(), value_of);
   };
-  const at::Tensor losses = step_loss<at::Tensor>(
+  const auto losses = step_loss<at::Tensor>(
       rules_, outputs.squeeze(1), gather([&](const Step& step) { return stored_value(step); }),
       gather([&](const Step& step) { return target(step); }));
   const at::Tensor mean =
