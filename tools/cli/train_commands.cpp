@@ -3,10 +3,11 @@
 
 #include <nlohmann/json.hpp>
 
+#include "harl/core/errors.hpp"
+#include "runners/code_consent.hpp"
 #include "runners/interrupts.hpp"
 #include "runners/logging/console.hpp"
 #include "runners/resume_rules.hpp"
-#include "runners/run_options.hpp"
 #include "runners/storage/model_folder.hpp"
 #include "runners/training_run.hpp"
 #include "tools/cli/command.hpp"
@@ -42,8 +43,7 @@ int resume(const Arguments& arguments) {
   const std::filesystem::path path = arguments.require_operand("the run folder");
   std::ranges::for_each(arguments.settings, require_resumable);
   Settings settings = read_settings(config_of_run(path));
-  const auto is_version = [](const Setting& setting) { return setting.names(run::kFormat); };
-  if (std::ranges::none_of(settings, is_version) || holds_harl_models(path / "models")) {
+  if (!is_saved_config(settings) || holds_harl_models(path / "models")) {
     throw ConfigError(
         text("{} was not written by this program, and has no checkpoints; train on "
              "from its weights with --model_dir",
