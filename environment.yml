@@ -18,3 +18,13 @@ dependencies:
   - doctest=2.5.2
   - libmujoco=3.12.0
   - gymnasium=1.3.0 # For its MuJoCo model files; no Python runs during training.
+  - openmpi=5.0.11
+  # Clips: drawing, a font, encoding, and OpenGL without a display for MuJoCo.
+  - cairo=1.18.6
+  - pkg-config=0.29.2
+  - expat=2.8.5 # Cairo's pkg-config file needs this one's and zlib's.
+  - zlib=1.3.2
+  - font-ttf-dejavu-sans-mono=2.37
+  - ffmpeg=8.1.2
+  - mesa-llvmpipe=26.2.3
+  - libegl-devel=1.7.0

@@ -11,3 +11,9 @@ add_library(harl_runners OBJECT ${sources})
 target_link_libraries(harl_runners PUBLIC harl_settings PRIVATE spdlog::spdlog Boost::headers)
 set_source_files_properties(version.cpp PROPERTIES
   COMPILE_DEFINITIONS "HARL_VERSION=\"${PROJECT_VERSION}\"")
+
+# A folder that needs a library finds it in a file of its own.
+file(GLOB parts CONFIGURE_DEPENDS */*.cmake)
+foreach(part IN LISTS parts)
+  include("${part}")
+endforeach()

@@ -9,6 +9,8 @@ dependencies:
   - numpy=2
   - safetensors=0.8.0
   - tensorboard=2.20.0
+  - pillow=12
+  - pytorch=2.10.0=cpu_generic*
   - setuptools=80 # TensorBoard 2.20 imports pkg_resources, which later versions lack.
   - pip
   - pip: # The real environments that tests/python_envs trains on.
@@ -18,3 +20,6 @@ dependencies:
       - mpe2==1.2.0
       - lbforaging==2.0.0
       - rware==2.0.0
+      # And the readers of exported actors.
+      - onnx==1.24.0
+      - onnxruntime==1.32.0
