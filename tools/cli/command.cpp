@@ -79,13 +79,14 @@ Arguments parse_arguments(const Command& command, const std::vector<std::string>
   for (const po::option& option : split_words(command, words)) {
     const std::string value = option.value.empty() ? "" : option.value.front();
     if (option.string_key.empty()) {
-      if (arguments.operand) {
+      if (arguments.operand && !command.takes_several_operands) {
         throw ConfigError(
             text("unexpected {}; options are --KEY VALUE, and a list has no spaces, "
                  "as [64,64]",
                  in_quotes(value)));
       }
-      arguments.operand = value;
+      arguments.operands.push_back(value);
+      arguments.operand = arguments.operands.front();
     } else if (const Flag* flag = find_flag(command, option.string_key)) {
       if (!arguments.flags.emplace(flag->name, value).second) {
         throw ConfigError(text("--{} is given twice", flag->name));

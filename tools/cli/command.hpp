@@ -25,7 +25,9 @@ struct Arguments {
   /// The operand. Without one, a ConfigError says that `what` is missing.
   const std::string& require_operand(std::string_view what) const;
 
+  /// The first of `operands`.
   std::optional<std::string> operand;
+  std::vector<std::string> operands;
   std::map<std::string, std::string> flags;
   /// Every `--KEY VALUE` that is not one of the command's flags.
   Settings settings;
@@ -42,6 +44,8 @@ struct Command {
   std::vector<Flag> flags;
   /// Returns the exit status.
   std::function<int(const Arguments&)> run;
+  /// Otherwise a second operand is bad usage.
+  bool takes_several_operands = false;
 };
 
 /// `words` are those after the command's name. Bad usage is a ConfigError.
