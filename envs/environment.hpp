@@ -31,11 +31,7 @@ struct Outcome {
   std::span<uint8_t> truncated;
 };
 
-/// A picture of a game, as [height][width][3] bytes of red, green and blue.
-struct Frame {
-  ImageShape shape;
-  std::vector<uint8_t> pixels;
-};
+struct Frame;
 
 /// A remote environment has failed. The learner is unharmed, so the run can still be saved.
 class EnvironmentFailure : public RunError {
@@ -71,8 +67,11 @@ class Environment {
   /// Saves or restores all that the rest of the episode depends on, exactly.
   virtual void serialize(const Archive& archive) = 0;
 
-  /// The game as it stands, if the environment draws its own pictures.
-  virtual std::optional<Frame> frame() { return std::nullopt; }
+  /// Describes the game as it stands in an empty `Frame` (envs/frame.hpp), and changes nothing in
+  /// the game. An environment that leaves the frame empty cannot be rendered.
+  virtual void draw(Frame& /*frame*/) {}
+  /// Comes before the first reset of a copy that is going to be drawn.
+  virtual void prepare_to_draw() {}
 
   /// Whether the game runs in another process. Only then are the five functions below called.
   virtual bool is_remote() const { return false; }

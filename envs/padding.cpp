@@ -70,7 +70,8 @@ class PaddedEnvironment : public Environment {
   }
 
   void serialize(const Archive& archive) override { inner_->serialize(archive); }
-  std::optional<Frame> frame() override { return inner_->frame(); }
+  void draw(Frame& frame) override { inner_->draw(frame); }
+  void prepare_to_draw() override { inner_->prepare_to_draw(); }
 
   bool is_remote() const override { return inner_->is_remote(); }
   void begin_reset(const RandomStream& random) override { inner_->begin_reset(random); }

@@ -62,6 +62,11 @@ class alignas(64) VectorEnv::Copy {
   bool lost_episode() const { return remote_ && environment_->lost_episode(); }
   int64_t episode() const { return episode_; }
 
+  void admit(const Spectator& spectator) {
+    environment_->prepare_to_draw();
+    spectator_ = spectator;
+  }
+
   /// `finish_start` must follow.
   void begin_start(int64_t episode, bool after_cut = false) {
     starting_ = true;
@@ -85,6 +90,7 @@ class alignas(64) VectorEnv::Copy {
   void begin_step(const Trajectories& out, int t) {
     if (t == 0) cut_episodes_ = 0;
     read_actions(out, t);
+    if (spectator_ && length_ == 0) spectator_(*environment_, 0, returns_);
     if (remote_) environment_->begin_step(actions_);
   }
 
@@ -104,6 +110,7 @@ class alignas(64) VectorEnv::Copy {
       out_[agent] = out_[agent] || terminated_[agent] || truncated_[agent];
     }
     ++length_;
+    if (spectator_) spectator_(*environment_, length_, returns_);
     if (std::ranges::find(out_, 0) != out_.end()) return write_step(out, t + 1);
 
     if (cut) observe(out, &AgentTrajectories::final_obs, out.final_states, cut_episodes_++);
@@ -207,6 +214,7 @@ class alignas(64) VectorEnv::Copy {
   int index_;
   uint64_t seed_;
   Purpose purpose_;
+  Spectator spectator_;
 
   RandomStream random_;
   int64_t episode_ = 0;
@@ -239,6 +247,10 @@ VectorEnv::~VectorEnv() = default;
 
 void VectorEnv::join_neighbours() {
   for (const auto& copy : copies_) copy->join_neighbours(count_);
+}
+
+void VectorEnv::admit(const Spectator& spectator) {
+  for (const auto& copy : copies_) copy->admit(spectator);
 }
 
 void VectorEnv::reset(Trajectories& out, Range envs, int64_t episode) {

@@ -17,6 +17,10 @@ struct Episode {
   std::vector<double> statistics;
 };
 
+/// Sees an environment just before an episode's first step, and after each of its steps. It is told
+/// the steps made so far, and each agent's sum of rewards.
+using Spectator = std::function<void(Environment&, int steps, std::span<const double> returns)>;
+
 /// N copies of an environment that write into `Trajectories` in place and reset themselves.
 ///
 /// Calls on disjoint ranges of copies may run on different threads at once, so a thread can take a
@@ -33,6 +37,9 @@ class VectorEnv {
   /// Call it before the first reset if every range will have a thread of its own. Remote copies
   /// then share processes by range, which saves each thread waiting on all of them.
   void join_neighbours();
+
+  /// Call it before the first reset. The spectator runs on the thread that steps a copy.
+  void admit(const Spectator& spectator);
 
   /// Starts episode number `episode` in the copies, and writes step 0.
   void reset(Trajectories& out, Range envs, int64_t episode = 0);

@@ -9,6 +9,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "envs/frame.hpp"
 #include "envs/python/description.hpp"
 #include "envs/python/worker_pool.hpp"
 #include "harl/core/text.hpp"
@@ -136,12 +137,12 @@ class PythonEnvironment : public Environment {
   }
 
   /// The answer is the height and the width, as 32-bit integers, and the pixels.
-  std::optional<Frame> frame() override {
+  void draw(Frame& frame) override {
     const std::string answer = pool_.wait(slot_, pool_.post(slot_, Operation::kFrame));
-    if (answer.empty()) return std::nullopt;
+    if (answer.empty()) return;
     std::array<int32_t, 2> sides{};
     std::copy_n(answer.begin(), sizeof sides, reinterpret_cast<char*>(sides.data()));
-    return Frame{{sides[0], sides[1], 3}, {answer.begin() + sizeof sides, answer.end()}};
+    frame.picture = {sides[1], sides[0], {answer.begin() + sizeof sides, answer.end()}};
   }
 
   void serialize(const Archive& archive) override {

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "envs/conformance_player.hpp"
+#include "envs/frame.hpp"
 #include "envs/vector_env.hpp"
 #include "harl/core/thread_pool.hpp"
 
@@ -74,9 +75,11 @@ Json record(const EnvironmentFactory& make, int count, int steps) {
   const std::unique_ptr<Environment> shown = make();
   RandomStream random(1, Purpose::kEpisodes);
   shown->reset(random);
-  if (const std::optional<Frame> frame = shown->frame()) {
-    result["frame"] = {{"shape", {frame->shape.height, frame->shape.width, frame->shape.channels}},
-                       {"pixels", frame->pixels}};
+  Frame frame;
+  shown->draw(frame);
+  if (frame.picture) {
+    result["frame"] = {{"shape", {frame.picture->height, frame.picture->width, 3}},
+                       {"pixels", frame.picture->pixels}};
   }
   return result;
 }
