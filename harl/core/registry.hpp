@@ -11,6 +11,19 @@
 
 namespace harl {
 
+/// What has been registered, over all kinds. Static initialisers do it, and an exception there ends
+/// the process, so a name that is taken is noted here for whoever loaded the code to report.
+struct RegistrationLog {
+  int added = 0;
+  /// Each as "the algorithm 'happo'".
+  std::vector<std::string> taken_names;
+};
+
+inline RegistrationLog& registration_log() {
+  static RegistrationLog log;
+  return log;
+}
+
 /// All the things of one kind that files have registered, in order of name. `Entry` has a `name`
 /// and a static `kKind`, the word that messages use for it.
 template <class Entry>
@@ -31,8 +44,11 @@ class Registry {
 
   static void add(Entry entry) {
     if (find_name(entry.name, names())) {
-      throw std::logic_error(text("the {} {} is registered twice", Entry::kKind, entry.name));
+      registration_log().taken_names.push_back(
+          text("the {} {}", Entry::kKind, in_quotes(entry.name)));
+      return;
     }
+    ++registration_log().added;
     const auto place = std::ranges::upper_bound(storage(), entry.name, {}, &Entry::name);
     storage().insert(place, std::move(entry));
   }
@@ -44,7 +60,7 @@ class Registry {
   }
 };
 
-/// Declared at namespace scope, it registers its entry when the program starts.
+/// Declared at namespace scope, it registers its entry when its program or plugin is loaded.
 template <class Entry>
 struct Registration {
   explicit Registration(Entry entry) { Registry<Entry>::add(std::move(entry)); }
