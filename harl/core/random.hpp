@@ -8,6 +8,8 @@
 #include <span>
 #include <utility>
 
+#include "harl/core/portable.hpp"
+
 namespace harl {
 
 /// What a stream is for. The numbers decide every run's results, so they never change.
@@ -26,8 +28,8 @@ enum class Purpose : uint64_t {
 /// differ between implementations.
 class RandomStream {
  public:
-  explicit RandomStream(uint64_t seed = 0, Purpose purpose = Purpose::kOther, uint64_t first = 0,
-                        uint64_t second = 0) {
+  HARL_PORTABLE explicit RandomStream(uint64_t seed = 0, Purpose purpose = Purpose::kOther,
+                                      uint64_t first = 0, uint64_t second = 0) {
     uint64_t key = 0;
     for (const uint64_t part : {seed, static_cast<uint64_t>(purpose), first, second}) {
       key = scramble(key ^ scramble(part));
@@ -35,7 +37,7 @@ class RandomStream {
     for (uint64_t& word : state_) word = key = scramble(key);
   }
 
-  uint64_t bits() {
+  HARL_PORTABLE uint64_t bits() {
     auto& [a, b, c, d] = state_;
     const uint64_t result = std::rotl(a + d, 23) + a;
     const uint64_t shifted = b << 17U;
@@ -49,14 +51,14 @@ class RandomStream {
   }
 
   /// In [0, 1).
-  double uniform() { return static_cast<double>(bits() >> 11U) * 0x1p-53; }
-  double uniform(double low, double high) { return low + (high - low) * uniform(); }
+  HARL_PORTABLE double uniform() { return static_cast<double>(bits() >> 11U) * 0x1p-53; }
+  HARL_PORTABLE double uniform(double low, double high) { return low + (high - low) * uniform(); }
 
   /// In [0, count).
-  int below(int count) { return static_cast<int>(uniform() * count); }
+  HARL_PORTABLE int below(int count) { return static_cast<int>(uniform() * count); }
 
   /// Standard normal, by Box and Muller's transform.
-  double normal() {
+  HARL_PORTABLE double normal() {
     const double radius = std::sqrt(-2 * std::log(1 - uniform()));
     return radius * std::cos(2 * std::numbers::pi * uniform());
   }
@@ -72,7 +74,7 @@ class RandomStream {
 
  private:
   /// One step of SplitMix64.
-  static uint64_t scramble(uint64_t x) {
+  HARL_PORTABLE static uint64_t scramble(uint64_t x) {
     x += 0x9e3779b97f4a7c15;
     x = (x ^ (x >> 30U)) * 0xbf58476d1ce4e5b9;
     x = (x ^ (x >> 27U)) * 0x94d049bb133111eb;
