@@ -37,11 +37,13 @@ void check_spec(const TaskSpec& spec) {
 /// neighbours on different threads share no cache line.
 class alignas(64) VectorEnv::Copy {
  public:
-  Copy(std::unique_ptr<Environment> environment, int index, uint64_t seed, Purpose purpose)
+  Copy(std::unique_ptr<Environment> environment, int index, int number, uint64_t seed,
+       Purpose purpose)
       : environment_(std::move(environment)),
         spec_(environment_->spec()),
         remote_(environment_->is_remote()),
         index_(index),
+        number_(number),
         seed_(seed),
         purpose_(purpose),
         returns_(spec_.agents.size()),
@@ -55,6 +57,7 @@ class alignas(64) VectorEnv::Copy {
 
   const TaskSpec& spec() const { return spec_; }
 
+  int number() const { return number_; }
   bool is_remote() const { return remote_; }
   void join_neighbours(int count) {
     if (remote_) environment_->join_neighbours(index_, count);
@@ -75,7 +78,7 @@ class alignas(64) VectorEnv::Copy {
     length_ = 0;
     std::ranges::fill(returns_, 0);
     std::ranges::fill(out_, 0);
-    random_ = RandomStream(seed_, purpose_, index_, episode_);
+    random_ = RandomStream(seed_, purpose_, number_, episode_);
     if (remote_) environment_->begin_reset(random_);
   }
 
@@ -136,7 +139,7 @@ class alignas(64) VectorEnv::Copy {
   }
 
   std::string place() const {
-    return text("step {} of episode {} in environment {}", length_, episode_, index_);
+    return text("step {} of episode {} in environment {}", length_, episode_, number_);
   }
 
   /// `agent` is -1 for what belongs to none.
@@ -211,7 +214,9 @@ class alignas(64) VectorEnv::Copy {
   std::unique_ptr<Environment> environment_;
   const TaskSpec& spec_;
   bool remote_;
+  /// Among this process's copies, and among those of all the ranks.
   int index_;
+  int number_;
   uint64_t seed_;
   Purpose purpose_;
   Spectator spectator_;
@@ -234,10 +239,11 @@ class alignas(64) VectorEnv::Copy {
   std::vector<uint8_t> truncated_;
 };
 
-VectorEnv::VectorEnv(const EnvironmentFactory& make, int count, uint64_t seed, Purpose purpose)
+VectorEnv::VectorEnv(const EnvironmentFactory& make, int count, uint64_t seed, Purpose purpose,
+                     int first)
     : count_(count) {
   for (int index = 0; index < count; ++index) {
-    copies_.push_back(std::make_unique<Copy>(make(), index, seed, purpose));
+    copies_.push_back(std::make_unique<Copy>(make(), index, first + index, seed, purpose));
   }
   spec_ = copies_.at(0)->spec();
   check_spec(spec_);
@@ -287,8 +293,7 @@ int VectorEnv::restart_lost_episodes(Trajectories& out) {
 std::vector<Episode>& VectorEnv::finished_episodes(int env) { return copies_[env]->finished; }
 
 void VectorEnv::serialize(const Archive& archive) {
-  for (int env = 0; env < count_; ++env)
-    copies_[env]->serialize(archive.scope(std::to_string(env)));
+  for (const auto& copy : copies_) copy->serialize(archive.scope(std::to_string(copy->number())));
 }
 
 }  // namespace harl

@@ -27,8 +27,10 @@ using Spectator = std::function<void(Environment&, int steps, std::span<const do
 /// range through a whole rollout without waiting for the others.
 class VectorEnv {
  public:
-  /// Episode e of copy n draws from the stream (seed, purpose, n, e).
-  VectorEnv(const EnvironmentFactory& make, int count, uint64_t seed, Purpose purpose);
+  /// Episode e of copy n draws from the stream (seed, purpose, first + n, e). Messages and
+  /// archives call the copy first + n too.
+  VectorEnv(const EnvironmentFactory& make, int count, uint64_t seed, Purpose purpose,
+            int first = 0);
   ~VectorEnv();
 
   const TaskSpec& spec() const { return spec_; }

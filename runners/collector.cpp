@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runners/ranks/shards.hpp"
+
 namespace harl {
 namespace {
 
@@ -15,24 +17,27 @@ constexpr int64_t kEpisodesPerRound = int64_t{1} << 31U;
 }  // namespace
 
 Collector::Collector(const Roster& roster, const EnvironmentFactory& make, Role role, int steps,
-                     int envs, uint64_t seed, ThreadPool& pool)
+                     int envs, uint64_t seed, ThreadPool& pool, const Ranks& ranks)
     : roster_(roster),
       role_(role),
       seed_(seed),
       pool_(pool),
-      envs_(make, envs, seed,
-            role == Role::kTraining ? Purpose::kEpisodes : Purpose::kEvaluationEpisodes),
-      rollout_(roster.make_rollout(steps, envs)),
-      action_streams_(envs) {
+      ranks_(ranks),
+      shard_(ranks.shard_of(envs)),
+      envs_(make, shard_.own.size(), seed,
+            role == Role::kTraining ? Purpose::kEpisodes : Purpose::kEvaluationEpisodes,
+            shard_.own.begin),
+      rollout_(roster.make_rollout(steps, envs_.size())),
+      action_streams_(envs_.size()) {
   if (block_count() <= pool.threads()) envs_.join_neighbours();
-  if (role == Role::kTraining) envs_.reset(rollout_.trajectories, {0, envs});
+  if (role == Role::kTraining) envs_.reset(rollout_.trajectories, {0, envs_.size()});
 }
 
 void Collector::seed_actions(int64_t round) {
   const Purpose purpose =
       role_ == Role::kTraining ? Purpose::kActions : Purpose::kEvaluationActions;
   for (int env = 0; env < envs_.size(); ++env) {
-    action_streams_[env] = RandomStream(seed_, purpose, env, round);
+    action_streams_[env] = RandomStream(seed_, purpose, shard_.own.begin + env, round);
   }
 }
 
@@ -65,17 +70,24 @@ std::vector<Episode> Collector::collect(int64_t iteration) {
     std::ranges::move(envs_.finished_episodes(env), std::back_inserter(episodes));
     envs_.finished_episodes(env).clear();
   }
-  return episodes;
+  return episodes_of_all_ranks(std::move(episodes), roster_.task(), ranks_);
 }
 
-std::vector<Episode> Collector::play(int count, int64_t round, bool deterministic) {
+std::vector<Episode> Collector::play(int count, int64_t round, bool deterministic,
+                                     const std::function<void(int)>& watch) {
   seed_actions(round);
-  const auto share = [&](int env) { return even_part(count, envs_.size(), env).size(); };
+  const auto share = [&](int env) {
+    return even_part(count, shard_.total, shard_.own.begin + env).size();
+  };
   const auto done = [&](int env) { return std::ssize(envs_.finished_episodes(env)) >= share(env); };
   for_each_block([&](Range envs) {
     envs_.reset(rollout_.trajectories, envs, round * kEpisodesPerRound);
     while (envs.size() > 0) {
       step(0, envs, deterministic);
+      for (int env = envs.begin; watch && env < envs.end; ++env) {
+        const int just_ended = rollout_.agents[0].masks(1, env) == 0 ? 1 : 0;
+        if (std::ssize(envs_.finished_episodes(env)) - just_ended < share(env)) watch(env);
+      }
       rollout_.carry_over(envs);
       while (envs.size() > 0 && done(envs.begin)) ++envs.begin;
       while (envs.size() > 0 && done(envs.end - 1)) --envs.end;
@@ -85,7 +97,7 @@ std::vector<Episode> Collector::play(int count, int64_t round, bool deterministi
   for (int env = 0; env < envs_.size(); ++env) {
     std::copy_n(envs_.finished_episodes(env).begin(), share(env), std::back_inserter(episodes));
   }
-  return episodes;
+  return episodes_of_all_ranks(std::move(episodes), roster_.task(), ranks_);
 }
 
 void Collector::serialize(const Archive& archive) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "envs/vector_env.hpp"
@@ -14,8 +15,9 @@ class Collector {
  public:
   enum class Role { kTraining, kEvaluation };
 
+  /// It has this rank's shard of the `envs` environments, and gives the episodes of all the ranks.
   Collector(const Roster& roster, const EnvironmentFactory& make, Role role, int steps, int envs,
-            uint64_t seed, ThreadPool& pool);
+            uint64_t seed, ThreadPool& pool, const Ranks& ranks = Ranks::alone());
 
   Rollout& rollout() { return rollout_; }
 
@@ -24,8 +26,10 @@ class Collector {
   std::vector<Episode> collect(int64_t iteration);
 
   /// Plays `count` new episodes, each environment a fixed number of them. `round` picks the
-  /// episodes.
-  std::vector<Episode> play(int count, int64_t round, bool deterministic);
+  /// episodes. `watch(env)` is called after each step of those episodes, from several threads at
+  /// once, while the rollout holds that step at t = 0.
+  std::vector<Episode> play(int count, int64_t round, bool deterministic,
+                            const std::function<void(int)>& watch = {});
 
   void serialize(const Archive& archive);
   /// The environments that the last restore gave a new episode, as it could not bring theirs back.
@@ -41,6 +45,8 @@ class Collector {
   Role role_;
   uint64_t seed_;
   ThreadPool& pool_;
+  const Ranks& ranks_;
+  Shard shard_;
   VectorEnv envs_;
   Rollout rollout_;
   /// One for each environment.

@@ -47,7 +47,11 @@ Sizes sizes_of(const Experiment& experiment) {
     double rnn_state = 0;
     for (const int index : team.agents) {
       const AgentSpec& agent = task.agents[index];
-      const Architecture layers(team.config, {agent.observation}, {});
+      const Config config = team.setup_of(index).config;
+      const BaseLayout unknown;  // A custom network's size shows only once it is made.
+      const Architecture layers(
+          config, {agent.observation}, {{"head", 1}},
+          has_custom_network(config, NetworkRole::kActor) ? &unknown : nullptr);
       rnn_state = 4.0 * layers.rnn_state_width();
       sizes.network = std::max(sizes.network, kParameterBytes * layers.parameter_count());
       sizes.step += bytes_of(agent.observation) + 4.0 * agent.action.action_width() + rnn_state +
@@ -85,12 +89,12 @@ void require(std::vector<Need> needs, const Sizes& sizes) {
 
 }  // namespace
 
-void require_memory_to_train(const Experiment& experiment) {
+void require_memory_to_train(const Experiment& experiment, int envs) {
   const Config& config = experiment.config();
   const Sizes sizes = sizes_of(experiment);
   std::vector<Need> needs;
   if (config[run::kUseEval]) needs = evaluation_needs(experiment, sizes);
-  needs.push_back({sizes.step * (config[run::kRolloutSteps] + 1.0) * config[run::kEnvs],
+  needs.push_back({sizes.step * (config[run::kRolloutSteps] + 1.0) * envs,
                    "episode_length or n_rollout_threads"});
   require(needs, sizes);
 }

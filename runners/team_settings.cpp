@@ -22,20 +22,6 @@ TeamSettings& team_named(std::vector<TeamSettings>& teams, const std::string& na
   return found ? teams[found - teams.data()] : teams.emplace_back(name);
 }
 
-void refuse_run_option(const Setting& setting) {
-  OptionGroups groups = OptionGroup::all(Applies::kToTheRun);
-  for (const OptionGroup* group : OptionGroup::all()) {
-    if (group->section() == "env_args") groups.push_back(group);
-  }
-  for (const OptionGroup* group : groups) {
-    for (const OptionBase* option : group->options()) {
-      if (option == &run::kAlgo || !setting.names(*option)) continue;
-      throw ConfigError(
-          text("{}: {} belongs to the whole run, not to a team", setting.origin, option->path()));
-    }
-  }
-}
-
 /// `setting.key` is what follows "teams.NAME.".
 void add_to_team(TeamSettings& team, Setting setting) {
   setting.origin = text("{}, team {}", setting.origin, in_quotes(team.name));
@@ -43,7 +29,7 @@ void add_to_team(TeamSettings& team, Setting setting) {
   if (equal_ignoring_case(setting.key, "agents")) {
     team.agents = setting;
   } else {
-    refuse_run_option(setting);
+    refuse_run_option(setting, "a team");
     team.options.push_back(setting);
   }
 }
@@ -79,6 +65,36 @@ Json agent_names(const Setting& setting) {
 }
 
 }  // namespace
+
+void refuse_run_option(const Setting& setting, std::string_view part) {
+  OptionGroups groups = OptionGroup::all(Applies::kToTheRun);
+  for (const OptionGroup* group : OptionGroup::all()) {
+    if (group->section() == "env_args") groups.push_back(group);
+  }
+  for (const OptionGroup* group : groups) {
+    for (const OptionBase* option : group->options()) {
+      if (option == &run::kAlgo || !setting.names(*option)) continue;
+      throw ConfigError(
+          text("{}: {} belongs to the whole run, not to {}", setting.origin, option->path(), part));
+    }
+  }
+}
+
+Json own_options(const Config& own, const Config& common) {
+  const Json ours = own.to_json();
+  const Json theirs = common.to_json();
+  Json changed = Json::object();
+  if (ours["main_args"]["algo"] != theirs["main_args"]["algo"])
+    changed["algo"] = ours["main_args"]["algo"];
+  for (const auto& [section, values] : ours["algo_args"].items()) {
+    const Json others = theirs["algo_args"].value(section, Json::object());
+    for (const auto& [name, value] : values.items()) {
+      if (!others.contains(name) || others[name] != value)
+        changed["algo_args"][section][name] = value;
+    }
+  }
+  return changed;
+}
 
 const TeamSettings* find_team(const std::vector<TeamSettings>& teams, const std::string& name) {
   const auto found = std::ranges::find_if(

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "harl/core/settings.hpp"
+#include "harl/core/config.hpp"
 #include "harl/core/task_spec.hpp"
 
 namespace harl {
@@ -26,6 +26,12 @@ struct TeamMembers {
 /// Moves `teams` and `teams.NAME.KEY` into `teams`, and returns the other settings. An option that
 /// only a whole run can have is a ConfigError.
 Settings take_team_settings(const Settings& settings, std::vector<TeamSettings>& teams);
+
+/// Throws a ConfigError if the setting is one that only a whole run can have, and not `part` of it.
+void refuse_run_option(const Setting& setting, std::string_view part);
+
+/// The `algo` and `algo_args` in which `own` differs from `common`, as a config writes them.
+Json own_options(const Config& own, const Config& common);
 
 /// Null if the config says nothing of the team.
 const TeamSettings* find_team(const std::vector<TeamSettings>& teams, const std::string& name);

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "harl/algorithms/callback_list.hpp"
 #include "harl/algorithms/learner.hpp"
 #include "runners/collector.hpp"
 #include "runners/episode_statistics.hpp"
@@ -44,11 +45,13 @@ class PhaseTimes {
 class Trainer {
  public:
   /// The experiment must outlive it. An impossible one is a ConfigError.
-  explicit Trainer(const Experiment& experiment);
+  explicit Trainer(const Experiment& experiment, const Ranks& ranks = Ranks::alone());
 
-  /// Collects one rollout and learns from it. Returns the actors' and critics' figures.
+  /// Collects one rollout and learns from it. Returns the figures of the actors, the critics and
+  /// the callbacks.
   Figures iterate();
-  /// The greedy policy's episodes, which depend on the iteration. Needs `use_eval`.
+  /// The greedy policy's episodes, which depend on the iteration. Needs `use_eval`. The
+  /// callbacks hear of them.
   EpisodeStatistics evaluate();
 
   /// The number of updates made, and to make.
@@ -56,6 +59,9 @@ class Trainer {
   int64_t iterations() const { return iterations_; }
   int64_t env_steps() const { return iteration_ * steps_per_iteration_; }
   int64_t total_env_steps() const { return iterations_ * steps_per_iteration_; }
+
+  /// The callback that has ended the run, if any.
+  std::optional<std::string> stopped_by() const { return callbacks_.stopped_by(iterations_); }
 
   /// The training episodes since the caller last cleared them.
   EpisodeStatistics& training_episodes() { return training_episodes_; }
@@ -74,6 +80,12 @@ class Trainer {
   int restarted_episodes() const { return collector_.restarted_episodes(); }
 
  private:
+  RunProgress run_progress() const { return {iteration_, iterations_, env_steps()}; }
+  /// Makes what users' code draws from LibTorch depend on the seed, the iteration and the phase
+  /// alone.
+  void seed_torch_for(PhaseTimes::Phase phase) const;
+
+  uint64_t seed_;
   int64_t steps_per_iteration_;
   int64_t iterations_;
   int64_t iteration_ = 0;
@@ -81,6 +93,7 @@ class Trainer {
   Roster roster_;
   Collector collector_;
   Learner learner_;
+  CallbackList callbacks_;
   std::optional<Collector> evaluator_;
   int evaluation_episodes_ = 0;
   EpisodeStatistics training_episodes_;

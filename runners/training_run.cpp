@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harl/core/finite.hpp"
+#include "harl/core/stored_floats.hpp"
 #include "harl/kernels/peak.hpp"
 #include "runners/code_consent.hpp"
 #include "runners/interrupts.hpp"
@@ -47,9 +48,7 @@ std::string local_time() {
 /// A finite gradient can still take a weight out of range.
 void require_finite(const StoredArrays& weights) {
   for (const auto& [name, array] : weights) {
-    if (array.type != stored_type<float>()) continue;
-    const std::span values(reinterpret_cast<const float*>(array.bytes.data()),
-                           array.bytes.size() / sizeof(float));
+    const std::span<const float> values = floats_of(array);
     if (const auto bad = first_non_finite(values)) {
       throw NonFiniteError(text("the weight {} is {}", name, values[*bad]));
     }
@@ -87,6 +86,8 @@ void TrainingRun::load_starting_weights() {
   const std::optional<std::string> folder = experiment_.config()[run::kModelDir];
   if (folder && !folder->empty()) {
     load_weights(find_models(*folder), trainer_.roster(), &trainer_.learner());
+  } else {
+    load_frozen_weights(trainer_.roster());
   }
 }
 
@@ -147,7 +148,11 @@ Json TrainingRun::run(const RunFolder& folder) {
     }
     throw RunError(message);
   }
-  if (finished() && trainer_.iteration() < trainer_.iterations()) {
+  if (const auto callback = trainer_.stopped_by()) {
+    log_info(text(
+        "the callback {} has stopped the run; `harl resume` with another --num_env_steps goes on",
+        *callback));
+  } else if (finished() && trainer_.iteration() < trainer_.iterations()) {
     log_info(
         text("the return has reached stop_return {}; `harl resume` with --stop_return none goes on",
              *schedule_.stop_return));
@@ -159,7 +164,7 @@ Json TrainingRun::run(const RunFolder& folder) {
 
 bool TrainingRun::finished() const {
   const double latest = schedule_.eval_interval ? eval_return_ : train_return_;
-  return trainer_.iteration() == trainer_.iterations() ||
+  return trainer_.iteration() == trainer_.iterations() || trainer_.stopped_by() ||
          (schedule_.stop_return && latest >= *schedule_.stop_return);
 }
 
@@ -185,7 +190,7 @@ void TrainingRun::train(const RunFolder& folder) {
   save(folder, log);
   Clock::time_point saved = Clock::now();
   ProgressLine progress(trainer_.env_steps(), trainer_.total_env_steps());
-  for (bool stopping = finished(); !stopping;) {
+  for (bool stopping = finished() || paused(); !stopping;) {
     Figures figures;
     try {
       figures = report(trainer_.iterate());
@@ -199,7 +204,7 @@ void TrainingRun::train(const RunFolder& folder) {
       log.write(trainer_.env_steps(), seconds(), figures);
     }
     progress.update(trainer_.env_steps(), progress_note());
-    stopping = finished() || pending_interrupt() != 0;
+    stopping = finished() || paused() || pending_interrupt() != 0;
     if (stopping || trainer_.iteration() % schedule_.checkpoint_interval == 0 ||
         Clock::now() - saved >= schedule_.checkpoint_period) {
       save(folder, log);

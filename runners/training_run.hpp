@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -28,6 +29,9 @@ class TrainingRun {
   /// Goes back to the newest checkpoint that is whole. Returns false if there has been none.
   bool restore(const RunFolder& folder);
 
+  /// Has `run` stop as a signal would, once `due(env_steps, seconds)` holds. No schedule changes.
+  void pause_when(std::function<bool(int64_t, double)> due) { pause_due_ = std::move(due); }
+
   /// Trains until the end, or until a signal asks it to stop, and returns the summary that it has
   /// written. If the run fails, the summary says so, the checkpoints stay, and the error is thrown.
   Json run(const RunFolder& folder);
@@ -47,6 +51,7 @@ class TrainingRun {
   };
 
   bool finished() const;
+  bool paused() const { return pause_due_ && pause_due_(trainer_.env_steps(), seconds()); }
   double seconds() const;
   void announce(const RunFolder& folder);
   void train(const RunFolder& folder);
@@ -70,6 +75,7 @@ class TrainingRun {
   /// The run's seconds up to `start_`, over all the processes that have trained it.
   double earlier_seconds_ = 0;
   Clock::time_point start_;
+  std::function<bool(int64_t, double)> pause_due_;
 };
 
 }  // namespace harl

@@ -1,5 +1,6 @@
 #include "runners/weights.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include "harl/core/errors.hpp"
@@ -30,10 +31,49 @@ void require_all_taken(const StoredArrays& given, const StoredArrays& taken) {
   }
 }
 
+std::string actor_file(int agent) { return text("actor_agent{}", agent); }
+
+std::vector<AgentSetup> frozen_agents(const Roster& roster, bool copies_suffice) {
+  std::vector<AgentSetup> agents;
+  for (const TeamSetup& team : roster.teams()) {
+    std::ranges::copy_if(team.exceptions, std::back_inserter(agents), [&](const AgentSetup& agent) {
+      return agent.frozen && !(copies_suffice && agent.frozen->has_copy);
+    });
+  }
+  return agents;
+}
+
+void load_frozen(const FrozenSource& source, Network& network) {
+  const std::filesystem::path models = find_models(source.run);
+  const StoredArrays given = read_models(source.best ? models / "best" : models);
+  const std::string file = actor_file(source.agent);
+  network.serialize(Archive::restoring_from(given).scope(file));
+  StoredArrays taken;
+  network.serialize(Archive::saving_to(taken).scope(file));
+  require_all_taken(given, taken);
+}
+
 }  // namespace
+
+void load_frozen_weights(Roster& roster, bool copies_suffice) {
+  for (const AgentSetup& setup : frozen_agents(roster, copies_suffice)) {
+    try {
+      load_frozen(*setup.frozen, roster.policy(setup.agent)->network());
+    } catch (const ConfigError& error) {
+      throw ConfigError(text("cannot freeze {} at {}: {}", roster.task().agents[setup.agent].name,
+                             in_quotes(setup.frozen->run.string()), error.what()));
+    }
+  }
+}
 
 void load_weights(const std::filesystem::path& folder, Roster& roster, Learner* learner) {
   StoredArrays given = read_models(folder);
+  load_frozen_weights(roster, learner == nullptr);
+  for (const AgentSetup& setup : frozen_agents(roster, learner == nullptr)) {
+    const std::string file = actor_file(setup.agent);
+    std::erase_if(given, [&](const auto& array) { return file_of(array.first) == file; });
+    roster.policy(setup.agent)->network().serialize(Archive::saving_to(given).scope(file));
+  }
   const auto serialize = [&](const Archive& archive) {
     roster.serialize_weights(archive);
     if (learner) learner->serialize_weights(archive);

@@ -53,7 +53,17 @@ ActorKind clipped_actor();
 ActorKind unclipped_actor();
 ActorKind trust_region_actor();
 
+/// The kind of a class that is made from an ActorSetup, and reads PPO's options and `more`.
+template <class Derived>
+ActorKind actor_like_ppo(const OptionGroups& more = {}) {
+  OptionGroups options = clipped_actor().options;
+  options.insert(options.end(), more.begin(), more.end());
+  return {[](const ActorSetup& setup) { return std::make_unique<Derived>(setup); }, options};
+}
+
 /// It bounds both the policy's ratio and the critic's change of value.
 extern const Option<double> kClipParam;
+/// `ppo_epoch`, for an algorithm that lists PPO's options.
+extern const Option<int> kPpoEpochs;
 
 }  // namespace harl

@@ -44,8 +44,9 @@ ReturnRules return_rules(const Config& config, bool has_critic) {
 }  // namespace
 
 Baseline::Baseline(const Config& config, Rollout& rollout, std::vector<SeriesSetup> series,
-                   std::unique_ptr<Critic> critic)
+                   std::unique_ptr<Critic> critic, const Ranks& ranks)
     : rollout_(rollout),
+      ranks_(ranks),
       series_(std::move(series)),
       critic_(std::move(critic)),
       rules_(return_rules(config, critic_ != nullptr)),
@@ -95,15 +96,17 @@ void Baseline::gather_rewards(const SeriesSetup& series, CriticBuffer& buffer) c
 }
 
 void Baseline::scale_rewards() {
-  auto sum = discounted_.begin();
-  for (const CriticBuffer& buffer : buffers_) {
-    for (int env = 0; env < buffer.envs(); ++env, ++sum) {
-      for (int t = 0; t < buffer.steps(); ++t) {
-        *sum = *sum * rules_.gamma * buffer.masks(t, env) + buffer.rewards(t, env);
-        discounted_moments_->add(std::array{*sum});
+  discounted_moments_->add_from_all(ranks_, [&](RunningMoments& moments) {
+    auto sum = discounted_.begin();
+    for (const CriticBuffer& buffer : buffers_) {
+      for (int env = 0; env < buffer.envs(); ++env, ++sum) {
+        for (int t = 0; t < buffer.steps(); ++t) {
+          *sum = *sum * rules_.gamma * buffer.masks(t, env) + buffer.rewards(t, env);
+          moments.add(std::array{*sum});
+        }
       }
     }
-  }
+  });
   // While every sum has been the same there is no scale to go by.
   const double variance = discounted_moments_->variance(0);
   if (variance < 1e-12) return;
@@ -128,21 +131,24 @@ Figures Baseline::train(Progress progress, RandomStream& random) {
   critic_->optimizer().lr_decay(progress);
   Figures figures = critic_->train(buffers_, random);
   for (CriticBuffer& buffer : buffers_) {
-    critic_->network().encoder().observe(buffer.obs, nullptr);
+    critic_->network().encoder().observe(buffer.obs, nullptr, ranks_);
     buffer.rnn_states.carry_over({0, buffer.envs()});
   }
   return figures;
 }
 
 void Baseline::serialize_training(const Archive& archive) {
+  const int envs = rollout_.trajectories.envs;
   if (discounted_moments_) {
     discounted_moments_->serialize(archive.scope("reward_scale"));
-    archive.field("discounted_rewards", discounted_);
+    serialize_by_environment(archive, "discounted_rewards", discounted_, std::ssize(buffers_), envs,
+                             ranks_);
   }
   if (!critic_) return;
   critic_->optimizer().serialize(archive.scope("optimizer"));
   for (CriticBuffer& buffer : buffers_) {
-    archive.field(text("agent{}.rnn_states", buffer.agent_id), buffer.rnn_states.step(0));
+    serialize_by_environment(archive, text("agent{}.rnn_states", buffer.agent_id),
+                             buffer.rnn_states.step(0), 1, envs, ranks_);
   }
 }
 

@@ -23,7 +23,7 @@ struct SeriesSetup {
 class Baseline {
  public:
   Baseline(const Config& config, Rollout& rollout, std::vector<SeriesSetup> series,
-           std::unique_ptr<Critic> critic);
+           std::unique_ptr<Critic> critic, const Ranks& ranks);
 
   /// Null for plain returns.
   Critic* critic() const { return critic_.get(); }
@@ -46,6 +46,7 @@ class Baseline {
   void scale_rewards();
 
   Rollout& rollout_;
+  const Ranks& ranks_;
   std::vector<SeriesSetup> series_;
   std::vector<CriticBuffer> buffers_;
   std::unique_ptr<Critic> critic_;

@@ -1,6 +1,7 @@
 #include "harl/algorithms/critic.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "harl/algorithms/algorithm.hpp"
 
@@ -45,18 +46,19 @@ void predict(const Network& network, const Batch& batch, bool store_states,
   });
 }
 
-double variance_of(std::span<const CriticBuffer> buffers, StepArray<float> CriticBuffer::* array) {
-  const double count = buffers.size() * (buffers[0].*array).size();
+double variance_of(std::span<const CriticBuffer> buffers, StepArray<float> CriticBuffer::* array,
+                   const Ranks& ranks) {
+  const double count = ranks.sum(buffers.size() * (buffers[0].*array).size());
   double mean = 0;
   for (const CriticBuffer& buffer : buffers) {
     for (const double x : (buffer.*array).all()) mean += x;
   }
-  mean /= count;
+  mean = ranks.sum(mean) / count;
   double squares = 0;
   for (const CriticBuffer& buffer : buffers) {
     for (const double x : (buffer.*array).all()) squares += (x - mean) * (x - mean);
   }
-  return squares / count;
+  return ranks.sum(squares) / count;
 }
 
 }  // namespace
@@ -65,15 +67,14 @@ const Option<double> kClipParam(
     options, "clip_param", 0.2,
     "How far a ratio may move from 1, and a value from its stored one, and still gain.", above(0));
 
-Critic::Critic(const Config& config, InputSpec input, std::string owner, Compute& compute,
-               RandomStream random)
-    : owner_(std::move(owner)),
-      network_(Network::make({config, std::move(input), {{"v_out", 1}}}, compute, random)),
-      optimizer_(config, *network_, config[kLearningRate]),
-      rules_{.coefficient = config[kCoefficient]},
-      chunk_length_(training_chunk_length(config)),
-      epochs_(config[kEpochs]),
-      minibatches_(config[kMinibatches]) {
+Critic::Critic(const NetworkSetup& setup, Compute& compute, RandomStream random)
+    : owner_(setup.owner),
+      network_(Network::make(setup, {{"v_out", 1}}, compute, random)),
+      optimizer_(setup.config, *network_, setup.config[kLearningRate]),
+      rules_{.coefficient = setup.config[kCoefficient]},
+      epochs_(setup.config[kEpochs]),
+      minibatches_(setup.config[kMinibatches]) {
+  const Config& config = setup.config;
   if (config[kValueNorm]) normalizer_.emplace();
   if (config[kHuber]) rules_.huber_delta = config[kHuberDelta];
   if (config[kClipped]) rules_.clip = config[kClipParam];
@@ -81,7 +82,7 @@ Critic::Critic(const Config& config, InputSpec input, std::string owner, Compute
 
 void Critic::compute_values(std::span<CriticBuffer> buffers) const {
   const int steps = buffers[0].steps() + 1;
-  const int length = network_->architecture().gru.empty() ? 1 : steps;
+  const int length = network_->architecture().rnn_state_width() == 0 ? 1 : steps;
   predict(
       *network_,
       {tracks_of(buffers), cut_into_chunks(std::ssize(buffers), steps, buffers[0].envs(), length)},
@@ -109,9 +110,10 @@ void Critic::compute_final_values(std::span<CriticBuffer> buffers) const {
 
 Figures Critic::train(std::span<CriticBuffer> buffers, RandomStream& random) {
   const std::vector<Track> tracks = tracks_of(buffers);
-  MinibatchSampler sampler(
-      cut_into_chunks(std::ssize(buffers), buffers[0].steps(), buffers[0].envs(), chunk_length_),
-      minibatches_);
+  const Ranks& ranks = network_->compute().ranks;
+  MinibatchSampler sampler(std::ssize(buffers), buffers[0].steps(),
+                           ranks.shard_with(buffers[0].envs()),
+                           network_->architecture().chunk_length, minibatches_);
   MeanOfFigures means;
   for (int epoch = 0; epoch < epochs_; ++epoch) {
     sampler.shuffle(random);
@@ -120,16 +122,15 @@ Figures Critic::train(std::span<CriticBuffer> buffers, RandomStream& random) {
     }
   }
   Figures figures = means.mean();
-  const double spread = variance_of(buffers, &CriticBuffer::returns);
-  const double unexplained = variance_of(buffers, &CriticBuffer::advantages);
+  const double spread = variance_of(buffers, &CriticBuffer::returns, ranks);
+  const double unexplained = variance_of(buffers, &CriticBuffer::advantages, ranks);
   figures.push_back({"explained_variance", spread > 0 ? 1 - unexplained / spread : 0});
   return figures;
 }
 
 Figures Critic::update(std::span<const CriticBuffer> buffers, const Batch& batch) {
-  int64_t count = 0;
-  double sum = 0;
-  double squares = 0;
+  std::array<double, 3> totals{};
+  auto& [count, sum, squares] = totals;
   for (const auto [track, env, start, length] : batch.sequences) {
     for (int t = start; t < start + length; ++t) {
       const double value = buffers[track].returns(t, env);
@@ -138,6 +139,7 @@ Figures Critic::update(std::span<const CriticBuffer> buffers, const Batch& batch
     }
     count += length;
   }
+  network_->compute().ranks.sum_in_place(totals);
   if (normalizer_) normalizer_->update(sum / count, squares / count);
 
   const double loss = network_->backward(batch, ValueLoss(rules_, buffers, scale(), count))[0];

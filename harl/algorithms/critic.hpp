@@ -15,9 +15,7 @@ namespace harl {
 /// A value network with its normaliser and optimiser. It serves one series of values or several.
 class Critic {
  public:
-  /// `owner` names it in errors, as "the critic of agent_0".
-  Critic(const Config& config, InputSpec input, std::string owner, Compute& compute,
-         RandomStream random);
+  Critic(const NetworkSetup& setup, Compute& compute, RandomStream random);
 
   Network& network() const { return *network_; }
   /// Null without `use_valuenorm`.
@@ -42,7 +40,6 @@ class Critic {
   Optimizer optimizer_;
   std::optional<ValueNorm> normalizer_;
   ValueLossRules rules_;
-  int chunk_length_;
   int epochs_;
   int minibatches_;
 };

@@ -8,7 +8,7 @@ Learner::Learner(const TeamContext& context) : seed_(context.seed) {
   for (int index = 0; index < std::ssize(context.roster.teams()); ++index) {
     if (!context.roster.groups(index).empty()) teams_.emplace_back(context, index);
   }
-  if (teams_.empty()) throw ConfigError("scripted leaves no agent to train");
+  if (teams_.empty()) throw ConfigError("scripted and frozen leave no agent to train");
   const std::vector<TeamSetup>& setups = context.roster.teams();
   for (Team& team : teams_) {
     // A file's name may not depend on who is scripted, or weights would not carry between runs.

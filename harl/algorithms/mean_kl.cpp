@@ -1,5 +1,7 @@
 #include "harl/algorithms/mean_kl.hpp"
 
+#include <array>
+
 #include "harl/models/torch/gather.hpp"
 
 namespace harl {
@@ -56,6 +58,8 @@ PolicyChange MeanKl::replay(bool is_old) {
 
   double steps = 0;
   for (const Sequence& sequence : sample_.batch.sequences) steps += sequence.length;
+  const Ranks& ranks = policy_.network().compute().ranks;
+  steps = ranks.sum(steps);
   PolicyChange mean;
   for (const PolicyChange& term : terms) {
     mean.kl += term.kl / count_;
@@ -63,7 +67,9 @@ PolicyChange MeanKl::replay(bool is_old) {
     mean.entropy += term.entropy / count_;
     mean.ratio += term.ratio / steps;
   }
-  return mean;
+  std::array sums = {mean.kl, mean.surrogate, mean.entropy, mean.ratio};
+  ranks.sum_in_place(sums);
+  return {sums[0], sums[1], sums[2], sums[3]};
 }
 
 }  // namespace harl

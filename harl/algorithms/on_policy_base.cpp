@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "harl/core/errors.hpp"
 #include "harl/core/text.hpp"
 
 namespace harl {
@@ -53,8 +54,11 @@ struct OnPolicyBase::GradientSteps {
 
 OnPolicyBase::OnPolicyBase(const ActorSetup& setup)
     : policy_(setup.config, setup.agent, setup.agent_count, setup.compute, setup.random),
-      rules_(setup.config, policy_.head()),
-      chunk_length_(training_chunk_length(setup.config)) {}
+      rules_(setup.config, policy_.head(), setup.compute.ranks),
+      modules_(setup.config, setup.compute, "the actor of " + setup.agent.name) {
+  // A derived class's modules then start otherwise than a custom network's.
+  seed_torch(~RandomStream(setup.random).bits());
+}
 
 OnPolicyBase::OnPolicyBase(const ActorSetup& setup, int epochs) : OnPolicyBase(setup) {
   epochs_ = epochs;
@@ -94,9 +98,10 @@ StepArray<float> OnPolicyBase::replay_log_probs(ActorBuffer& agent) const {
 
 Figures OnPolicyBase::train(std::span<ActorBuffer* const> agents, RandomStream& random) {
   const std::vector<Track> tracks = tracks_of(agents);
-  MinibatchSampler sampler(cut_into_chunks(static_cast<int>(agents.size()), agents[0]->steps(),
-                                           agents[0]->envs(), chunk_length_),
-                           minibatches_);
+  const Network& network = policy_.network();
+  MinibatchSampler sampler(static_cast<int>(agents.size()), agents[0]->steps(),
+                           network.compute().ranks.shard_with(agents[0]->envs()),
+                           network.architecture().chunk_length, minibatches_);
   MeanOfFigures figures;
   kl_target_reached_ = false;
   for (int epoch = 0; epoch < epochs_ && !kl_target_reached_; ++epoch) {
@@ -109,6 +114,7 @@ Figures OnPolicyBase::train(std::span<ActorBuffer* const> agents, RandomStream& 
 }
 
 void OnPolicyBase::lr_decay(Progress progress) {
+  modules_.lr_decay(progress);
   if (!gradient_steps_) return;
   GradientSteps& steps = *gradient_steps_;
   steps.optimizer.lr_decay(progress);
@@ -118,28 +124,54 @@ void OnPolicyBase::lr_decay(Progress progress) {
 
 void OnPolicyBase::serialize_training(const Archive& archive) {
   if (gradient_steps_) gradient_steps_->optimizer.serialize(archive.scope("optimizer"));
+  modules_.serialize(archive);
+  serialize(archive.scope("own"));
 }
 
-Figures OnPolicyBase::differentiate(const ActorBatch& sample, const Surrogate& surrogate,
-                                    double entropy_coef) {
-  const SurrogateLoss loss(policy_, rules_, sample, surrogate, entropy_coef);
-  if (!loss.has_steps()) return {};
-  Figures figures = loss.figures(policy_.network().backward(sample.batch, loss));
+OnPolicyBase::GradientSteps& OnPolicyBase::gradient_steps() const {
+  if (gradient_steps_) return *gradient_steps_;
+  throw ConfigError(
+      text("the policy's parameters, from {} on, are in no optimiser; give OnPolicyBase's "
+           "constructor the number of epochs",
+           policy_.network().slots().front().name));
+}
+
+double OnPolicyBase::entropy_coef() const { return gradient_steps().entropy_coef; }
+
+Figures OnPolicyBase::with_gradient_norm(Figures figures, const ActorBatch& sample) const {
   const double total = *find_figure(figures, "policy_loss") + *find_figure(figures, "dist_entropy");
   figures.push_back(
       {"actor_grad_norm", checked_gradient_norm(policy_.network(), total, owner_of(sample))});
   return figures;
 }
 
+Figures OnPolicyBase::differentiate(const ActorBatch& sample, const Surrogate& surrogate,
+                                    double entropy_coef) {
+  const SurrogateLoss loss(policy_, rules_, sample, surrogate, entropy_coef);
+  if (!loss.has_steps()) return {};
+  return with_gradient_norm(loss.figures(policy_.network().backward(sample.batch, loss)), sample);
+}
+
 Figures OnPolicyBase::ascend(const ActorBatch& sample, const Surrogate& surrogate) {
-  if (!gradient_steps_) throw std::logic_error("ascend needs the constructor that takes epochs");
-  Figures figures = differentiate(sample, surrogate, gradient_steps_->entropy_coef);
-  if (figures.empty()) return figures;
-  const std::optional<double> target = gradient_steps_->target_kl;
-  kl_target_reached_ = target && *find_figure(figures, "kl") > *target;
-  if (!kl_target_reached_)
-    gradient_steps_->optimizer.step(*find_figure(figures, "actor_grad_norm"));
+  Figures figures = differentiate(sample, surrogate, entropy_coef());
+  if (!figures.empty()) step(figures);
   return figures;
+}
+
+Figures OnPolicyBase::descend(const ActorBatch& sample, LossFunction loss) {
+  const TensorLoss whole(policy_, rules_, sample, loss, modules_, owner_of(sample));
+  if (!whole.has_steps()) return {};
+  Figures figures = with_gradient_norm(
+      TensorLoss::figures(policy_.network().backward(sample.batch, whole)), sample);
+  step(figures);
+  return figures;
+}
+
+void OnPolicyBase::step(const Figures& figures) {
+  GradientSteps& steps = gradient_steps();
+  kl_target_reached_ = steps.target_kl && *find_figure(figures, "kl") > *steps.target_kl;
+  if (!kl_target_reached_) steps.optimizer.step(*find_figure(figures, "actor_grad_norm"));
+  modules_.step(!kl_target_reached_);
 }
 
 }  // namespace harl

@@ -6,15 +6,14 @@
 #include <string>
 
 #include "harl/algorithms/actor.hpp"
-#include "harl/algorithms/optimizer.hpp"
-#include "harl/algorithms/surrogate_loss.hpp"
+#include "harl/algorithms/tensor_loss.hpp"
 
 namespace harl {
 
 /// The options of an actor that Adam trains. Its algorithm lists them.
 const OptionGroup* gradient_step_options();
 
-/// What an actor is made from.
+/// What an actor is made from. LibTorch's generator is seeded for it.
 struct ActorSetup {
   const Config& config;
   /// The first of the agents that it acts for.
@@ -57,13 +56,15 @@ class OnPolicyBase : public Actor {
   /// Applies the schedules of the learning rate and the entropy coefficient.
   virtual void lr_decay(Progress progress);
 
-  /// Called before and after each iteration's updates, for networks that act otherwise than they
-  /// train. The standard ones do not.
+  /// Called before and after each iteration's updates.
   virtual void prep_training() {}
   virtual void prep_rollout() {}
 
-  /// What training needs beyond the weights.
-  virtual void serialize_training(const Archive& archive);
+  /// What it trains besides the policy.
+  OwnModules& modules() { return modules_; }
+
+  /// What training needs beyond the policy's weights.
+  void serialize_training(const Archive& archive);
 
  protected:
   /// An actor that Adam trains, for `epochs` epochs an iteration.
@@ -78,12 +79,28 @@ class OnPolicyBase : public Actor {
   /// One step of Adam up the surrogate and the entropy bonus.
   Figures ascend(const ActorBatch& sample, const Surrogate& surrogate);
 
+  /// One step of Adam down a loss in LibTorch, for the policy and for those of `modules()` that the
+  /// loss uses. Returns the TensorLoss's figures and `actor_grad_norm`, or none if no step counts.
+  Figures descend(const ActorBatch& sample, LossFunction loss);
+
+  /// `entropy_coef`, on its schedule. `ascend` applies it; a loss for `descend` does so itself.
+  double entropy_coef() const;
+
+  /// Lists what a derived class must have back after a resume, besides its modules.
+  virtual void serialize(const Archive& /*archive*/) {}
+
  private:
   struct GradientSteps;
 
+  GradientSteps& gradient_steps() const;
+  /// Adds `actor_grad_norm` to a loss's figures.
+  Figures with_gradient_norm(Figures figures, const ActorBatch& sample) const;
+  /// Follows the gradient, unless the figures' KL has passed `target_kl`.
+  void step(const Figures& figures);
+
   StochasticPolicy policy_;
   StepRules rules_;
-  int chunk_length_;
+  OwnModules modules_;
   int epochs_ = 1;
   int minibatches_ = 1;
   bool kl_target_reached_ = false;

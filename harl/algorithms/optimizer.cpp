@@ -30,20 +30,14 @@ OptionGroup train_options("algo_args.train", Applies::kToEveryTeam);
 const Option<bool> kDecay(train_options, "use_linear_lr_decay", false,
                           "Lower the learning rates in a line to 0 at num_env_steps.");
 
-void serialize_tensor(const Archive& archive, std::string_view name, const at::Tensor& tensor) {
-  const at::Tensor host = tensor.cpu();
-  archive.field(name, std::span(host.data_ptr<float>(), host.numel()));
-  if (archive.restoring()) tensor.copy_(host);
-}
-
 }  // namespace
 
-double checked_gradient_norm(const Network& network, double loss, const std::string& owner) {
+double checked_gradient_norm(const Parameters& network, double loss, const std::string& owner) {
   if (!std::isfinite(loss)) throw NonFiniteError(text("the loss of {} is {}", owner, loss));
   const double norm = std::sqrt(network.gradient().dot(network.gradient()).item<double>());
   if (std::isfinite(norm)) return norm;
   const at::Tensor host = network.gradient().cpu();
-  for (const ParameterSlot& slot : network.architecture().parameters) {
+  for (const ParameterSlot& slot : network.slots()) {
     const std::span<const float> values(host.const_data_ptr<float>() + slot.offset, slot.size);
     if (const auto bad = first_non_finite(values)) {
       throw NonFiniteError(text("the gradient of {} in {} is {}", slot.name, owner, values[*bad]));
@@ -58,7 +52,7 @@ struct Optimizer::Moments {
   at::Tensor steps;
 };
 
-Optimizer::Optimizer(const Config& config, Network& network, double learning_rate)
+Optimizer::Optimizer(const Config& config, Parameters& network, double learning_rate)
     : network_(network),
       initial_rate_(learning_rate),
       rate_(learning_rate),
@@ -91,7 +85,7 @@ void Optimizer::step(double gradient_norm) {
 void Optimizer::serialize(const Archive& archive) {
   serialize_tensor(archive, "first_moments", moments_->first);
   serialize_tensor(archive, "second_moments", moments_->second);
-  serialize_tensor(archive, "steps", moments_->steps);
+  serialize_tensor(archive, "steps", moments_->steps.view({1}));
 }
 
 }  // namespace harl

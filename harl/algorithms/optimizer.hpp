@@ -20,12 +20,12 @@ struct Progress {
 
 /// The norm of a network's gradient. If it or `loss` is not finite, a NonFiniteError names the
 /// first bad tensor and `owner`, such as "the actor of agent_0".
-double checked_gradient_norm(const Network& network, double loss, const std::string& owner);
+double checked_gradient_norm(const Parameters& network, double loss, const std::string& owner);
 
 /// Gradient clipping and Adam, each one pass over a network's flat weights.
 class Optimizer {
  public:
-  Optimizer(const Config& config, Network& network, double learning_rate);
+  Optimizer(const Config& config, Parameters& network, double learning_rate);
   ~Optimizer();
 
   /// Applies the learning rate's schedule.
@@ -38,7 +38,7 @@ class Optimizer {
  private:
   struct Moments;
 
-  Network& network_;
+  Parameters& network_;
   double initial_rate_;
   double rate_;
   bool decays_;

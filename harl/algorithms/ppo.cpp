@@ -7,12 +7,11 @@ namespace harl {
 namespace {
 
 OptionGroup options("algo_args.algo");
-const Option<int> kEpochs(options, "ppo_epoch", 5, "The epochs of an actor's update.", at_least(1));
 
 class ClippedActor : public OnPolicyBase {
  public:
   explicit ClippedActor(const ActorSetup& setup)
-      : OnPolicyBase(setup, setup.config[kEpochs]), clip_(setup.config[kClipParam]) {}
+      : OnPolicyBase(setup, setup.config[kPpoEpochs]), clip_(setup.config[kClipParam]) {}
 
   Figures update(const ActorBatch& sample) override {
     const auto gain = [clip = clip_](const auto& ratio, const auto& advantage) {
@@ -33,6 +32,9 @@ const Registration<Algorithm> registration({
 });
 
 }  // namespace
+
+const Option<int> kPpoEpochs(options, "ppo_epoch", 5, "The epochs of an actor's update.",
+                             at_least(1));
 
 ActorKind clipped_actor() {
   return {[](const ActorSetup& setup) { return std::make_unique<ClippedActor>(setup); },

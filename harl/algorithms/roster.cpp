@@ -35,12 +35,16 @@ bool contains(const std::vector<int>& agents, int agent) {
   return std::ranges::find(agents, agent) != agents.end();
 }
 
+const TeamSetup& owner_of(int agent, std::span<const TeamSetup> teams) {
+  return *std::ranges::find_if(teams,
+                               [&](const TeamSetup& team) { return contains(team.agents, agent); });
+}
+
 /// An entry may name another team's agent only if that team has it too, as when the run sets it.
 void require_own_or_common(const Option<Json>& option, const std::string& entry, int agent,
                            const TeamSetup& team, std::span<const TeamSetup> teams,
                            const TaskSpec& task) {
-  const TeamSetup& owner = *std::ranges::find_if(
-      teams, [&](const TeamSetup& other) { return contains(other.agents, agent); });
+  const TeamSetup& owner = owner_of(agent, teams);
   if (read_object(owner.config, option).value(entry, Json()) == team.config[option][entry]) return;
   throw ConfigError(text("{} of the team {} names {}, who is in the team {}", option.name(),
                          in_quotes(team.name), task.agents[agent].name, in_quotes(owner.name)));
@@ -51,20 +55,78 @@ std::string describe(const AgentSpec& agent) {
               agent.action.describe(), agent.has_action_mask ? " with a mask" : "");
 }
 
+/// Acts as a saved policy does, and never learns.
+class FrozenActor : public Actor {
+ public:
+  explicit FrozenActor(const ActorSetup& setup)
+      : policy_(setup.config, setup.agent, setup.agent_count, setup.compute, setup.random) {}
+
+  const StochasticPolicy& policy() const { return policy_; }
+  ActorWidths widths() const override { return policy_.widths(); }
+  void act(ActorBuffer& agent, int t, Range envs, std::span<RandomStream> random,
+           bool deterministic) const override {
+    policy_.act(agent, t, envs, deterministic ? std::span<RandomStream>() : random);
+  }
+
+ private:
+  StochasticPolicy policy_;
+};
+
+bool same_options(const AgentSetup& a, const AgentSetup& b) {
+  return a.algorithm == b.algorithm &&
+         a.config.to_json()["algo_args"] == b.config.to_json()["algo_args"];
+}
+
+/// The agents, in groups that have the same algorithm and options.
+std::vector<std::vector<int>> by_options(const TeamSetup& team, const std::vector<int>& agents) {
+  if (team.exceptions.empty()) return {agents};
+  std::vector<std::vector<int>> groups;
+  for (const int agent : agents) {
+    const auto like = std::ranges::find_if(groups, [&](const std::vector<int>& group) {
+      return same_options(team.setup_of(group.front()), team.setup_of(agent));
+    });
+    (like == groups.end() ? groups.emplace_back() : *like).push_back(agent);
+  }
+  return groups;
+}
+
 }  // namespace
 
 Roster::Roster(TaskSpec task, std::vector<TeamSetup> teams, Compute& compute, uint64_t seed)
-    : task_(std::move(task)), teams_(std::move(teams)), actors_(task_.agents.size()) {
+    : task_(std::move(task)),
+      teams_(std::move(teams)),
+      actors_(task_.agents.size()),
+      policies_(task_.agents.size()) {
   for (const TeamSetup& team : teams_) {
     add_scripts(team);
+    add_frozen(team, compute);
     groups_.emplace_back();
     for (const std::vector<int>& agents : sharing_groups(team)) {
-      const std::shared_ptr<OnPolicyBase> actor = team.algorithm->actor.make(
-          {team.config, task_.agents[agents[0]], task_.agent_count(), compute,
+      const AgentSetup setup = team.setup_of(agents[0]);
+      const std::shared_ptr<OnPolicyBase> actor = setup.algorithm->actor.make(
+          {setup.config, task_.agents[agents[0]], task_.agent_count(), compute,
            RandomStream(seed, Purpose::kWeights, 0, agents[0])});
-      for (const int agent : agents) actors_[agent] = actor;
+      actor->modules().check();
+      for (const int agent : agents) {
+        actors_[agent] = actor;
+        policies_[agent] = &actor->policy();
+      }
       groups_.back().push_back({actor, agents});
     }
+  }
+}
+
+const TeamSetup& Roster::team_of(int agent) const { return owner_of(agent, teams_); }
+
+void Roster::add_frozen(const TeamSetup& team, Compute& compute) {
+  for (const AgentSetup& setup : team.exceptions) {
+    if (!setup.frozen) continue;
+    const AgentSpec& agent = task_.agents[setup.agent];
+    if (actors_[setup.agent]) throw ConfigError(text("{} is both scripted and frozen", agent.name));
+    const auto actor = std::make_shared<FrozenActor>(
+        ActorSetup{setup.config, agent, task_.agent_count(), compute, RandomStream()});
+    actors_[setup.agent] = actor;
+    policies_[setup.agent] = &actor->policy();
   }
 }
 
@@ -95,15 +157,20 @@ std::vector<std::vector<int>> Roster::sharing_groups(const TeamSetup& team) cons
     if (std::ranges::find_first_of(agents, team.agents) == agents.end()) continue;
     for (const int agent : agents) {
       if (std::erase(alone, agent) == 1) continue;
-      throw ConfigError(text("{}: {} is scripted, in another group, or not in the team {}", key,
-                             task_.agents[agent].name, in_quotes(team.name)));
+      throw ConfigError(text("{}: {} is scripted, frozen, in another group, or not in the team {}",
+                             key, task_.agents[agent].name, in_quotes(team.name)));
+    }
+    if (by_options(team, agents).size() > 1) {
+      throw ConfigError(
+          text("{} would share weights between agents with different agent_options", key));
     }
     require_alike(agents, key);
     groups.push_back(agents);
   }
   if (groups.empty() && alone.size() > 1 && team.config[kShareParam]) {
-    require_alike(alone, kShareParam.name());
-    return {alone};
+    groups = by_options(team, alone);
+    for (const std::vector<int>& agents : groups) require_alike(agents, kShareParam.name());
+    return groups;
   }
   for (const int agent : alone) groups.push_back({agent});
   std::ranges::sort(groups, {}, [](const std::vector<int>& group) { return group.front(); });
@@ -131,10 +198,8 @@ int Roster::lead_team() const {
 }
 
 bool Roster::acts_row_by_row() const {
-  return std::ranges::all_of(groups_, [](const std::vector<ActorGroup>& team) {
-    return std::ranges::all_of(team, [](const ActorGroup& group) {
-      return group.actor->policy().network().backend() == Backend::kFused;
-    });
+  return std::ranges::all_of(policies_, [](const StochasticPolicy* policy) {
+    return policy == nullptr || policy->network().backend() == Backend::kFused;
   });
 }
 
@@ -146,12 +211,9 @@ Rollout Roster::make_rollout(int steps, int envs) const {
 }
 
 void Roster::serialize_weights(const Archive& archive) {
-  for (const std::vector<ActorGroup>& team : groups_) {
-    for (const ActorGroup& group : team) {
-      for (const int agent : group.agents) {
-        group.actor->policy().network().serialize(archive.scope(text("actor_agent{}", agent)));
-      }
-    }
+  for (int agent = 0; agent < task_.agent_count(); ++agent) {
+    if (policies_[agent] == nullptr) continue;
+    policies_[agent]->network().serialize(archive.scope(text("actor_agent{}", agent)));
   }
 }
 

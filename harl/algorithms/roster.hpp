@@ -23,7 +23,10 @@ class Roster {
   const TaskSpec& task() const { return task_; }
   const std::vector<TeamSetup>& teams() const { return teams_; }
   const Actor& actor(int agent) const { return *actors_[agent]; }
-  /// A team's actors that learn; none if it is all scripted.
+  /// The policy of an agent that learns or is frozen; null for a script.
+  const StochasticPolicy* policy(int agent) const { return policies_[agent]; }
+  const TeamSetup& team_of(int agent) const;
+  /// A team's actors that learn; none if it is all scripted or frozen.
   const std::vector<ActorGroup>& groups(int team) const { return groups_[team]; }
   /// The first team that learns. Its return is the run's.
   int lead_team() const;
@@ -34,17 +37,19 @@ class Roster {
 
   Rollout make_rollout(int steps, int envs) const;
 
-  /// Each learning agent's weights, under "actor_agent<index>.".
+  /// Each policy's weights, under "actor_agent<index>.".
   void serialize_weights(const Archive& archive);
 
  private:
   void add_scripts(const TeamSetup& team);
+  void add_frozen(const TeamSetup& team, Compute& compute);
   std::vector<std::vector<int>> sharing_groups(const TeamSetup& team) const;
   void require_alike(const std::vector<int>& agents, const std::string& key) const;
 
   TaskSpec task_;
   std::vector<TeamSetup> teams_;
   std::vector<std::shared_ptr<Actor>> actors_;
+  std::vector<const StochasticPolicy*> policies_;
   std::vector<std::vector<ActorGroup>> groups_;
 };
 

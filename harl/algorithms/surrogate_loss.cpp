@@ -29,8 +29,9 @@ float joint_log_ratio(const float* log_probs, std::span<const float> old_log_pro
 
 }  // namespace
 
-StepRules::StepRules(const Config& config, const ActionHead& head)
-    : uses_active_masks_(config[kActiveMasks]),
+StepRules::StepRules(const Config& config, const ActionHead& head, const Ranks& ranks)
+    : ranks_(ranks),
+      uses_active_masks_(config[kActiveMasks]),
       averages_dimensions_(head.log_prob_width() > 1 && config[kAggregation] == "mean") {}
 
 int64_t StepRules::count(const ActorBatch& sample) const {
@@ -40,7 +41,7 @@ int64_t StepRules::count(const ActorBatch& sample) const {
       total += counts(sample.agents, {sequence.track, t, sequence.env, false}) ? 1 : 0;
     }
   }
-  return total;
+  return static_cast<int64_t>(ranks_.sum(total));
 }
 
 float StepRules::ratio(const float* log_probs, std::span<const float> old_log_probs) const {

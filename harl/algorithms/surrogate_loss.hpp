@@ -24,13 +24,14 @@ class Surrogate {
 /// How steps and action dimensions count in an actor's update.
 class StepRules {
  public:
-  StepRules(const Config& config, const ActionHead& head);
+  StepRules(const Config& config, const ActionHead& head, const Ranks& ranks);
 
   /// Whether a step is part of the means that the update takes.
   bool counts(std::span<ActorBuffer* const> agents, const Step& step) const {
     return !step.padding &&
            (!uses_active_masks_ || agents[step.track]->active_masks(step.t, step.env) != 0);
   }
+  /// Over all the ranks.
   int64_t count(const ActorBatch& sample) const;
 
   /// The ratio of two probabilities, from the log-probability of each action dimension.
@@ -41,6 +42,7 @@ class StepRules {
   at::Tensor ratio(const at::Tensor& log_ratios) const;
 
  private:
+  const Ranks& ranks_;
   bool uses_active_masks_;
   bool averages_dimensions_;
 };

@@ -31,6 +31,7 @@ Team::Team(const TeamContext& context, int index)
     : setup_(context.roster.teams()[index]),
       groups_(context.roster.groups(index)),
       rollout_(context.rollout),
+      ranks_(context.compute.ranks),
       learners_(agents_of(groups_)),
       values_per_agent_(context.values_per_agent && critic_kind() == CriticKind::kCentral),
       sequential_(setup_.algorithm->order == UpdateOrder::kSequential && learners_.size() > 1),
@@ -56,14 +57,17 @@ void Team::add_baselines(const TeamContext& context) {
   const auto rewarded = [&](int agent) {
     return own_rewards ? std::vector{agent} : rewarded_agents(task, setup_);
   };
-  const auto add = [&](std::vector<SeriesSetup> series, InputSpec input, const std::string& owner) {
+  const auto add = [&](std::vector<SeriesSetup> series, const InputSpec& input,
+                       const std::string& owner, const std::vector<int>& observation_widths) {
     std::unique_ptr<Critic> critic;
     if (critic_kind() != CriticKind::kNone) {
       critic = std::make_unique<Critic>(
-          config, std::move(input), "the critic of " + owner, context.compute,
+          NetworkSetup{config, NetworkRole::kCritic, "the critic of " + owner, input,
+                       observation_widths},
+          context.compute,
           RandomStream(context.seed, Purpose::kWeights, 1, series[0].served_agents[0]));
     }
-    baselines_.emplace_back(config, rollout_, std::move(series), std::move(critic));
+    baselines_.emplace_back(config, rollout_, std::move(series), std::move(critic), ranks_);
   };
 
   if (critic_kind() != CriticKind::kCentral) {
@@ -74,7 +78,7 @@ void Team::add_baselines(const TeamContext& context) {
         series.push_back({&own.obs, &own.final_obs, rewarded(agent), {agent}});
       }
       const InputSpec& seen = group.actor->policy().network().architecture().input;
-      add(series, {seen.observation, seen.agent_ids}, task.agents[group.agents[0]].name);
+      add(series, {seen.observation, seen.agent_ids}, task.agents[group.agents[0]].name, {});
     }
     return;
   }
@@ -91,8 +95,12 @@ void Team::add_baselines(const TeamContext& context) {
         "for the team; set state_type to FP, or algo to ippo");
   }
   const bool needs_ids = series.size() > 1 && !task.state_per_agent;
+  std::vector<int> observation_widths;
+  for (int agent = 0; !task.state && agent < task.agent_count(); ++agent) {
+    observation_widths.push_back(task.agents[agent].observation.value_count());
+  }
   add(series, {task.state_space(), needs_ids ? task.agent_count() : 0},
-      text("the team {}", in_quotes(name())));
+      text("the team {}", in_quotes(name())), observation_widths);
 }
 
 std::vector<ActorBuffer*> Team::buffers_of(const std::vector<int>& agents) const {
@@ -110,11 +118,12 @@ OnPolicyBase& Team::actor_of(int agent) const {
 
 void Team::standardize() {
   if (values_per_agent_) {
-    standardize_advantages(buffers_of(learners_));
+    standardize_advantages(buffers_of(learners_), ranks_);
   } else if (sequential_) {
-    for (const int agent : learners_) standardize_advantages(buffers_of({agent}));
+    for (const int agent : learners_) standardize_advantages(buffers_of({agent}), ranks_);
   } else {
-    for (const ActorGroup& group : groups_) standardize_advantages(buffers_of(group.agents));
+    for (const ActorGroup& group : groups_)
+      standardize_advantages(buffers_of(group.agents), ranks_);
   }
 }
 
@@ -132,7 +141,7 @@ Figures Team::train_actors(Progress progress, RandomStream& random) {
   Figures figures;
   for (const int index : learners_) {
     const ActorBuffer& agent = rollout_.agents[index];
-    actor_of(index).policy().network().encoder().observe(agent.obs, &agent.active_masks);
+    actor_of(index).policy().network().encoder().observe(agent.obs, &agent.active_masks, ranks_);
     append_figures(figures, text("actor/{}/", agent.name), by_agent[index]);
   }
   for (const ActorGroup& group : groups_) group.actor->prep_rollout();

@@ -48,6 +48,7 @@ class Team {
   const TeamSetup& setup_;
   const std::vector<ActorGroup>& groups_;
   Rollout& rollout_;
+  const Ranks& ranks_;
   /// The agents that learn, in increasing order.
   std::vector<int> learners_;
   bool values_per_agent_;

@@ -1,5 +1,6 @@
 #include "harl/algorithms/team_setup.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include <fnmatch.h>
@@ -27,6 +28,11 @@ std::vector<int> agents_named(const std::string& name, const TaskSpec& task,
 }
 
 }  // namespace
+
+AgentSetup TeamSetup::setup_of(int agent) const {
+  const auto own = std::ranges::find(exceptions, agent, &AgentSetup::agent);
+  return own == exceptions.end() ? AgentSetup{agent, algorithm, config} : *own;
+}
 
 std::vector<int> rewarded_agents(const TaskSpec& task, const TeamSetup& team) {
   return task.rewards_are_shared ? std::vector{team.agents.front()} : team.agents;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <filesystem>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -12,6 +14,25 @@ namespace harl {
 
 struct Algorithm;
 
+/// Where a frozen agent's weights come from.
+struct FrozenSource {
+  /// A run folder, and the agent of that run.
+  std::filesystem::path run;
+  int agent;
+  bool best;
+  /// Whether a run's config named it. That run then has a copy of the weights.
+  bool has_copy;
+};
+
+/// An agent whose actor does not follow its team's algorithm and options.
+struct AgentSetup {
+  int agent;
+  const Algorithm* algorithm;
+  Config config;
+  /// If set, it does not learn, and `config` has only the options of its network.
+  std::optional<FrozenSource> frozen;
+};
+
 /// Agents that share a reward, an algorithm and its options.
 struct TeamSetup {
   std::string name;
@@ -19,6 +40,10 @@ struct TeamSetup {
   std::vector<int> agents;
   const Algorithm* algorithm;
   Config config;
+  std::vector<AgentSetup> exceptions;
+
+  /// The agent's exception, or else the team's algorithm and options.
+  AgentSetup setup_of(int agent) const;
 };
 
 /// The agents whose rewards add up to a team's: all its members, or one if the reward is shared.

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "harl/core/random.hpp"
+#include "harl/core/ranks.hpp"
 #include "harl/core/trajectories.hpp"
 
 namespace harl {
@@ -46,20 +47,25 @@ struct Step {
 /// Every step of `tracks` rollouts, once, in chunks of `length` steps; a last chunk may be shorter.
 std::vector<Sequence> cut_into_chunks(int tracks, int steps, int envs, int length);
 
-/// Deals the chunks of a rollout into minibatches, anew for each epoch.
+/// Deals the chunks of a rollout into minibatches, anew for each epoch. Every rank deals those of
+/// all the environments and keeps its own, so a minibatch is the same for any number of ranks.
 class MinibatchSampler {
  public:
   /// With more parts than chunks, each chunk is a minibatch.
-  MinibatchSampler(std::vector<Sequence> chunks, int parts);
+  MinibatchSampler(int tracks, int steps, Shard envs, int chunk_length, int parts);
 
   int parts() const { return parts_; }
   void shuffle(RandomStream& random);
-  /// The sizes of the parts differ by at most one chunk, so none is left over.
-  std::span<const Sequence> part(int index) const;
+  /// The sizes of the parts differ by at most one chunk, so none is left over. A rank's share of
+  /// a part may be empty, and lasts until the next call.
+  std::span<const Sequence> part(int index);
 
  private:
+  /// A single part needs no dealing, and then the other ranks' environments are left out.
+  Shard envs_;
   std::vector<Sequence> chunks_;
   int parts_;
+  std::vector<Sequence> own_;
 };
 
 }  // namespace harl

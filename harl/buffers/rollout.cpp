@@ -52,7 +52,7 @@ std::vector<Track> tracks_of(std::span<ActorBuffer* const> agents) {
   return tracks;
 }
 
-void standardize_advantages(std::span<ActorBuffer* const> agents) {
+void standardize_advantages(std::span<ActorBuffer* const> agents, const Ranks& ranks) {
   const auto sum_over_active = [&](const auto& term) {
     double sum = 0;
     for (const ActorBuffer* agent : agents) {
@@ -60,7 +60,7 @@ void standardize_advantages(std::span<ActorBuffer* const> agents) {
       const std::span<const float> active = agent->active_masks.all();
       for (size_t i = 0; i < advantages.size(); ++i) sum += active[i] * term(advantages[i]);
     }
-    return sum;
+    return ranks.sum(sum);
   };
   const double count = sum_over_active([](double) { return 1.0; });
   if (count == 0) return;

@@ -63,6 +63,6 @@ struct ActorBatch {
 std::vector<Track> tracks_of(std::span<ActorBuffer* const> agents);
 
 /// Shifts and scales the advantages by the mean and deviation of the agents' active steps together.
-void standardize_advantages(std::span<ActorBuffer* const> agents);
+void standardize_advantages(std::span<ActorBuffer* const> agents, const Ranks& ranks);
 
 }  // namespace harl

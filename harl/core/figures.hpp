@@ -25,14 +25,17 @@ inline std::optional<double> find_figure(const Figures& figures, std::string_vie
   return found == figures.end() ? std::nullopt : std::optional(found->value);
 }
 
-/// Averages lists that have the same names. Empty lists do not count.
+/// Averages each figure over the lists that have it.
 class MeanOfFigures {
  public:
   void add(const Figures& figures) {
-    if (figures.empty()) return;
-    if (++count_ == 1) mean_ = figures;
-    for (size_t i = 0; i < mean_.size(); ++i) {
-      mean_[i].value += (figures.at(i).value - mean_[i].value) / count_;
+    for (const Figure& figure : figures) {
+      const size_t place = std::ranges::find(mean_, figure.name, &Figure::name) - mean_.begin();
+      if (place == mean_.size()) {
+        mean_.push_back(figure);
+        counts_.push_back(0);
+      }
+      mean_[place].value += (figure.value - mean_[place].value) / ++counts_[place];
     }
   }
 
@@ -40,7 +43,7 @@ class MeanOfFigures {
 
  private:
   Figures mean_;
-  int count_ = 0;
+  std::vector<int> counts_;
 };
 
 }  // namespace harl

@@ -181,7 +181,11 @@ std::optional<Json> OptionBase::convert(const Json& value) const {
     case Type::kJson:
       break;
   }
-  return value.is_string() ? parse_json(value.get<std::string>(), path_) : value;
+  if (!value.is_string()) return value;
+  const auto words = value.get<std::string>();
+  // A list of names may be typed without brackets and quotes.
+  if (default_->is_array() && !trimmed(words).starts_with('[')) return Json(split(words, ','));
+  return parse_json(words, path_);
 }
 
 std::optional<Json> OptionBase::convert_number(const Json& value) const {

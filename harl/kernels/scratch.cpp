@@ -4,17 +4,10 @@
 
 namespace harl {
 
-struct Scratch::Stack {
-  std::vector<std::vector<std::byte, CacheLineAllocator<std::byte>>> buffers;
-  size_t in_use = 0;
-};
-
 Scratch::Stack& Scratch::thread_stack() {
   thread_local Stack stack;
   return stack;
 }
-
-Scratch::Scratch() : stack_(thread_stack()), first_(stack_.in_use) {}
 
 Scratch::~Scratch() { stack_.in_use = first_; }
 

@@ -31,7 +31,14 @@ using AlignedFloats = std::vector<float, CacheLineAllocator<float>>;
 /// whichever network it serves. Only a thread's newest Scratch may be asked for memory.
 class Scratch {
  public:
-  Scratch();
+  struct Stack {
+    std::vector<std::vector<std::byte, CacheLineAllocator<std::byte>>> buffers;
+    size_t in_use = 0;
+  };
+
+  Scratch() : Scratch(thread_stack()) {}
+  /// On a stack of the caller's, for memory that outlasts a task or goes to another thread.
+  explicit Scratch(Stack& stack) : stack_(stack), first_(stack.in_use) {}
   ~Scratch();
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
@@ -50,8 +57,6 @@ class Scratch {
   Matrix zeros(int rows, int cols);
 
  private:
-  struct Stack;
-
   static Stack& thread_stack();
   void* take(size_t bytes);
 

@@ -82,39 +82,30 @@ bool is_recurrent(const Config& config) {
 
 }  // namespace
 
-int training_chunk_length(const Config& config) {
-  if (!is_recurrent(config)) return 1;
-  return config[kRecurrent] ? config[kChunkLength] : std::numeric_limits<int>::max();
-}
-
 int InputSpec::width() const {
   return observation.value_count() + agent_ids +
          (previous_action ? previous_action->value_count() : 0);
 }
 
 Architecture::Architecture(const Config& config, InputSpec input_spec,
-                           const std::vector<OutputBlock>& blocks)
+                           const std::vector<OutputBlock>& blocks, const BaseLayout* base)
     : input(std::move(input_spec)),
-      activation(static_cast<Activation>(*find_name(config[kActivation], activation_names()) + 1)),
       initialization(config[kInitialization]),
       normalizes_observations(input.observation.value_count() > 0 &&
                               config[kObservationNormalization]) {
-  int width = input.width();
-  // LayerNorm maps any single number to 0, which would blind the network.
-  if (width > 1 && config[kFeatureNormalization]) input_norm = add_norm("base.feature_norm", width);
-  for (const ImageShape& image : input.observation.images()) {
-    width += add_convolutions(config, image);
+  if (base) {
+    custom_base = base->name;
+    base_state_width = base->state_width;
+    parameters = base->parameters;
   }
-  for (const int size : config[kHiddenSizes]) {
-    const size_t index = 3 * hidden.size();
-    const Affine linear =
-        add_linear(text("base.mlp.fc.{}", index), {size, width}, usual_gain(activation));
-    hidden.push_back({linear, add_norm(text("base.mlp.fc.{}", index + 2), size)});
-    width = size;
+  const int width = feature_width = base ? base->feature_width : add_standard_base(config);
+  if (is_recurrent(config) || base_state_width > 0) {
+    chunk_length = config[kNaiveRecurrent] ? std::numeric_limits<int>::max() : config[kChunkLength];
   }
-  feature_width = width;
 
-  for (int layer = 0; is_recurrent(config) && layer < config[kRecurrentLayers]; ++layer) {
+  // A base with a memory of its own needs no GRU.
+  const int layers = is_recurrent(config) && base_state_width == 0 ? config[kRecurrentLayers] : 0;
+  for (int layer = 0; layer < layers; ++layer) {
     Gru cell;
     cell.input.weight = add(text("rnn.rnn.weight_ih_l{}", layer), {3 * width, width}, 1);
     cell.recurrent.weight = add(text("rnn.rnn.weight_hh_l{}", layer), {3 * width, width}, 1);
@@ -132,12 +123,29 @@ Architecture::Architecture(const Config& config, InputSpec input_spec,
   }
 }
 
+int Architecture::add_standard_base(const Config& config) {
+  activation = static_cast<Activation>(*find_name(config[kActivation], activation_names()) + 1);
+  int width = input.width();
+  // LayerNorm maps any single number to 0, which would blind the network.
+  if (width > 1 && config[kFeatureNormalization]) input_norm = add_norm("base.feature_norm", width);
+  for (const ImageShape& image : input.observation.images()) {
+    width += add_convolutions(config, image);
+  }
+  for (const int size : config[kHiddenSizes]) {
+    const size_t index = 3 * hidden.size();
+    const Affine linear =
+        add_linear(text("base.mlp.fc.{}", index), {size, width}, usual_gain(activation));
+    hidden.push_back({linear, add_norm(text("base.mlp.fc.{}", index + 2), size)});
+    width = size;
+  }
+  return width;
+}
+
 int Architecture::add(std::string name, std::vector<int64_t> shape, std::optional<double> gain,
                       double initial_value) {
-  int64_t size = 1;
-  for (const int64_t extent : shape) size *= extent;
-  const int64_t offset = parameters.empty() ? 0 : parameter_count();
-  parameters.push_back({std::move(name), std::move(shape), offset, size, gain, initial_value});
+  ParameterSlot& slot = add_slot(parameters, std::move(name), std::move(shape));
+  slot.gain = gain;
+  slot.initial_value = initial_value;
   return static_cast<int>(parameters.size()) - 1;
 }
 

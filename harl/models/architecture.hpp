@@ -8,11 +8,9 @@
 #include "harl/core/config.hpp"
 #include "harl/core/space.hpp"
 #include "harl/kernels/layer_norm.hpp"
+#include "harl/models/parameters.hpp"
 
 namespace harl {
-
-/// The steps that a network is replayed over in one piece when it trains: 1 without memory.
-int training_chunk_length(const Config& config);
 
 /// What a network is given at each step.
 struct InputSpec {
@@ -35,23 +33,22 @@ struct OutputBlock {
   std::optional<double> constant;
 };
 
-/// One named array in a network's flat buffer of parameters.
-struct ParameterSlot {
+/// A user's module that takes the place of the standard hidden layers.
+struct BaseLayout {
+  /// The name that it is registered under.
   std::string name;
-  std::vector<int64_t> shape;
-  int64_t offset = 0;
-  int64_t size = 0;
-  /// Weights are drawn with this gain. Without one, every element starts at `initial_value`.
-  std::optional<double> gain;
-  double initial_value = 0;
+  std::vector<ParameterSlot> parameters;
+  int feature_width = 0;
+  int state_width = 0;
 };
 
 /// The layers of the standard network, and where their parameters are. Names are HARL's.
 ///
 ///   values -> LayerNorm ----+
-///                           +-> (Linear, activation, LayerNorm)... -> GRU... -> LayerNorm ->
-///                           Linear
+///                           +-> (Linear, activation, LayerNorm)... -> GRU, LayerNorm -> Linear
 ///   images -> convolutions -+
+///
+/// A custom base replaces all that comes before the GRU, and its parameters come first.
 struct Architecture {
   /// Indices into `parameters`; -1 where there is none.
   struct Affine {
@@ -71,13 +68,21 @@ struct Architecture {
     Affine recurrent;
   };
 
-  Architecture(const Config& config, InputSpec input_spec, const std::vector<OutputBlock>& blocks);
+  Architecture(const Config& config, InputSpec input_spec, const std::vector<OutputBlock>& blocks,
+               const BaseLayout* base = nullptr);
 
   int64_t parameter_count() const { return parameters.back().offset + parameters.back().size; }
-  int rnn_state_width() const { return static_cast<int>(gru.size()) * feature_width; }
+  int rnn_state_width() const {
+    return base_state_width + static_cast<int>(gru.size()) * feature_width;
+  }
 
   InputSpec input;
-  Activation activation;
+  /// The name of the custom base; empty for the standard layers.
+  std::string custom_base;
+  int base_state_width = 0;
+  /// The steps that it is replayed over in one piece when it trains: 1 without memory.
+  int chunk_length = 1;
+  Activation activation = Activation::kNone;
   std::string initialization;
   bool normalizes_observations;
 
@@ -99,7 +104,8 @@ struct Architecture {
           double initial_value = 0);
   Affine add_linear(const std::string& name, std::vector<int64_t> shape, double gain);
   Affine add_norm(const std::string& name, int width);
-  /// Returns the number of features.
+  /// Both return the number of features.
+  int add_standard_base(const Config& config);
   int add_convolutions(const Config& config, ImageShape image);
 };
 

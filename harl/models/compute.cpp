@@ -26,7 +26,7 @@ const Option<std::string> kDevice(
 const Option<std::string> kBackend(
     options, "backend", "auto",
     "`fused` is the fast CPU path, `torch` is LibTorch's autograd. `auto` takes the fused path for "
-    "every network without images that runs on the CPU.",
+    "every standard network without images that runs on the CPU.",
     one_of({"auto", "fused", "torch"}));
 
 Backend backend_of(const Config& config) {
@@ -36,8 +36,10 @@ Backend backend_of(const Config& config) {
 
 }  // namespace
 
-Compute::Compute(const Config& config)
-    : pool(std::min(config[kThreads], available_cores())), backend(backend_of(config)) {
+Compute::Compute(const Config& config, const Ranks& processes)
+    : ranks(processes),
+      pool(std::min(config[kThreads], available_cores())),
+      backend(backend_of(config)) {
   at::set_num_threads(1);
   device = config[kDevice];
   if (device == "auto") {
@@ -57,6 +59,8 @@ Compute::Compute(const Config& config)
 }
 
 void keep_torch_on_this_thread() { at::internal::lazy_init_num_threads(); }
+
+void seed_torch(uint64_t seed) { at::manual_seed(seed); }
 
 std::string torch_version() { return TORCH_VERSION; }
 

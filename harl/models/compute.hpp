@@ -3,6 +3,7 @@
 #include <string>
 
 #include "harl/core/config.hpp"
+#include "harl/core/ranks.hpp"
 #include "harl/core/thread_pool.hpp"
 
 namespace harl {
@@ -19,8 +20,9 @@ enum class Backend {
 /// Where and how networks are computed.
 struct Compute {
   /// A device or a backend that is not to be had is a ConfigError.
-  explicit Compute(const Config& config);
+  explicit Compute(const Config& config, const Ranks& processes = Ranks::alone());
 
+  const Ranks& ranks;
   ThreadPool pool;
   Backend backend;
   /// "cpu" or "cuda".
@@ -32,6 +34,9 @@ struct Compute {
 /// Keeps LibTorch and its BLAS to the calling thread. The pool does the parallel work, in blocks
 /// that do not depend on the number of threads; LibTorch's own would change the rounding.
 void keep_torch_on_this_thread();
+
+/// Seeds LibTorch's generators, which only users' modules, losses and callbacks draw from.
+void seed_torch(uint64_t seed);
 
 std::string torch_version();
 

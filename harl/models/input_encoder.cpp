@@ -66,13 +66,16 @@ void InputEncoder::write_first_states(const Tile& tile, Matrix out) {
   }
 }
 
-void InputEncoder::observe(const Observations& obs, const StepArray<float>* active_masks) {
+void InputEncoder::observe(const Observations& obs, const StepArray<float>* active_masks,
+                           const Ranks& ranks) {
   if (!moments_) return;
-  for (int t = 0; t + 1 < obs.values.steps(); ++t) {
-    for (int env = 0; env < obs.values.envs(); ++env) {
-      if (!active_masks || (*active_masks)(t, env) != 0) moments_->add(obs.values.row(t, env));
+  moments_->add_from_all(ranks, [&](RunningMoments& moments) {
+    for (int t = 0; t + 1 < obs.values.steps(); ++t) {
+      for (int env = 0; env < obs.values.envs(); ++env) {
+        if (!active_masks || (*active_masks)(t, env) != 0) moments.add(obs.values.row(t, env));
+      }
     }
-  }
+  });
   refresh();
 }
 

@@ -34,7 +34,8 @@ class InputEncoder {
 
   /// Adds a rollout's observations to the statistics, leaving out steps where `active_masks`, if
   /// given, is 0.
-  void observe(const Observations& obs, const StepArray<float>* active_masks);
+  void observe(const Observations& obs, const StepArray<float>* active_masks,
+               const Ranks& ranks = Ranks::alone());
   void serialize(const Archive& archive);
 
  private:

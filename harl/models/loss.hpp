@@ -21,6 +21,10 @@ class Loss {
   /// The number of figures, such as the loss itself, that both forms add to `sums`.
   virtual int figure_count() const = 0;
 
+  /// Whether it is no sum over steps. It then gets the whole batch in one call, on the main thread,
+  /// and the activations of all the tiles are kept meanwhile.
+  virtual bool needs_whole_batch() const { return false; }
+
   /// Writes the gradient of these steps' share of the loss to `gradient`, which starts at zero.
   virtual void differentiate(std::span<const Step> steps, ConstMatrix outputs, Matrix gradient,
                              std::span<double> sums) const = 0;

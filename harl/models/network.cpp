@@ -3,13 +3,14 @@
 #include <algorithm>
 
 #include <ATen/core/Tensor.h>
-#include <ATen/ops/zeros.h>
+#include <ATen/ops/zeros_like.h>
 
 #include "harl/core/errors.hpp"
 #include "harl/core/finite.hpp"
 #include "harl/core/text.hpp"
 #include "harl/models/fused/fused_network.hpp"
 #include "harl/models/initialization.hpp"
+#include "harl/models/torch/custom_base.hpp"
 #include "harl/models/torch/torch_network.hpp"
 
 namespace harl {
@@ -24,9 +25,8 @@ int longest(std::span<const Sequence> sequences) {
 }
 
 /// Steps [window.begin, window.end) of each sequence.
-Tile make_tile(const Batch& batch, std::span<const Sequence> sequences, Range window,
-               Scratch& scratch) {
-  const std::span<Step> steps = scratch.array<Step>(sequences.size() * window.size());
+Tile write_tile(const Batch& batch, std::span<const Sequence> sequences, Range window,
+                std::span<Step> steps) {
   auto step = steps.begin();
   for (int index = window.begin; index < window.end; ++index) {
     for (const Sequence& sequence : sequences) {
@@ -35,6 +35,23 @@ Tile make_tile(const Batch& batch, std::span<const Sequence> sequences, Range wi
     }
   }
   return {batch.tracks, steps, static_cast<int>(sequences.size())};
+}
+
+Tile make_tile(const Batch& batch, std::span<const Sequence> sequences, Range window,
+               Scratch& scratch) {
+  return write_tile(batch, sequences, window,
+                    scratch.array<Step>(sequences.size() * window.size()));
+}
+
+/// Calls `visit` on the sequences of one of `blocks`, with at most `most` at a time.
+void visit_groups(const Batch& batch, int blocks, int block, int most,
+                  FunctionRef<void(std::span<const Sequence>)> visit) {
+  const Range own = even_part(static_cast<int>(batch.sequences.size()), blocks, block);
+  const int groups = divide_up(own.size(), most);
+  for (int group = 0; group < groups; ++group) {
+    const Range part = even_part(own.size(), groups, group);
+    visit(batch.sequences.subspan(own.begin + part.begin, part.size()));
+  }
 }
 
 void store_next_states(const Tile& tile, ConstMatrix states) {
@@ -48,40 +65,55 @@ void store_next_states(const Tile& tile, ConstMatrix states) {
 
 }  // namespace
 
-struct Network::Tensors {
-  at::Tensor weights;
-  at::Tensor gradient;
-};
-
-std::unique_ptr<Network> Network::make(Architecture architecture, Compute& compute,
+std::unique_ptr<Network> Network::make(const NetworkSetup& setup,
+                                       const std::vector<OutputBlock>& outputs, Compute& compute,
                                        RandomStream random) {
-  const bool has_images = !architecture.convolutions.empty();
-  if (has_images && compute.backend == Backend::kFused) {
-    throw ConfigError(text("backend fused has no convolutions for {}; choose auto or torch",
-                           architecture.input.observation.describe()));
+  std::unique_ptr<CustomBase> base = CustomBase::make(setup, random);
+  Architecture architecture(setup.config, setup.input, outputs, base ? &base->layout() : nullptr);
+  const bool can_fuse = !base && architecture.convolutions.empty();
+  if (!can_fuse && compute.backend == Backend::kFused) {
+    throw ConfigError(text("backend fused has no {}; choose auto or torch",
+                           base ? "form of the network " + architecture.custom_base
+                                : "convolutions for " + architecture.input.observation.describe()));
   }
   const at::Tensor initial = initial_weights(architecture, random);
-  std::unique_ptr<Network> network = has_images || compute.backend == Backend::kTorch
-                                         ? make_torch_network(std::move(architecture), compute)
-                                         : make_fused_network(std::move(architecture), compute);
+  if (!can_fuse || compute.backend == Backend::kTorch) {
+    return make_torch_network(std::move(architecture), std::move(base), initial, compute);
+  }
+  std::unique_ptr<Network> network = make_fused_network(std::move(architecture), compute);
   network->weights().copy_(initial);
   network->weights_changed();
   return network;
 }
 
 Network::Network(Architecture architecture, Compute& compute, Tiling tiling)
-    : architecture_(std::move(architecture)),
+    : Parameters(architecture.parameters, compute.device),
+      architecture_(std::move(architecture)),
       encoder_(architecture_.input, architecture_.normalizes_observations),
+      compute_(compute),
       pool_(compute.pool),
-      tiling_(tiling) {
-  const at::Tensor zeros = at::zeros({architecture_.parameter_count()}, at::Device(compute.device));
-  tensors_ = std::make_unique<Tensors>(zeros, zeros.clone());
+      tiling_(tiling) {}
+
+std::vector<double> Network::backward(const Batch& batch, const Loss& loss) {
+  std::vector<double> sums(loss.figure_count());
+  if (batch.sequences.empty()) {
+    gradient().zero_();
+  } else {
+    sums = loss.needs_whole_batch() ? backward_at_once(batch, loss) : backward_by_tile(batch, loss);
+  }
+  sum_over_ranks(gradient(), compute_.ranks);
+  compute_.ranks.sum_in_place(sums);
+  return sums;
 }
 
-Network::~Network() = default;
-
-const at::Tensor& Network::weights() const { return tensors_->weights; }
-const at::Tensor& Network::gradient() const { return tensors_->gradient; }
+at::Tensor Network::curvature_product(const Batch& batch, const Divergence& divergence,
+                                      const at::Tensor& direction) {
+  at::Tensor product = batch.sequences.empty()
+                           ? at::zeros_like(direction)
+                           : own_curvature_product(batch, divergence, direction);
+  sum_over_ranks(product, compute_.ranks);
+  return product;
+}
 
 ConstMatrix Network::step(const Track& track, int t, Range envs, Scratch& scratch) const {
   const std::span<Step> steps = scratch.array<Step>(envs.size());
@@ -131,17 +163,37 @@ void Network::for_each_group(const Batch& batch, int most,
                              FunctionRef<void(int, std::span<const Sequence>)> visit) const {
   const int blocks = block_count(batch);
   pool_.run(blocks, [&](int block) {
-    const Range own = even_part(static_cast<int>(batch.sequences.size()), blocks, block);
-    const int groups = divide_up(own.size(), most);
-    for (int group = 0; group < groups; ++group) {
-      const Range part = even_part(own.size(), groups, group);
-      visit(block, batch.sequences.subspan(own.begin + part.begin, part.size()));
-    }
+    visit_groups(batch, blocks, block, most,
+                 [&](std::span<const Sequence> sequences) { visit(block, sequences); });
   });
 }
 
+int Network::sequences_per_tile(const Batch& batch) const {
+  return std::max(tiling_.rows_per_tile / longest(batch.sequences), kFewestSequences);
+}
+
+Network::TiledBatch Network::cut_into_tiles(const Batch& batch) const {
+  TiledBatch tiled;
+  // The tiles point into the steps, which therefore may not move.
+  tiled.steps.reserve(batch.sequences.size() * longest(batch.sequences));
+  const int blocks = block_count(batch);
+  const int most = sequences_per_tile(batch);
+  for (int block = 0; block < blocks; ++block) {
+    const int first = static_cast<int>(tiled.tiles.size());
+    visit_groups(batch, blocks, block, most, [&](std::span<const Sequence> sequences) {
+      const Range window{0, longest(sequences)};
+      const size_t rows = sequences.size() * window.size();
+      tiled.steps.resize(tiled.steps.size() + rows);
+      tiled.tiles.push_back(
+          write_tile(batch, sequences, window, std::span(tiled.steps).last(rows)));
+    });
+    tiled.blocks.push_back({first, static_cast<int>(tiled.tiles.size())});
+  }
+  return tiled;
+}
+
 void Network::for_each_tile(const Batch& batch, FunctionRef<void(int, const Tile&)> visit) const {
-  const int most = std::max(tiling_.rows_per_tile / longest(batch.sequences), kFewestSequences);
+  const int most = sequences_per_tile(batch);
   for_each_group(batch, most, [&](int block, std::span<const Sequence> sequences) {
     Scratch scratch;
     visit(block, make_tile(batch, sequences, {0, longest(sequences)}, scratch));

@@ -12,30 +12,27 @@
 #include "harl/models/compute.hpp"
 #include "harl/models/input_encoder.hpp"
 #include "harl/models/loss.hpp"
+#include "harl/models/network_kind.hpp"
 
 namespace harl {
 
 /// A network from inputs to outputs, with its parameters in one flat tensor. It knows nothing of
 /// what the outputs mean. A batch is cut into blocks by its size alone and the blocks' results are
 /// added in order, so results do not depend on the number of threads.
-class Network {
+class Network : public Parameters {
  public:
   /// Gets a tile's outputs. It is called from several threads at once.
   using Sink = FunctionRef<void(std::span<const Step>, ConstMatrix)>;
 
-  /// Chooses the backend, and draws the initial weights.
-  static std::unique_ptr<Network> make(Architecture architecture, Compute& compute,
+  /// Builds what the config names, chooses the backend, and draws the initial weights.
+  static std::unique_ptr<Network> make(const NetworkSetup& setup,
+                                       const std::vector<OutputBlock>& outputs, Compute& compute,
                                        RandomStream random);
-  virtual ~Network();
 
   virtual Backend backend() const = 0;
   const Architecture& architecture() const { return architecture_; }
   InputEncoder& encoder() { return encoder_; }
-
-  /// After writing to them, call `weights_changed`.
-  const at::Tensor& weights() const;
-  const at::Tensor& gradient() const;
-  virtual void weights_changed() {}
+  Compute& compute() const { return compute_; }
 
   /// The outputs for step t of some environments, computed on the calling thread. It writes the
   /// recurrent state of step t + 1.
@@ -44,15 +41,17 @@ class Network {
   /// Replays a batch without gradients. With `store_states`, it writes each step's next state.
   void forward(const Batch& batch, bool store_states, Sink sink) const;
 
-  /// Sets `gradient()` to that of the loss, and returns the loss's figures.
-  virtual std::vector<double> backward(const Batch& batch, const Loss& loss) = 0;
+  /// Sets `gradient()` to that of the loss, and returns the loss's figures. Both are summed over
+  /// the ranks.
+  std::vector<double> backward(const Batch& batch, const Loss& loss);
 
-  /// The Hessian of the divergence, with respect to the weights, times `direction`.
-  virtual at::Tensor curvature_product(const Batch& batch, const Divergence& divergence,
-                                       const at::Tensor& direction) = 0;
+  /// The Hessian of the divergence, with respect to the weights, times `direction`, summed over
+  /// the ranks.
+  at::Tensor curvature_product(const Batch& batch, const Divergence& divergence,
+                               const at::Tensor& direction);
 
   /// The weights under their names, and the observation statistics.
-  void serialize(const Archive& archive);
+  virtual void serialize(const Archive& archive);
 
  protected:
   struct Tiling {
@@ -63,6 +62,12 @@ class Network {
 
   Network(Architecture architecture, Compute& compute, Tiling tiling);
 
+  /// These three do this rank's part of the above, on a batch that is not empty.
+  virtual std::vector<double> backward_by_tile(const Batch& batch, const Loss& loss) = 0;
+  virtual std::vector<double> backward_at_once(const Batch& batch, const Loss& loss) = 0;
+  virtual at::Tensor own_curvature_product(const Batch& batch, const Divergence& divergence,
+                                           const at::Tensor& direction) = 0;
+
   /// `first_states` has a row for each sequence. `states` gets a row for each step of the tile.
   virtual ConstMatrix infer(const Tile& tile, ConstMatrix first_states, Matrix states,
                             Scratch& scratch) const = 0;
@@ -70,22 +75,37 @@ class Network {
   int block_count(const Batch& batch) const;
   /// Calls `visit(block, tile)` on the pool, for tiles of whole sequences, in order within a block.
   void for_each_tile(const Batch& batch, FunctionRef<void(int, const Tile&)> visit) const;
+  /// The same tiles, made beforehand.
+  struct TiledBatch {
+    TiledBatch() = default;
+    TiledBatch(TiledBatch&&) = default;
+
+    /// Those of every tile, one tile after another.
+    std::vector<Step> steps;
+    std::vector<Tile> tiles;
+    /// The tiles of each block.
+    std::vector<Range> blocks;
+
+    int first_row(int tile) const {
+      return static_cast<int>(tiles[tile].steps.data() - steps.data());
+    }
+  };
+  TiledBatch cut_into_tiles(const Batch& batch) const;
   /// Adds up the figures that `for_each_tile` gathered in one row for each block.
   static std::vector<double> add_blocks(const std::vector<std::vector<double>>& sums);
 
   Architecture architecture_;
   InputEncoder encoder_;
+  Compute& compute_;
   ThreadPool& pool_;
 
  private:
-  struct Tensors;
-
+  int sequences_per_tile(const Batch& batch) const;
   /// Calls `visit(block, sequences)` on the pool, with at most `most` sequences at a time.
   void for_each_group(const Batch& batch, int most,
                       FunctionRef<void(int, std::span<const Sequence>)> visit) const;
 
   Tiling tiling_;
-  std::unique_ptr<Tensors> tensors_;
 };
 
 }  // namespace harl

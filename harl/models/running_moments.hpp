@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "harl/core/archive.hpp"
+#include "harl/core/function_ref.hpp"
+#include "harl/core/ranks.hpp"
 
 namespace harl {
 
@@ -24,6 +26,9 @@ class RunningMoments {
       squared_deviations_[i] += std::max(before * (values[i] - sums_[i] * weight), 0.0);
     }
   }
+
+  /// Takes in what `add_own` adds on every rank, so that all ranks keep the same moments.
+  void add_from_all(const Ranks& ranks, FunctionRef<void(RunningMoments&)> add_own);
 
   int64_t count() const { return static_cast<int64_t>(count_); }
   double mean(int element) const { return count_ > 0 ? sums_[element] / count_ : 0; }

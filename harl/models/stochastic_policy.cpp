@@ -23,7 +23,8 @@ StochasticPolicy::StochasticPolicy(const Config& config, const AgentSpec& agent,
     : head_(ActionHead::make(agent.action, config)) {
   InputSpec input{agent.observation, config[kAgentId] ? agent_count : 0};
   if (config[kPreviousAction]) input.previous_action = agent.action;
-  network_ = Network::make({config, std::move(input), head_->output_blocks()}, compute, random);
+  network_ = Network::make({config, NetworkRole::kActor, "the actor of " + agent.name, input},
+                           head_->output_blocks(), compute, random);
 }
 
 ActorWidths StochasticPolicy::widths() const {

@@ -117,7 +117,7 @@ TEST_CASE("every step is in exactly one minibatch of an epoch, whatever the size
     const int tracks = 1 + random.below(3);
     const int steps = 1 + random.below(20);
     const int envs = 1 + random.below(5);
-    MinibatchSampler sampler(cut_into_chunks(tracks, steps, envs, 1 + random.below(25)),
+    MinibatchSampler sampler(tracks, steps, {{0, envs}, envs}, 1 + random.below(25),
                              1 + random.below(30));
     sampler.shuffle(random);
     std::vector<int> uses(static_cast<size_t>(tracks) * steps * envs);

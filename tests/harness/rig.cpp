@@ -1,9 +1,12 @@
 #include "tests/harness/rig.hpp"
 
 #include <cmath>
+#include <ranges>
 
+#include "harl/core/stored_floats.hpp"
 #include "runners/run_options.hpp"
 #include "runners/storage/sha256.hpp"
+#include "tests/support/checks.hpp"
 
 namespace harl::testing {
 namespace {
@@ -95,6 +98,37 @@ EnvironmentFactory noisy_game(std::vector<AgentSpec> agents) {
     for (size_t i = 0; i < mask.size(); ++i) mask[i] = (i + state.step + agent) % 3 != 0;
   };
   return toy_factory(rules);
+}
+
+double largest_weight_difference(const StoredArrays& a, const StoredArrays& b) {
+  if (!std::ranges::equal(std::views::keys(a), std::views::keys(b))) return INFINITY;
+  double largest = 0;
+  for (const auto& [name, array] : a) {
+    largest = std::max(largest, largest_difference(floats_of(array), floats_of(b.at(name))));
+  }
+  return largest;
+}
+
+void check_exact_resume(const std::string& flags, const EnvironmentFactory& game) {
+  const auto state_of = [](Session& session) {
+    StoredArrays state;
+    session.trainer.serialize(Archive::saving_to(state));
+    state.erase("phase_seconds");
+    return state;
+  };
+  StoredArrays halfway;
+  StoredArrays expected;
+  {
+    Session whole(flags, game);
+    whole.train(2);
+    whole.trainer.serialize(Archive::saving_to(halfway));
+    whole.train(2);
+    expected = state_of(whole);
+  }
+  Session resumed(flags, game);
+  resumed.trainer.serialize(Archive::restoring_from(halfway));
+  resumed.train(2);
+  CHECK(state_of(resumed) == expected);
 }
 
 std::vector<ActorBuffer*> all_agents(Rollout& rollout) {

@@ -50,6 +50,12 @@ struct Rig {
 /// agent 0 sometimes dies early; a third of the masked actions are unavailable.
 EnvironmentFactory noisy_game(std::vector<AgentSpec> agents);
 
+/// The largest difference between any two floats of the same name; infinite if the names differ.
+double largest_weight_difference(const StoredArrays& a, const StoredArrays& b);
+
+/// Checks that a run saved after two updates and restored ends as one that was left alone.
+void check_exact_resume(const std::string& flags, const EnvironmentFactory& game = {});
+
 /// Every buffer, as an ActorBatch needs them.
 std::vector<ActorBuffer*> all_agents(Rollout& rollout);
 

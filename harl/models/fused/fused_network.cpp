@@ -1,6 +1,8 @@
 #include "harl/models/fused/fused_network.hpp"
 
 #include <algorithm>
+#include <deque>
+#include <optional>
 
 #include <ATen/core/Tensor.h>
 #include <ATen/ops/empty_like.h>
@@ -31,7 +33,8 @@ class FusedNetwork : public Network {
     for_each_linear([&](int index) { layers_.linears[index].fold(values); });
   }
 
-  std::vector<double> backward(const Batch& batch, const Loss& loss) override {
+ protected:
+  std::vector<double> backward_by_tile(const Batch& batch, const Loss& loss) override {
     std::vector sums(block_count(batch), std::vector<double>(loss.figure_count()));
     backpropagate(batch, gradient(),
                   [&](int block, const Tile& tile, TilePass& pass, Scratch& scratch) {
@@ -42,10 +45,45 @@ class FusedNetwork : public Network {
     return add_blocks(sums);
   }
 
+  std::vector<double> backward_at_once(const Batch& batch, const Loss& loss) override {
+    // Shared by all the networks that this thread trains, which keeps it in the cache.
+    thread_local std::deque<Scratch::Stack> activations;
+    const TiledBatch tiled = cut_into_tiles(batch);
+    const int blocks = static_cast<int>(tiled.blocks.size());
+    activations.resize(std::max(activations.size(), tiled.blocks.size()));
+    std::deque<Scratch> kept(activations.begin(), activations.begin() + blocks);
+    std::vector<std::optional<TilePass>> passes(tiled.tiles.size());
+
+    Scratch lasting;
+    const int rows = static_cast<int>(tiled.steps.size());
+    const Matrix outputs = lasting.matrix(rows, architecture_.output_width);
+    const Matrix d_outputs = lasting.zeros(rows, architecture_.output_width);
+    pool_.run(blocks, [&](int block) {
+      for (int tile = tiled.blocks[block].begin; tile < tiled.blocks[block].end; ++tile) {
+        const ConstMatrix own = passes[tile].emplace(run(tiled.tiles[tile], kept[block])).outputs();
+        std::copy_n(own.data, own.rows * own.stride, outputs[tiled.first_row(tile)]);
+      }
+    });
+
+    std::vector<double> sums(loss.figure_count());
+    loss.differentiate(tiled.steps, outputs, d_outputs, sums);
+
+    const Matrix folded = folded_gradients(blocks, lasting);
+    pool_.run(blocks, [&](int block) {
+      std::ranges::fill(folded.row(block), 0);
+      for (int tile = tiled.blocks[block].begin; tile < tiled.blocks[block].end; ++tile) {
+        passes[tile]->backward(d_outputs.row_block(tiled.first_row(tile), tiled.tiles[tile].rows()),
+                               folded[block]);
+      }
+    });
+    add_and_unfold(folded, gradient());
+    return sums;
+  }
+
   /// At its minimum the divergence's Hessian is J' M J, with J the network's Jacobian and M the
   /// curvature in the outputs. That takes one tangent pass and one backward pass.
-  at::Tensor curvature_product(const Batch& batch, const Divergence& divergence,
-                               const at::Tensor& direction) override {
+  at::Tensor own_curvature_product(const Batch& batch, const Divergence& divergence,
+                                   const at::Tensor& direction) override {
     const auto* values = weights().const_data_ptr<float>();
     const at::Tensor dense = direction.contiguous();
     for_each_linear([&](int index) {
@@ -60,7 +98,6 @@ class FusedNetwork : public Network {
     return product;
   }
 
- protected:
   ConstMatrix infer(const Tile& tile, ConstMatrix first_states, Matrix states,
                     Scratch& scratch) const override {
     const TilePass pass(layers_, encoder_, tile, first_states, scratch);
@@ -75,28 +112,40 @@ class FusedNetwork : public Network {
     pool_.run(static_cast<int>(layers_.linears.size()), visit);
   }
 
+  TilePass run(const Tile& tile, Scratch& scratch) const {
+    const Matrix first_states = scratch.matrix(tile.sequences, architecture_.rnn_state_width());
+    InputEncoder::write_first_states(tile, first_states);
+    return {layers_, encoder_, tile, first_states, scratch};
+  }
+
+  /// A row for each block.
+  Matrix folded_gradients(int blocks, Scratch& scratch) const {
+    return scratch.matrix(blocks, static_cast<int>(layers_.gradient_offsets.back()));
+  }
+
   void backpropagate(const Batch& batch, const at::Tensor& result, OutputGradient output_gradient) {
     Scratch lasting;
     const int blocks = block_count(batch);
-    const Matrix folded = lasting.matrix(blocks, static_cast<int>(layers_.gradient_offsets.back()));
+    const Matrix folded = folded_gradients(blocks, lasting);
     const std::span<bool> started = lasting.array<bool>(blocks);
     std::ranges::fill(started, false);
 
     for_each_tile(batch, [&](int block, const Tile& tile) {
       Scratch scratch;
-      const Matrix first_states = scratch.matrix(tile.sequences, architecture_.rnn_state_width());
-      InputEncoder::write_first_states(tile, first_states);
-      TilePass pass(layers_, encoder_, tile, first_states, scratch);
+      TilePass pass = run(tile, scratch);
       const Matrix d_outputs = output_gradient(block, tile, pass, scratch);
       if (!std::exchange(started[block], true)) std::ranges::fill(folded.row(block), 0);
       pass.backward(d_outputs, folded[block]);
     });
+    add_and_unfold(folded, result);
+  }
 
+  void add_and_unfold(Matrix folded, const at::Tensor& result) const {
     constexpr int kSlice = 2048;
     pool_.run(divide_up(folded.cols, kSlice), [&](int slice) {
       const int first = slice * kSlice;
       const int count = std::min(kSlice, folded.cols - first);
-      for (int block = 1; block < blocks; ++block) {
+      for (int block = 1; block < folded.rows; ++block) {
         add_rows({folded[block] + first, 1, count, 0}, folded[0] + first);
       }
     });

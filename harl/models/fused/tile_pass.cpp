@@ -144,12 +144,13 @@ Matrix TilePass::tangent_gru(int layer, ConstMatrix d_input) {
 }
 
 void TilePass::backward(ConstMatrix d_outputs, float* folded_gradient) {
+  Scratch scratch;
   // Each step takes the gradient of a layer's output to that of its input.
   const auto through = [&](int index, ConstMatrix input, ConstMatrix gradient) {
     const FusedLinear& linear = layers_.linears[index];
     linear.add_gradient(input, gradient, folded_gradient + layers_.gradient_offsets[index]);
     if (index == 0) return Matrix();
-    const Matrix below = scratch_.matrix(rows_, input.cols);
+    const Matrix below = scratch.matrix(rows_, input.cols);
     linear.input_gradient(gradient, below, false);
     return below;
   };
@@ -168,7 +169,8 @@ void TilePass::backward_gru(int layer, Matrix gradient, float* folded_gradient) 
   const GruRows& all = gru_[layer];
   const int input = layers_.gru_input(layer);
   const int recurrent = layers_.gru_recurrent(layer);
-  const Matrix carried = scratch_.zeros(sequences_, gradient.cols);
+  Scratch scratch;
+  const Matrix carried = scratch.zeros(sequences_, gradient.cols);
   for (int step = length_ - 1; step >= 0; --step) {
     const GruRows now = at_step(all, step);
     gru_backward(now, gradient.row_block(step * sequences_, sequences_), carried);

@@ -43,7 +43,8 @@ class TilePass {
   /// The change of the outputs along the direction that the layers have folded.
   Matrix tangent();
 
-  /// Adds to `folded_gradient`. It uses up the activations, so it comes last.
+  /// Adds to `folded_gradient`. It uses up the activations, so it comes last. Its own
+  /// working memory comes from the calling thread, which need not be that of the forward pass.
   void backward(ConstMatrix d_outputs, float* folded_gradient);
 
  private:

@@ -10,6 +10,8 @@
 #include <ATen/ops/linear.h>
 #include <ATen/ops/selu.h>
 
+#include "harl/models/torch/custom_base.hpp"
+
 namespace harl {
 namespace {
 
@@ -21,13 +23,13 @@ class StandardModule {
   StandardModule(const Architecture& architecture, std::span<const Tensor> parameters)
       : architecture_(architecture), parameters_(parameters) {}
 
-  ModuleOutput forward(const ModuleInput& input) const {
-    Tensor x = encode(input);
+  ModuleOutput forward(const CustomBase* base, const ModuleInput& input) const {
+    ModuleOutput result = base ? base->forward(input) : ModuleOutput{.outputs = encode(input)};
+    Tensor x = result.outputs;
     for (const Architecture::Hidden& layer : architecture_.hidden) {
       x = norm(activate(linear(x, layer.linear)), layer.norm);
     }
 
-    ModuleOutput result;
     if (!architecture_.gru.empty()) {
       const std::vector<Tensor> first_states = input.rnn_states.split(x.size(1), 1);
       std::vector<Tensor> states;
@@ -81,20 +83,14 @@ class StandardModule {
   /// The input vector, followed by each image's features.
   Tensor encode(const ModuleInput& input) const {
     std::vector<Tensor> features = {norm(input.values, architecture_.input_norm)};
-    int64_t offset = 0;
-    for (size_t index = 0; index < architecture_.convolutions.size(); ++index) {
-      const ImageShape shape = architecture_.input.observation.images()[index];
-      Tensor x = input.pixels.narrow(1, offset, shape.size())
-                     .reshape({-1, shape.height, shape.width, shape.channels})
-                     .permute({0, 3, 1, 2})
-                     .to(at::kFloat) /
-                 255;
+    const std::vector<Tensor> images = images_of(input.pixels, architecture_.input.observation);
+    for (size_t index = 0; index < images.size(); ++index) {
+      Tensor x = images[index];
       for (const auto& [kernel, stride] : architecture_.convolutions[index]) {
         x = activate(at::conv2d(x, parameters_[kernel.weight], parameters_[kernel.bias],
                                 at::IntArrayRef{stride, stride}));
       }
       features.push_back(x.flatten(1));
-      offset += shape.size();
     }
     return features.size() == 1 ? features[0] : at::cat(features, 1);
   }
@@ -125,9 +121,24 @@ class StandardModule {
 
 }  // namespace
 
+std::vector<Tensor> images_of(const Tensor& pixels, const Space& observation) {
+  std::vector<Tensor> images;
+  int64_t offset = 0;
+  for (const ImageShape& shape : observation.images()) {
+    images.push_back(pixels.narrow(1, offset, shape.size())
+                         .reshape({-1, shape.height, shape.width, shape.channels})
+                         .permute({0, 3, 1, 2})
+                         .to(at::kFloat) /
+                     255);
+    offset += shape.size();
+  }
+  return images;
+}
+
 ModuleOutput run_standard_module(const Architecture& architecture,
-                                 std::span<const Tensor> parameters, const ModuleInput& input) {
-  return StandardModule(architecture, parameters).forward(input);
+                                 std::span<const Tensor> parameters, const CustomBase* base,
+                                 const ModuleInput& input) {
+  return StandardModule(architecture, parameters).forward(base, input);
 }
 
 }  // namespace harl

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include <ATen/core/Tensor.h>
 
@@ -23,12 +24,19 @@ struct ModuleInput {
 struct ModuleOutput {
   /// [rows, output width]
   at::Tensor outputs;
-  /// [rows, layers * width]: the state after each step. Undefined without a GRU.
+  /// [rows, layers * width]: the state after each step. Undefined without memory.
   at::Tensor rnn_states;
 };
 
-/// The standard network in LibTorch's operators. `parameters` has a tensor for each slot.
+class CustomBase;
+
+/// Each image of [rows, pixel count] bytes, as [rows, channels, height, width] from 0 to 1.
+std::vector<at::Tensor> images_of(const at::Tensor& pixels, const Space& observation);
+
+/// The standard network in LibTorch's operators. `parameters` has a tensor for each slot. `base`,
+/// unless it is null, takes the place of the hidden layers.
 ModuleOutput run_standard_module(const Architecture& architecture,
-                                 std::span<const at::Tensor> parameters, const ModuleInput& input);
+                                 std::span<const at::Tensor> parameters, const CustomBase* base,
+                                 const ModuleInput& input);
 
 }  // namespace harl

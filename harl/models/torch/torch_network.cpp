@@ -1,11 +1,13 @@
 #include "harl/models/torch/torch_network.hpp"
 
+#include <ATen/TensorOperators.h>
 #include <ATen/ops/cat.h>
 #include <ATen/ops/from_blob.h>
 #include <ATen/ops/zeros_like.h>
 #include <c10/core/GradMode.h>
 #include <torch/csrc/autograd/autograd.h>
 
+#include "harl/models/torch/custom_base.hpp"
 #include "harl/models/torch/gather.hpp"
 #include "harl/models/torch/standard_module.hpp"
 
@@ -19,28 +21,71 @@ Tensor as_tensor(Matrix matrix) {
   return at::from_blob(matrix.data, {matrix.rows, matrix.cols}, {matrix.stride, 1}, at::kFloat);
 }
 
+Matrix as_matrix(const Tensor& dense) {
+  const int cols = static_cast<int>(dense.size(1));
+  return {dense.data_ptr<float>(), static_cast<int>(dense.size(0)), cols, cols};
+}
+
+void add_to(Tensor& sum, const Tensor& term) { sum = sum.defined() ? sum.add_(term) : term; }
+
+Tensor total(std::span<const Tensor> terms) {
+  Tensor sum;
+  for (const Tensor& term : terms) add_to(sum, term);
+  return sum;
+}
+
+/// A custom base is in training mode while a loss is differentiated, and otherwise in eval mode.
+class TrainingMode {
+ public:
+  explicit TrainingMode(const CustomBase* base) : base_(base) {
+    if (base_) base_->set_training(true);
+  }
+  ~TrainingMode() {
+    if (base_) base_->set_training(false);
+  }
+  TrainingMode(const TrainingMode&) = delete;
+  TrainingMode& operator=(const TrainingMode&) = delete;
+
+ private:
+  const CustomBase* base_;
+};
+
 class TorchNetwork : public Network {
  public:
-  TorchNetwork(Architecture architecture, Compute& compute, Tiling tiling)
-      : Network(std::move(architecture), compute, tiling) {
-    for (const ParameterSlot& slot : architecture_.parameters) {
-      const Tensor view = weights().narrow(0, slot.offset, slot.size).view(slot.shape);
-      parameters_.push_back(view.detach().requires_grad_());
+  TorchNetwork(Architecture architecture, std::unique_ptr<CustomBase> base, const Tensor& initial,
+               Compute& compute, Tiling tiling)
+      : Network(std::move(architecture), compute, tiling), base_(std::move(base)) {
+    weights().copy_(initial);
+    if (base_) {
+      base_->join(*this);
+      for (const NamedTensor& own : base_->parameters()) parameters_.push_back(own.tensor);
+    }
+    for (const ParameterSlot& slot : std::span(slots()).subspan(parameters_.size())) {
+      parameters_.push_back(view(weights(), slot).detach().requires_grad_());
     }
   }
 
   /// Tiles are large enough to hide the cost of dispatching an operator, and small enough that
   /// images' activations fit in memory.
-  static Tiling tiling_for(const Architecture& architecture, const Compute& compute) {
-    const bool has_images = !architecture.convolutions.empty();
+  static Tiling tiling_for(const Architecture& architecture, const CustomBase* base,
+                           const Compute& compute) {
+    const bool has_images = !architecture.input.observation.images().empty();
     if (compute.device != "cpu") return {1, 1, has_images ? 1 << 12 : 1 << 17};
     const int rows = has_images ? 256 : 1024;
-    return {.rows_per_block = rows, .most_blocks = 16, .rows_per_tile = rows};
+    const bool takes_turns = base && base->has_side_effects();
+    return {.rows_per_block = rows, .most_blocks = takes_turns ? 1 : 16, .rows_per_tile = rows};
   }
 
   Backend backend() const override { return Backend::kTorch; }
 
-  std::vector<double> backward(const Batch& batch, const Loss& loss) override {
+  void serialize(const Archive& archive) override {
+    Network::serialize(archive);
+    if (base_) base_->serialize(archive);
+  }
+
+ protected:
+  std::vector<double> backward_by_tile(const Batch& batch, const Loss& loss) override {
+    const TrainingMode training(base_.get());
     std::vector sums(block_count(batch), std::vector<double>(loss.figure_count()));
     gradient().copy_(sum_over_tiles(batch, [&](int block, const Tile& tile, const Tensor& outputs) {
       return flat_gradient(loss.evaluate(tile.steps, outputs, sums[block]), false);
@@ -48,21 +93,52 @@ class TorchNetwork : public Network {
     return add_blocks(sums);
   }
 
-  Tensor curvature_product(const Batch& batch, const Divergence& divergence,
-                           const Tensor& direction) override {
+  std::vector<double> backward_at_once(const Batch& batch, const Loss& loss) override {
+    const TrainingMode training(base_.get());
+    const TiledBatch tiled = cut_into_tiles(batch);
+    const int blocks = static_cast<int>(tiled.blocks.size());
+    const auto on_pool = [&](FunctionRef<void(int, int)> visit) {
+      pool_.run(blocks, [&](int block) {
+        keep_torch_on_this_thread();
+        const c10::AutoGradMode with_gradients(true);
+        for (int tile = tiled.blocks[block].begin; tile < tiled.blocks[block].end; ++tile) {
+          visit(block, tile);
+        }
+      });
+    };
+    std::vector<Tensor> outputs(tiled.tiles.size());
+    on_pool([&](int, int tile) { outputs[tile] = replay(tiled.tiles[tile]); });
+
+    // Cutting the graph here lets the tiles go back through the network in parallel.
+    const c10::AutoGradMode with_gradients(true);
+    const Tensor joined = at::cat(outputs).detach().requires_grad_();
+    std::vector<double> sums(loss.figure_count());
+    const Tensor d_outputs =
+        torch::autograd::grad({loss.evaluate(tiled.steps, joined, sums)}, {joined})[0];
+
+    std::vector<Tensor> parts(blocks);
+    on_pool([&](int block, int tile) {
+      const Tensor own = d_outputs.narrow(0, tiled.first_row(tile), outputs[tile].size(0));
+      add_to(parts[block], flat_gradient((std::exchange(outputs[tile], {}) * own).sum(), false));
+    });
+    gradient().copy_(total(parts));
+    return sums;
+  }
+
+  Tensor own_curvature_product(const Batch& batch, const Divergence& divergence,
+                               const Tensor& direction) override {
     return sum_over_tiles(batch, [&](int, const Tile& tile, const Tensor& outputs) {
       const Tensor slope = flat_gradient(divergence.evaluate(tile.steps, outputs), true);
       return flat_gradient(slope.dot(direction), false);
     });
   }
 
- protected:
   ConstMatrix infer(const Tile& tile, ConstMatrix first_states, Matrix states,
                     Scratch& scratch) const override {
     const c10::NoGradGuard no_gradients;
     const Matrix first = scratch.matrix(first_states.rows, first_states.cols);
     for (int row = 0; row < first.rows; ++row) std::ranges::copy(first_states.row(row), first[row]);
-    const ModuleOutput result = run(tile, first);
+    const ModuleOutput result = run(tile, as_tensor(first));
     if (states.cols > 0) as_tensor(states).copy_(result.rnn_states);
     const Matrix outputs = scratch.matrix(tile.rows(), architecture_.output_width);
     as_tensor(outputs).copy_(result.outputs);
@@ -70,25 +146,25 @@ class TorchNetwork : public Network {
   }
 
  private:
-  ModuleOutput run(const Tile& tile, Matrix first_states) const {
+  ModuleOutput run(const Tile& tile, const Tensor& first_states) const {
     keep_torch_on_this_thread();
     const at::Device device = weights().device();
     const int width = architecture_.input.width();
     const Tensor values = at::empty({tile.rows(), width}, at::kFloat);
-    encoder_.write_values(tile, {values.data_ptr<float>(), tile.rows(), width, width});
+    encoder_.write_values(tile, as_matrix(values));
     ModuleInput input{.values = values.to(device)};
-    if (!architecture_.convolutions.empty()) {
+    if (!architecture_.input.observation.images().empty()) {
       input.pixels = gather_rows(tile.steps, device, [&](int track) -> const StepArray<uint8_t>& {
         return tile.tracks[track].obs->pixels;
       });
     }
-    if (!architecture_.gru.empty()) {
+    if (architecture_.rnn_state_width() > 0) {
       const Tensor masks = at::empty({tile.rows()}, at::kFloat);
       InputEncoder::write_masks(tile, {masks.data_ptr<float>(), tile.steps.size()});
       input.masks = masks.to(device);
-      input.rnn_states = as_tensor(first_states).to(device);
+      input.rnn_states = first_states.to(device);
     }
-    return run_standard_module(architecture_, parameters_, input);
+    return run_standard_module(architecture_, parameters_, base_.get(), input);
   }
 
   Tensor flat_gradient(const Tensor& scalar, bool differentiable) const {
@@ -105,25 +181,31 @@ class TorchNetwork : public Network {
     std::vector<Tensor> blocks(block_count(batch));
     for_each_tile(batch, [&](int block, const Tile& tile) {
       const c10::AutoGradMode with_gradients(true);
-      Scratch scratch;
-      const Matrix first_states = scratch.matrix(tile.sequences, architecture_.rnn_state_width());
-      InputEncoder::write_first_states(tile, first_states);
-      const Tensor value = term(block, tile, run(tile, first_states).outputs);
-      blocks[block] = blocks[block].defined() ? blocks[block].add_(value) : value;
+      add_to(blocks[block], term(block, tile, replay(tile)));
     });
-    for (size_t block = 1; block < blocks.size(); ++block) blocks[0].add_(blocks[block]);
-    return blocks[0];
+    return total(blocks);
   }
 
+  /// The outputs, from the stored states before the tile's first steps.
+  Tensor replay(const Tile& tile) const {
+    const Tensor states = at::empty({tile.sequences, architecture_.rnn_state_width()}, at::kFloat);
+    InputEncoder::write_first_states(tile, as_matrix(states));
+    return run(tile, states).outputs;
+  }
+
+  std::unique_ptr<CustomBase> base_;
   /// Views of the flat weights that autograd treats as leaves.
   std::vector<Tensor> parameters_;
 };
 
 }  // namespace
 
-std::unique_ptr<Network> make_torch_network(Architecture architecture, Compute& compute) {
-  const auto tiling = TorchNetwork::tiling_for(architecture, compute);
-  return std::make_unique<TorchNetwork>(std::move(architecture), compute, tiling);
+std::unique_ptr<Network> make_torch_network(Architecture architecture,
+                                            std::unique_ptr<CustomBase> base, const Tensor& initial,
+                                            Compute& compute) {
+  const auto tiling = TorchNetwork::tiling_for(architecture, base.get(), compute);
+  return std::make_unique<TorchNetwork>(std::move(architecture), std::move(base), initial, compute,
+                                        tiling);
 }
 
 }  // namespace harl

@@ -1,0 +1,127 @@
+#include "runners/agent_settings.hpp"
+
+#include <algorithm>
+
+#include <nlohmann/json.hpp>
+
+#include "runners/frozen_agents.hpp"
+#include "runners/run_options.hpp"
+#include "runners/team_settings.hpp"
+
+namespace harl {
+namespace {
+
+OptionGroup options("", Applies::kToTheRun);
+const Option<Json> kAgentOptions(
+    options, "agent_options", {"{}"},
+    R"(Single agents' own `algo` and actor options, as {"agent_1": {"algo": "hatrpo", )"
+    R"("hidden_sizes": [64]}}. The order of updates and the critic stay the team's.)");
+const Option<Json> kFrozen(
+    options, "frozen", {"{}"},
+    R"(Agents or teams that play a saved policy and do not learn, as {"prey": "RUN"} or )"
+    R"({"agent_1": {"run": "RUN", "agent": "agent_0", "best": true}}.)");
+
+Json entries_of(const Config& run, const Option<Json>& option) {
+  Json value = run[option];
+  if (value.is_null() || value.is_object()) return value;
+  throw ConfigError(text("{} is {}; it must be an object. {}", option.name(),
+                         in_quotes(json_text(value)), option.help()));
+}
+
+TeamSetup& team_of(int agent, std::vector<TeamSetup>& teams) {
+  return *std::ranges::find_if(
+      teams, [&](const TeamSetup& team) { return std::ranges::binary_search(team.agents, agent); });
+}
+
+Settings settings_of_entry(const std::string& name, const Json& entry) {
+  const std::string origin = text("{}.{}", kAgentOptions.name(), name);
+  if (!entry.is_object()) {
+    throw ConfigError(text("{} must be an object. {}", origin, kAgentOptions.help()));
+  }
+  Settings settings = settings_from_json(entry, origin);
+  for (Setting& setting : settings) {
+    setting.key_is_whole_path = false;
+    refuse_run_option(setting, "an agent");
+  }
+  return settings;
+}
+
+bool same_settings(const Settings& a, const Settings& b) {
+  return std::ranges::equal(a, b, [](const Setting& one, const Setting& other) {
+    return one.key == other.key && *one.value == *other.value;
+  });
+}
+
+}  // namespace
+
+void AgentSettings::apply(const Config& run, const TaskSpec& task, std::vector<TeamSetup>& teams,
+                          Resolve resolve) {
+  const Json own_options = entries_of(run, kAgentOptions);
+  for (const auto& [name, entry] : own_options.items()) {
+    for (const int agent : select_agents(name, task, teams, kAgentOptions.name())) {
+      std::ranges::copy(settings_of_entry(name, entry), std::back_inserter(of_agent_[agent]));
+    }
+  }
+
+  const Json frozen = entries_of(run, kFrozen);
+  for (const auto& [name, entry] : frozen.items()) {
+    for (const int agent : select_agents(name, task, teams, kFrozen.name())) {
+      TeamSetup& team = team_of(agent, teams);
+      if (team.setup_of(agent).frozen) {
+        throw ConfigError(text("frozen gives {} two policies", task.agents[agent].name));
+      }
+      team.exceptions.push_back(frozen_agent(entry, "frozen." + name, agent, task));
+      // So that a run with agent_options can be evaluated against another's agents.
+      of_agent_.erase(agent);
+    }
+  }
+
+  for (const auto& [agent, settings] : of_agent_) {
+    TeamSetup& team = team_of(agent, teams);
+    // Agents with the same settings have one config, as only the first of those that share reads
+    // it.
+    const auto twin = std::ranges::find_if(team.exceptions, [&](const AgentSetup& other) {
+      return !other.frozen && same_settings(of_agent_.at(other.agent), settings);
+    });
+    const Config config = twin == team.exceptions.end() ? resolve(team, settings) : twin->config;
+    team.exceptions.push_back({agent, &Registry<Algorithm>::find(config[run::kAlgo]), config});
+  }
+}
+
+void AgentSettings::write_resolved(Json& document, const TaskSpec& task,
+                                   const std::vector<TeamSetup>& teams) {
+  document.erase(kAgentOptions.name());
+  document.erase(kFrozen.name());
+  for (const TeamSetup& team : teams) {
+    for (const int agent : team.agents) {
+      const AgentSetup setup = team.setup_of(agent);
+      const std::string& name = task.agents[agent].name;
+      if (setup.frozen) {
+        document[kFrozen.name()][name] = resolved_frozen_agent(setup);
+      } else if (const Json own = own_options(setup.config, team.config); !own.empty()) {
+        document[kAgentOptions.name()][name] = own;
+      }
+    }
+  }
+}
+
+void AgentSettings::for_each_unused(const TeamSetup& team, size_t first,
+                                    FunctionRef<void(const Setting&, bool)> visit) const {
+  for (const auto& [agent, settings] : of_agent_) {
+    if (!std::ranges::binary_search(team.agents, agent)) continue;
+    const Config config = team.setup_of(agent).config;
+    for (size_t index = 0; index < settings.size(); ++index) {
+      if (config.used_setting(first + index)) continue;
+      visit(settings[index], config.setting_is_default(first + index));
+    }
+  }
+}
+
+bool used_setting(const TeamSetup& team, size_t index) {
+  return team.config.used_setting(index) ||
+         std::ranges::any_of(team.exceptions, [&](const AgentSetup& agent) {
+           return !agent.frozen && agent.config.used_setting(index);
+         });
+}
+
+}  // namespace harl

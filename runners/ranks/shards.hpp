@@ -1,0 +1,20 @@
+// What each rank has of its own environments, put together as one process would have it.
+#pragma once
+
+#include <vector>
+
+#include "envs/vector_env.hpp"
+#include "harl/core/ranks.hpp"
+
+namespace harl {
+
+/// The episodes of every rank, in the order of the ranks.
+std::vector<Episode> episodes_of_all_ranks(std::vector<Episode> own, const TaskSpec& task,
+                                           const Ranks& ranks);
+
+/// Adds the other ranks' environments and first steps to a Trainer's saved state.
+void join_shards(StoredArrays& state, const Ranks& ranks);
+/// Leaves only one shard's first steps in it.
+void keep_shard(StoredArrays& state, Shard shard);
+
+}  // namespace harl
