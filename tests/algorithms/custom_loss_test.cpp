@@ -1,0 +1,164 @@
+#include <ATen/TensorOperators.h>
+#include <ATen/ops/minimum.h>
+#include <ATen/ops/ones.h>
+#include <ATen/ops/zeros.h>
+
+#include "harl/algorithms/actor_steps.hpp"
+#include "harl/core/errors.hpp"
+#include "harl/core/stored_floats.hpp"
+#include "tests/harness/rig.hpp"
+#include "tests/support/checks.hpp"
+
+namespace harl::testing {
+namespace {
+
+using at::Tensor;
+
+/// What the actor under test does. `prepare` runs in its constructor.
+struct Behaviour {
+  std::function<Tensor(const ActorSteps&, const Tensor& own)> loss;
+  std::function<Tensor(OwnModules&)> prepare;
+};
+Behaviour behaviour;
+
+class ActorUnderTest : public OnPolicyBase {
+ public:
+  explicit ActorUnderTest(const ActorSetup& setup) : OnPolicyBase(setup, setup.config[kPpoEpochs]) {
+    if (behaviour.prepare) own_ = behaviour.prepare(modules());
+  }
+  Figures update(const ActorBatch& sample) override {
+    return descend(sample, [&](const ActorSteps& steps) { return behaviour.loss(steps, own_); });
+  }
+
+ private:
+  Tensor own_;
+};
+
+const Registration<Algorithm> registration({.name = "custom_loss",
+                                            .actor = actor_like_ppo<ActorUnderTest>(),
+                                            .order = UpdateOrder::kSequential});
+
+Tensor clipped_loss(const ActorSteps& steps, const Tensor& /*own*/) {
+  const Tensor gain =
+      at::minimum(steps.ratio * steps.advantages, steps.ratio.clamp(0.8, 1.2) * steps.advantages);
+  return -(steps.factor * gain + 0.01 * steps.entropy).mean();
+}
+
+const std::string kSmall = "hidden_sizes=12,9 episode_length=23 n_rollout_threads=14 lr=0.01 ";
+
+EnvironmentFactory game_with(const Space& action) {
+  const bool masked = action.kind() != Space::Kind::kBox;
+  return noisy_game(
+      {{"a", Space::unbounded(6), action, masked}, {"b", Space::unbounded(6), action, masked}});
+}
+
+StoredArrays weights_after_two_updates(const std::string& flags, const EnvironmentFactory& game) {
+  Session session(kSmall + flags, game);
+  session.train(2);
+  return session.trainer.weights();
+}
+
+TEST_CASE("PPO's loss written in LibTorch trains as the built-in one does") {
+  behaviour = {clipped_loss};
+  for (const Space& action : {Space::discrete(4), Space::box(3, -1, 1),
+                              Space::multi_discrete({3, 4}), Space::multi_binary(3)}) {
+    for (const std::string flags :
+         {"backend=fused actor_num_mini_batch=3 action_aggregation=mean",
+          "backend=fused use_recurrent_policy=true share_param=true", "backend=torch device=cpu"}) {
+      CAPTURE(action.describe());
+      CAPTURE(flags);
+      const EnvironmentFactory game = game_with(action);
+      CHECK(largest_weight_difference(weights_after_two_updates(flags + " algo=custom_loss", game),
+                                      weights_after_two_updates(flags, game)) < 1e-4);
+    }
+  }
+}
+
+TEST_CASE("a loss may use the whole batch and the raw outputs, on both paths and any threads") {
+  behaviour = {[](const ActorSteps& steps, const Tensor&) {
+    CHECK(steps.observations().sizes().equals({steps.ratio.size(0), 6}));
+    CHECK(steps.available_actions().gather(1, steps.actions().to(at::kLong)).all().item<bool>());
+    return (steps.log_probs * steps.advantages).std() + (steps.outputs - 1).square().mean();
+  }};
+  const EnvironmentFactory game = game_with(Space::discrete(4));
+  const std::string flags = "algo=custom_loss | n_rollout_threads=60 | ";
+  const StoredArrays fused = weights_after_two_updates(flags + "torch_threads=1", game);
+  CHECK(largest_weight_difference(fused,
+                                  weights_after_two_updates(flags + "torch_threads=2", game)) == 0);
+  CHECK(largest_weight_difference(fused, weights_after_two_updates(flags + "backend=torch", game)) <
+        1e-4);
+}
+
+TEST_CASE("an agent's own parameter is trained by its loss, and checkpointed") {
+  behaviour = {[](const ActorSteps& steps, const Tensor& own) {
+                 return clipped_loss(steps, own) + (own - 2).square().sum();
+               },
+               [](OwnModules& modules) {
+                 Tensor own = modules.add_parameter("target", at::zeros({1}));
+                 modules.add_optimizer("dual", {own}, 0.05);
+                 return own;
+               }};
+  const std::string flags = kSmall + "algo=custom_loss";
+  const EnvironmentFactory game = game_with(Space::discrete(3));
+  check_exact_resume(flags, game);
+  Session session(flags, game);
+  session.train(30);
+  StoredArrays state;
+  session.trainer.serialize(Archive::saving_to(state));
+  CHECK(floats_of(state.at("training.actor1.modules.target"))[0] ==
+        doctest::Approx(2).epsilon(0.01));
+}
+
+TEST_CASE("an agent's parameter in no optimiser, or in two, is an error that names it") {
+  const std::string flags = kSmall + "algo=custom_loss";
+  const EnvironmentFactory game = game_with(Space::discrete(3));
+  behaviour = {clipped_loss,
+               [](OwnModules& modules) { return modules.add_parameter("alpha", at::zeros({1})); }};
+  CHECK_FAILS(ConfigError, Session(flags, game),
+              "the parameter alpha of the actor of a is in no optimiser");
+
+  behaviour.prepare = [](OwnModules& modules) {
+    Tensor own = modules.add_parameter("alpha", at::zeros({1}));
+    modules.add_optimizer("first", {own}, 0.1);
+    modules.add_optimizer("second", {own}, 0.1);
+    return own;
+  };
+  CHECK_FAILS(
+      ConfigError, Session(flags, game),
+      "the parameter alpha is in two optimisers: that of 'first' in the actor of a and that "
+      "of 'second' in");
+
+  behaviour = {
+      [](const ActorSteps& steps, const Tensor& own) { return steps.ratio.mean() * own.sum(); },
+      [](OwnModules&) { return at::ones({2, 3}).requires_grad_(); }};
+  CHECK_FAILS(ConfigError, Session(flags, game).train(1),
+              "in no optimiser: the unregistered tensor of shape [2, 3] that goes into Sum");
+}
+
+TEST_CASE("a loss that is no scalar, has no gradient or is not finite is an error") {
+  const std::string flags = kSmall + "algo=custom_loss fixed_order=true";
+  const EnvironmentFactory game = game_with(Space::discrete(3));
+  behaviour = {[](const ActorSteps& steps, const Tensor&) { return steps.ratio; }};
+  CHECK_FAILS(ConfigError, Session(flags, game).train(1), "it must have one, such as their mean");
+  behaviour = {[](const ActorSteps& steps, const Tensor&) { return steps.advantages.mean(); }};
+  CHECK_FAILS(ConfigError, Session(flags, game).train(1), "depends on no parameter");
+  behaviour = {[](const ActorSteps& steps, const Tensor&) { return (-steps.ratio).log().mean(); }};
+  CHECK_FAILS(NonFiniteError, Session(flags, game).train(1), "the loss of the actor of a is");
+}
+
+TEST_CASE("agents of one team can use different algorithms and networks") {
+  Session session(
+      R"(episode_length=20 n_rollout_threads=4 hidden_sizes=8 continuous_actions=false )"
+      R"(share_param=true agent_options={"agent_1":{"algo":"hatrpo","hidden_sizes":[5]}})");
+  const Figures figures = session.train(1);
+  CHECK(find_figure(figures, "actor/agent_1/step_accepted"));
+  CHECK_FALSE(find_figure(figures, "actor/agent_1/clip_fraction"));
+  CHECK(find_figure(figures, "actor/agent_2/clip_fraction"));
+  const std::vector<ActorGroup>& groups = session.trainer.roster().groups(0);
+  REQUIRE(groups.size() == 2);
+  CHECK(groups[0].agents == std::vector{0, 2});
+  CHECK(groups[1].actor->policy().network().architecture().feature_width == 5);
+}
+
+}  // namespace
+}  // namespace harl::testing
