@@ -12,6 +12,10 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  # A project that includes this one and names no build type still wants to train at full speed.
+  string(APPEND CMAKE_CXX_FLAGS " ${CMAKE_CXX_FLAGS_RELEASE}")
+endif()
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_LINK_DEPENDS_NO_SHARED ON)
@@ -51,12 +55,12 @@ add_subdirectory(envs)
 add_subdirectory(runners)
 
 add_library(harl SHARED)
-add_library(harl::harl ALIAS harl)
-target_link_libraries(harl
-  PUBLIC harl_settings
-  PRIVATE harl_core harl_kernels harl_learning harl_envs harl_storage harl_runners)
+target_link_libraries(harl PRIVATE
+  harl_core harl_kernels harl_learning harl_envs harl_storage harl_runners ${CMAKE_DL_LIBS})
+include(cmake/interface.cmake)
 
 add_subdirectory(tools)
+include(cmake/install.cmake)
 
 if(HARL_BUILD_TESTS)
   enable_testing()

@@ -5,6 +5,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "harl/algorithms/callback_list.hpp"
+#include "runners/code_consent.hpp"
+#include "runners/plugins/plugins.hpp"
 #include "runners/run_options.hpp"
 #include "runners/storage/model_folder.hpp"
 
@@ -18,8 +21,26 @@ const Algorithm& algorithm_of(const Config& config) {
 Config resolve(const Settings& settings) {
   const Config main = Config::of_some({&run::main_options, &run::top_options}, settings);
   const Algorithm& algorithm = algorithm_of(main);
-  return {run_option_groups(&algorithm, &Registry<EnvironmentFamily>::find(main[run::kEnv])),
-          settings, algorithm.defaults};
+  const OptionGroups groups =
+      run_option_groups(&algorithm, &Registry<EnvironmentFamily>::find(main[run::kEnv]));
+  require_no_clash(groups);
+  return {groups, settings, algorithm.defaults};
+}
+
+/// A config that a run has saved may be anyone's; any other is the user's own.
+Settings with_code_loaded(const Settings& settings) {
+  return is_saved_config(settings) ? with_consent_to_code(settings) : with_plugins_loaded(settings);
+}
+
+/// "game.py:make" or "venv/bin/python" with its path absolute, so that it holds from any folder.
+Json with_absolute_path(const Json& code) {
+  if (!code.is_string()) return code;
+  const auto words = code.get<std::string>();
+  const std::string file = words.substr(0, words.rfind(':'));
+  std::error_code unreadable;
+  const bool is_path = file.ends_with(".py") || file.find('/') != std::string::npos;
+  if (!is_path || !std::filesystem::is_regular_file(file, unreadable)) return code;
+  return std::filesystem::absolute(file).string() + words.substr(file.size());
 }
 
 /// Weights that HARL trained expect unlike agents to be padded. The user's own settings come later,
@@ -36,26 +57,13 @@ std::string unused_message(const Setting& setting) {
   return text("{}: {} has no effect in this run", setting.origin, setting.key);
 }
 
-/// The parts of `own` that `common` lacks or has otherwise, two levels deep.
-Json differences(const Json& own, const Json& common) {
-  Json changed = Json::object();
-  for (const auto& [section, values] : own.items()) {
-    for (const auto& [name, value] : values.items()) {
-      const bool same = common.contains(section) && common[section].contains(name) &&
-                        common[section][name] == value;
-      if (!same) changed[section][name] = value;
-    }
-  }
-  return changed;
-}
-
 }  // namespace
 
 OptionGroups run_option_groups(const Algorithm* algorithm, const EnvironmentFamily* family) {
   OptionGroups groups;
   for (const OptionGroups& more :
        {OptionGroup::all(Applies::kToTheRun), algorithm ? algorithm->actor.options : OptionGroups(),
-        OptionGroup::all(Applies::kToEveryTeam),
+        OptionGroup::all(Applies::kToEveryTeam), network_and_callback_options(),
         family ? environment_options(*family) : OptionGroups()}) {
     groups.insert(groups.end(), more.begin(), more.end());
   }
@@ -70,7 +78,8 @@ OptionGroups run_option_groups(const Algorithm* algorithm, const EnvironmentFami
 }
 
 Experiment::Experiment(const Settings& settings)
-    : settings_(with_padding_for_harl(take_team_settings(settings, team_settings_))),
+    : settings_(
+          with_padding_for_harl(take_team_settings(with_code_loaded(settings), team_settings_))),
       config_(resolve(settings_)),
       environment_(make_factory(Registry<EnvironmentFamily>::find(config_[run::kEnv]), config_)),
       task_(environment_()->spec()),
@@ -81,54 +90,72 @@ Experiment::Experiment(const Settings& settings)
   form_teams();
 }
 
+Settings Experiment::settings_of(const std::string& team) const {
+  Settings settings = settings_;
+  if (const TeamSettings* own = find_team(team_settings_, team)) {
+    settings.insert(settings.end(), own->options.begin(), own->options.end());
+  }
+  return settings;
+}
+
 void Experiment::form_teams() {
   for (const TeamMembers& members : assign_teams(task_, team_settings_)) {
-    Config config = config_;
-    if (const TeamSettings* own = find_team(team_settings_, members.name)) {
-      Settings settings = settings_;
-      settings.insert(settings.end(), own->options.begin(), own->options.end());
-      config = resolve(settings);
-    }
+    const Config config =
+        find_team(team_settings_, members.name) ? resolve(settings_of(members.name)) : config_;
     teams_.push_back({members.name, members.agents, &algorithm_of(config), config});
   }
+  agent_settings_.apply(config_, task_, teams_, [&](const TeamSetup& team, const Settings& own) {
+    Settings settings = settings_of(team.name);
+    settings.insert(settings.end(), own.begin(), own.end());
+    return resolve(settings);
+  });
 }
 
 Json Experiment::resolved() const {
   Json document = config_.to_json();
   document["main_args"]["load_config"] = "";
   document["algo_args"]["seed"] = {{"seed_specify", true}, {"seed", seed_}};
+  const EnvironmentFamily& family = Registry<EnvironmentFamily>::find(config_[run::kEnv]);
+  if (family.code_options) {
+    // On a config of its own, so that no option counts as read by this.
+    for (const OptionBase* option : family.code_options(resolve(settings_))) {
+      Json& code = document["env_args"][option->name()];
+      code = with_absolute_path(code);
+    }
+  }
+  document.erase(kPlugin.name());
+  for (const auto& file : loaded_plugins()) document[kPlugin.name()].push_back(file.string());
   document.erase("teams");
   Json teams = Json::object();
   for (const TeamSetup& team : teams_) {
     if (const TeamSettings* own = find_team(team_settings_, team.name)) {
-      teams[team.name] = resolved_team(team, *own, config_.to_json());
+      teams[team.name] = resolved_team(team, *own);
     }
   }
   if (!teams.empty()) document["teams"] = teams;
+  AgentSettings::write_resolved(document, task_, teams_);
   return document;
 }
 
-Json Experiment::resolved_team(const TeamSetup& team, const TeamSettings& given,
-                               const Json& common) const {
+Json Experiment::resolved_team(const TeamSetup& team, const TeamSettings& given) const {
   Json own = Json::object();
   for (const int agent : given.agents ? team.agents : std::vector<int>()) {
     own["agents"].push_back(task_.agents[agent].name);
   }
-  if (team.algorithm->name != config_[run::kAlgo]) own["algo"] = team.algorithm->name;
-  const Json changed = differences(team.config.to_json()["algo_args"], common["algo_args"]);
-  if (!changed.empty()) own["algo_args"] = changed;
+  own.update(own_options(team.config, config_));
   return own;
 }
 
 std::vector<std::string> Experiment::unused_settings(bool command_line_only) const {
   std::vector<std::string> messages;
   const auto note = [&](const Setting& setting, bool is_default) {
+    if (setting.names(kTrustCode) && !loaded_plugins().empty()) return;
     if (setting.from_command_line || (!is_default && !command_line_only)) {
       messages.push_back(unused_message(setting));
     }
   };
   for (size_t index = 0; index < settings_.size(); ++index) {
-    const auto uses = [&](const TeamSetup& team) { return team.config.used_setting(index); };
+    const auto uses = [&](const TeamSetup& team) { return used_setting(team, index); };
     if (config_.used_setting(index) || std::ranges::any_of(teams_, uses)) continue;
     note(settings_[index], config_.setting_is_default(index));
   }
@@ -136,9 +163,10 @@ std::vector<std::string> Experiment::unused_settings(bool command_line_only) con
     const TeamSettings* own = find_team(team_settings_, team.name);
     for (size_t index = 0; own != nullptr && index < own->options.size(); ++index) {
       const size_t place = settings_.size() + index;
-      if (team.config.used_setting(place)) continue;
+      if (used_setting(team, place)) continue;
       note(own->options[index], team.config.setting_is_default(place));
     }
+    agent_settings_.for_each_unused(team, settings_of(team.name).size(), note);
   }
   return messages;
 }

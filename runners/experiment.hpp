@@ -6,6 +6,7 @@
 
 #include "envs/environment.hpp"
 #include "harl/algorithms/team_setup.hpp"
+#include "runners/agent_settings.hpp"
 #include "runners/team_settings.hpp"
 
 namespace harl {
@@ -13,8 +14,8 @@ namespace harl {
 /// The groups of a run with this algorithm and environment, in the order of a config file.
 OptionGroups run_option_groups(const Algorithm* algorithm, const EnvironmentFamily* family);
 
-/// A user's settings, checked and resolved into an environment and teams. Any fault is a
-/// ConfigError.
+/// A user's settings, checked and resolved into an environment and teams. It loads the plugins that
+/// they name; those of a saved config need the user's consent. Any fault is a ConfigError.
 class Experiment {
  public:
   explicit Experiment(const Settings& settings);
@@ -34,8 +35,10 @@ class Experiment {
   std::vector<std::string> unused_settings(bool command_line_only = false) const;
 
  private:
+  /// The run's, then the team's own.
+  Settings settings_of(const std::string& team) const;
   void form_teams();
-  Json resolved_team(const TeamSetup& team, const TeamSettings& given, const Json& common) const;
+  Json resolved_team(const TeamSetup& team, const TeamSettings& given) const;
 
   std::vector<TeamSettings> team_settings_;
   /// All but the teams' own.
@@ -44,6 +47,7 @@ class Experiment {
   EnvironmentFactory environment_;
   TaskSpec task_;
   std::vector<TeamSetup> teams_;
+  AgentSettings agent_settings_;
   uint64_t seed_;
 };
 

@@ -11,8 +11,8 @@ namespace {
 std::vector<std::string> changeable_keys() {
   return split(
       "num_env_steps stop_return torch_threads device cuda backend checkpoint_interval "
-      "checkpoint_minutes keep_checkpoints factory python trust_code workers step_timeout "
-      "start_timeout",
+      "checkpoint_minutes keep_checkpoints plugin factory python trust_code workers "
+      "step_timeout start_timeout",
       ' ');
 }
 

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harl/core/errors.hpp"
+#include "harl/core/files.hpp"
 #include "harl/core/options.hpp"
 #include "harl/core/text.hpp"
 
@@ -35,11 +36,25 @@ void flatten(const Json& section, const std::string& prefix, const std::string& 
   }
 }
 
+/// Makes the paths under `plugin` relative to the folder of the file that names them.
+void place_plugins(Settings& settings, const fs::path& folder) {
+  for (Setting& setting : settings) {
+    if (!equal_ignoring_case(setting.key, "plugin")) continue;
+    Json files = *setting.value;
+    for (Json& file : files) {  // A single value iterates over itself.
+      if (!file.is_string() || file.get_ref<const std::string&>().empty()) continue;
+      file = (folder / expand_home(file.get<std::string>())).string();
+    }
+    setting.value = std::make_shared<const Json>(std::move(files));
+  }
+}
+
 /// `extending` is the chain of files that leads here, and `done` all that have been read whole.
 void read_with_bases(const fs::path& path, std::vector<fs::path> extending,
                      std::vector<fs::path>& done, Settings& settings) {
   const std::string origin = in_quotes(path.string());
-  const Settings own = settings_from_json(read_json(path), origin);
+  Settings own = settings_from_json(read_json(path), origin);
+  place_plugins(own, path.parent_path());
   std::error_code unresolved;  // A pipe has no canonical path, and cannot be part of a cycle.
   const fs::path identity = fs::canonical(path, unresolved);
   if (!unresolved && std::ranges::find(extending, identity) != extending.end()) {

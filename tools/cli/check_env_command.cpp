@@ -1,6 +1,5 @@
 // `harl check-env`.
 #include "envs/conformance.hpp"
-#include "runners/code_consent.hpp"
 #include "runners/experiment.hpp"
 #include "runners/logging/console.hpp"
 #include "tools/cli/command.hpp"
@@ -9,9 +8,7 @@ namespace harl::cli {
 namespace {
 
 int check_env(const Arguments& arguments) {
-  const Settings settings = config_and_settings(arguments);
-  const Experiment experiment(is_saved_config(settings) ? with_consent_to_code(settings)
-                                                        : settings);
+  const Experiment experiment(config_and_settings(arguments));
   for (const std::string& warning : experiment.unused_settings(true)) log_warning(warning);
   const TaskSpec& task = experiment.task();
   print(text("{}, with the state {}", task.name, task.state_space().describe()));

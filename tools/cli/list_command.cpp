@@ -3,8 +3,10 @@
 
 #include "envs/environment.hpp"
 #include "harl/algorithms/algorithm.hpp"
+#include "harl/algorithms/callback.hpp"
 #include "harl/algorithms/scripts.hpp"
 #include "harl/core/errors.hpp"
+#include "harl/models/network_kind.hpp"
 #include "tools/cli/command.hpp"
 #include "tools/cli/option_reference.hpp"
 
@@ -35,26 +37,30 @@ std::string entries(const std::string& title) {
     lines += text("\n  {:<16}{}", entry.name, entry.help);
     if constexpr (std::is_same_v<Entry, EnvironmentFamily>) lines += tasks_of(entry);
   }
-  return lines;
+  return Registry<Entry>::entries().empty() ? lines + "\n  none; --plugin FILE adds them" : lines;
 }
 
 int list(const Arguments& arguments) {
   if (!arguments.settings.empty()) {
     throw ConfigError(text("list has no flag --{}; see --help", arguments.settings[0].key));
   }
-  const std::vector<std::string> kinds = {"algorithms", "environments", "scripts", "options"};
+  const std::vector<std::string> kinds = {"algorithms", "environments", "scripts",
+                                          "networks",   "callbacks",    "options"};
   const std::vector<std::string> pages = {
-      entries<Algorithm>("Algorithms (--algo)"), entries<EnvironmentFamily>("Environments (--env)"),
+      entries<Algorithm>("Algorithms (--algo)"),
+      entries<EnvironmentFamily>("Environments (--env)"),
       entries<Script>("Scripts (--scripted)"),
+      entries<NetworkKind>("Networks (--actor_network, --critic_network)"),
+      entries<CallbackKind>("Callbacks (--callbacks)"),
       arguments.has("markdown") ? option_page() : option_reference()};
   print(arguments.operand ? pages[require_name(*arguments.operand, kinds, "list")]
-                          : join(std::span(pages).first(3), "\n\n"));
+                          : join(std::span(pages).first(pages.size() - 1), "\n\n"));
   return 0;
 }
 
 const Registration<Command> registration({
     .name = "list",
-    .usage = "[algorithms|environments|scripts|options]",
+    .usage = "[algorithms|environments|scripts|networks|callbacks|options]",
     .help = "Lists what can be trained, and on what.",
     .flags = {{"markdown", "", "Print the options as the manual's page."}},
     .run = list,

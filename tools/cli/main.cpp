@@ -2,7 +2,9 @@
 #include <new>
 
 #include "harl/core/errors.hpp"
+#include "runners/code_consent.hpp"
 #include "runners/logging/console.hpp"
+#include "runners/plugins/plugins.hpp"
 #include "runners/version.hpp"
 #include "tools/cli/command.hpp"
 #include "tools/cli/option_reference.hpp"
@@ -17,7 +19,7 @@ std::string overview() {
   for (const Command& command : Registry<Command>::entries()) {
     page += text("  harl {} {}\n      {}\n", command.name, command.usage, command.help);
   }
-  return page + "\n`harl COMMAND --help` says more.";
+  return page + "\nEvery command takes --plugin FILE.so. `harl COMMAND --help` says more.";
 }
 
 std::string help_for(const Command& command) {
@@ -25,8 +27,30 @@ std::string help_for(const Command& command) {
   for (const Flag& flag : command.flags) {
     page += text("\n  {:<22}{}", "--" + flag.name + " " + flag.value, flag.help);
   }
+  page += text("\n  {:<22}{}", "--plugin FILE", "Load a plugin first; it may be repeated.");
   if (command.name != "train") return page;
   return page + "\n\nKEY is an option's bare name or its dotted path.\n\n" + option_reference();
+}
+
+/// Loads each `--plugin FILE`, wherever it stands, and returns the other words.
+std::vector<std::string> load_plugins(const std::vector<std::string>& words) {
+  std::vector<std::string> others;
+  for (size_t index = 0; index < words.size(); ++index) {
+    const size_t equals = words[index].find('=');
+    if (!equal_ignoring_case(words[index].substr(0, equals), "--plugin")) {
+      others.push_back(words[index]);
+      continue;
+    }
+    std::string file;
+    if (equals != std::string::npos) {
+      file = words[index].substr(equals + 1);
+    } else if (index + 1 < words.size() && !words[index + 1].starts_with("--")) {
+      file = words[++index];
+    }
+    if (file.empty()) throw ConfigError("--plugin must be followed by a file");
+    load_plugin(file);
+  }
+  return others;
 }
 
 int run(const std::vector<std::string>& words) {
@@ -43,7 +67,9 @@ int run(const std::vector<std::string>& words) {
     print(help_for(command));
     return 0;
   }
-  return command.run(parse_arguments(command, {words.begin() + 1, words.end()}));
+  const Arguments arguments = parse_arguments(command, {words.begin() + 1, words.end()});
+  extend_trust(arguments.settings);
+  return command.run(arguments);
 }
 
 /// LibTorch's messages go on with a stack trace.
@@ -54,7 +80,8 @@ std::string first_line(const std::exception& error) { return split(error.what(),
 
 int main(int argc, char** argv) {
   try {
-    return harl::cli::run({argv + 1, argv + argc});
+    harl::require_no_clash({});
+    return harl::cli::run(harl::cli::load_plugins({argv + 1, argv + argc}));
   } catch (const harl::ConfigError& error) {
     harl::log_error(harl::cli::first_line(error));
     return 2;

@@ -55,7 +55,8 @@ def main() -> int:
     ]
     database = json.loads((args.build / "compile_commands.json").read_text())
     commands: dict[Path, str] = {Path(entry["file"]): entry["command"] for entry in database}
-    sources = [source.resolve() for source in args.sources] or sorted(commands)
+    written = [path for path in sorted(commands) if not path.is_relative_to(args.build.resolve())]
+    sources = [source.resolve() for source in args.sources] or written
     args.cache.mkdir(parents=True, exist_ok=True)
 
     def passes(source: Path) -> bool:

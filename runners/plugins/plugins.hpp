@@ -1,0 +1,33 @@
+// A plugin is a shared library whose `Registration` objects add algorithms, environments and the
+// like. It stays loaded until the process ends. Load plugins before other threads use the library.
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "harl/core/options.hpp"
+#include "harl/core/settings.hpp"
+
+namespace harl {
+
+extern const Option<Json> kPlugin;
+
+/// Loads a plugin that the user has passed, as `--plugin` does. It takes the place of any that a
+/// config names with the same file name. Every fault is a ConfigError.
+void load_plugin(const std::filesystem::path& file);
+
+/// The absolute paths of all that are loaded, in that order.
+std::vector<std::filesystem::path> loaded_plugins();
+
+/// Loads the plugins that the user has typed among the settings, and returns those that are named
+/// only by files, and are neither loaded nor replaced.
+std::vector<std::filesystem::path> load_typed_plugins(const Settings& settings);
+
+/// Loads every plugin that the settings name, without asking, and returns the other settings.
+Settings with_plugins_loaded(const Settings& settings);
+
+/// A ConfigError names a name that the program has registered twice, or an option that two of the
+/// groups declare.
+void require_no_clash(const OptionGroups& groups);
+
+}  // namespace harl
