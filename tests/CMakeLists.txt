@@ -34,6 +34,8 @@ add_test(NAME recorded_updates COMMAND check_update ${recordings})
 add_executable(record_rollout python_envs/record_rollout.cpp)
 target_link_libraries(record_rollout PRIVATE harl_core harl_envs)
 
+add_subdirectory(plugins)
+
 # The program as users run it. tools/test puts a Python with the test packages first on PATH.
 add_test(NAME command_line COMMAND python -m pytest WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
 set_tests_properties(command_line PROPERTIES ENVIRONMENT "HARL_PROGRAM=$<TARGET_FILE:harl_cli>")

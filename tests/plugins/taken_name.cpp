@@ -1,0 +1,7 @@
+#include "harl/algorithms/scripts.hpp"
+
+namespace {
+
+const harl::Registration<harl::Script> registration({.name = "Random"});
+
+}  // namespace
