@@ -1,6 +1,9 @@
 #include "runners/logging/run_log.hpp"
 
+#include <algorithm>
+#include <charconv>
 #include <chrono>
+#include <cmath>
 #include <utility>
 
 #include <nlohmann/json.hpp>
@@ -39,6 +42,27 @@ OutputFile reopen(const std::filesystem::path& file, int64_t kept,
   return OutputFile(file, length_to_keep(file, kept, whole_part));
 }
 
+/// Adds a member to a line of JSON. A `Json` object would cost a small update several percent.
+void append_member(std::string& line, const std::string& name, double value) {
+  const auto plain = [](char letter) {
+    return letter >= ' ' && letter <= '~' && letter != '"' && letter != '\\';
+  };
+  if (std::ranges::all_of(name, plain)) {
+    line.append(",\"").append(name).append("\":");
+  } else {
+    line.append(",").append(json_text(name)).append(":");
+  }
+  if (!std::isfinite(value)) {
+    line += "null";
+    return;
+  }
+  std::array<char, 32> buffer{};
+  const std::string_view digits(buffer.data(),
+                                std::to_chars(buffer.data(), &buffer.back(), value).ptr);
+  line += digits;
+  if (value == std::trunc(value) && digits.find('e') == std::string_view::npos) line += ".0";
+}
+
 }  // namespace
 
 RunLog::RunLog(const std::filesystem::path& folder, const Lengths& kept)
@@ -48,11 +72,13 @@ RunLog::RunLog(const std::filesystem::path& folder, const Lengths& kept)
   if (events_.size() == 0) events_.append(version_record(now()));
 }
 
-void RunLog::write(int64_t env_steps, double wall_seconds, const Figures& figures) {
-  Json line = {{"env_steps", env_steps}, {"wall_s", wall_seconds}};
-  for (const auto& [name, value] : figures) line[name] = value;
-  metrics_.append(json_text(line) + "\n");
-  events_.append(scalars_record(now(), env_steps, figures));
+void RunLog::write(int64_t env_steps, double wall_seconds, const Figures& figures,
+                   std::span<const Histogram> histograms) {
+  std::string line = R"({"env_steps":)" + std::to_string(env_steps);
+  append_member(line, "wall_s", wall_seconds);
+  for (const auto& [name, value] : figures) append_member(line, name, value);
+  metrics_.append(line.append("}\n"));
+  events_.append(summary_record(now(), env_steps, figures, histograms));
   if (const auto evaluated = find_figure(figures, "eval/return")) {
     progress_.append(text("{},{}\n", env_steps, json_text(*evaluated)));
   }

@@ -3,9 +3,11 @@
 #include <array>
 #include <cstdint>
 #include <filesystem>
+#include <span>
 
 #include "harl/core/figures.hpp"
 #include "harl/core/files.hpp"
+#include "runners/logging/action_histograms.hpp"
 
 namespace harl {
 
@@ -18,7 +20,9 @@ class RunLog {
 
   RunLog(const std::filesystem::path& folder, const Lengths& kept);
 
-  void write(int64_t env_steps, double wall_seconds, const Figures& figures);
+  /// Only TensorBoard gets the histograms.
+  void write(int64_t env_steps, double wall_seconds, const Figures& figures,
+             std::span<const Histogram> histograms = {});
   /// Returns once every line is on the disk.
   Lengths sync();
 
