@@ -6,6 +6,7 @@
 
 #include "runners/code_consent.hpp"
 #include "runners/collector.hpp"
+#include "runners/export/recording.hpp"
 #include "runners/memory_check.hpp"
 #include "runners/run_options.hpp"
 #include "runners/storage/model_folder.hpp"
@@ -30,29 +31,35 @@ Settings settings_of(const fs::path& run, const Settings& overrides) {
 SavedPolicy::SavedPolicy(const fs::path& run, Weights weights, const Settings& overrides)
     : experiment_(settings_of(run, overrides)),
       compute_(experiment_.config()),
-      roster_(experiment_.task(), experiment_.teams(), compute_, experiment_.seed()) {
-  fs::path folder = find_models(experiment_.config()[run::kModelDir].value_or(run));
-  if (weights == Weights::kBest) {
-    folder /= "best";
-    if (!fs::exists(folder)) {
+      roster_(experiment_.task(), experiment_.teams(), compute_, experiment_.seed()),
+      weights_(weights),
+      models_folder_(find_models(experiment_.config()[run::kModelDir].value_or(run))) {
+  if (is_best()) {
+    models_folder_ /= "best";
+    if (!fs::exists(models_folder_)) {
       throw ConfigError(
           text("{} has no best weights: they are kept only by our runs, once they "
                "have evaluated",
                in_quotes(run.string())));
     }
   }
-  load_weights(folder, roster_, nullptr);
+  load_weights(models_folder_, roster_, nullptr);
 }
 
-EpisodeStatistics SavedPolicy::evaluate(bool deterministic) {
+EpisodeStatistics SavedPolicy::evaluate(bool deterministic, StoredArrays* recorded) {
   require_memory_to_evaluate(experiment_);
   const int episodes = experiment_.config()[run::kEvalEpisodes];
   Collector collector(roster_, experiment_.environment(), Collector::Role::kEvaluation, 1,
                       std::min(experiment_.config()[run::kEvalEnvs], episodes), experiment_.seed(),
                       compute_.pool);
   EpisodeStatistics statistics(roster_);
+  const Trajectories& steps = collector.rollout().trajectories;
+  Recording recording(roster_.task(), steps.envs);
   // Training numbers its evaluations by the update, from 1.
-  statistics.add(collector.play(episodes, 0, deterministic));
+  statistics.add(collector.play(episodes, 0, deterministic, [&](int env) {
+    if (recorded) recording.add_step(steps, env);
+  }));
+  if (recorded) *recorded = recording.take_arrays();
   return statistics;
 }
 

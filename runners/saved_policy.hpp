@@ -17,14 +17,21 @@ class SavedPolicy {
 
   const Experiment& experiment() const { return experiment_; }
   const Roster& roster() const { return roster_; }
+  Compute& compute() { return compute_; }
+  /// Where the weights came from.
+  const std::filesystem::path& models_folder() const { return models_folder_; }
+  bool is_best() const { return weights_ == Weights::kBest; }
 
-  /// Plays `eval_episodes` episodes that no evaluation during training has seen.
-  EpisodeStatistics evaluate(bool deterministic);
+  /// Plays `eval_episodes` episodes that no evaluation during training has seen. `recorded`, if
+  /// given, gets their steps, as a Recording lays them out.
+  EpisodeStatistics evaluate(bool deterministic, StoredArrays* recorded = nullptr);
 
  private:
   Experiment experiment_;
   Compute compute_;
   Roster roster_;
+  Weights weights_;
+  std::filesystem::path models_folder_;
 };
 
 }  // namespace harl

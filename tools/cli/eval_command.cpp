@@ -5,6 +5,7 @@
 #include <boost/math/distributions/students_t.hpp>
 #include <nlohmann/json.hpp>
 
+#include "harl/core/files.hpp"
 #include "runners/logging/console.hpp"
 #include "runners/run_options.hpp"
 #include "runners/saved_policy.hpp"
@@ -61,7 +62,25 @@ std::string table(const Json& result) {
   return page;
 }
 
+/// Checked before playing, so that no episodes are played for nothing.
+std::filesystem::path file_to_record(const std::string& typed) {
+  namespace fs = std::filesystem;
+  fs::path file = expand_home(typed);
+  const auto refusal = [&](std::string_view reason) {
+    return ConfigError(text("cannot record to {}: {}", in_quotes(typed), reason));
+  };
+  std::error_code ignored;
+  if (!file.has_filename()) throw refusal("it is not a file's name");
+  if (fs::exists(fs::symlink_status(file, ignored))) throw refusal("it exists already");
+  if (!fs::is_directory(fs::absolute(file).parent_path(), ignored)) {
+    throw refusal("its folder is missing");
+  }
+  return file;
+}
+
 int evaluate(const Arguments& arguments) {
+  std::optional<std::filesystem::path> record;
+  if (const auto typed = arguments.flag("record")) record = file_to_record(*typed);
   Settings overrides = {
       Setting::written(run::kEvalEpisodes.path(), kDefaultEpisodes, "the default")};
   if (const auto episodes = arguments.flag("episodes")) {
@@ -71,7 +90,10 @@ int evaluate(const Arguments& arguments) {
   using Weights = SavedPolicy::Weights;
   SavedPolicy policy(arguments.require_operand("the run folder"),
                      arguments.has("best") ? Weights::kBest : Weights::kLatest, overrides);
-  const Json result = report(policy, policy.evaluate(!arguments.has("sampled")), arguments);
+  StoredArrays steps;
+  const Json result = report(
+      policy, policy.evaluate(!arguments.has("sampled"), record ? &steps : nullptr), arguments);
+  if (record) write_file_atomically(*record, to_safetensors(steps));
   for (const std::string& warning : policy.experiment().unused_settings(true)) log_warning(warning);
   print(arguments.has("json") ? json_text(result, 2) : table(result));
   return 0;
@@ -79,12 +101,13 @@ int evaluate(const Arguments& arguments) {
 
 const Registration<Command> registration({
     .name = "eval",
-    .usage = "RUN [--episodes N] [--best] [--sampled] [--json] [--KEY VALUE]...",
+    .usage = "RUN [--episodes N] [--best] [--sampled] [--json] [--record FILE] [--KEY VALUE]...",
     .help = "Plays new episodes with a run's weights, ours or HARL's. KEY overrides its config.",
     .flags = {{"episodes", "N", text("The number of episodes; {} by default.", kDefaultEpisodes)},
               {"best", "", "Use the weights of the best evaluation instead of the latest."},
               {"sampled", "", "Sample actions instead of taking the most likely."},
-              {"json", "", "Print JSON instead of a table."}},
+              {"json", "", "Print JSON instead of a table."},
+              {"record", "FILE", "Also write every step to this new file, as safetensors."}},
     .run = evaluate,
 });
 
