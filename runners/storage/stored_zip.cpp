@@ -1,5 +1,7 @@
 #include "runners/storage/stored_zip.hpp"
 
+#include <limits>
+
 #include <boost/crc.hpp>
 
 #include "harl/core/text.hpp"
@@ -21,6 +23,29 @@ std::string_view member_at(std::string_view file, uint32_t offset, uint32_t size
   const auto name_size = header.number<uint16_t>();
   header.take(name_size + header.number<uint16_t>());
   return header.take(size);
+}
+
+uint32_t crc_of(std::string_view bytes) {
+  boost::crc_32_type crc;
+  crc.process_bytes(bytes.data(), bytes.size());
+  return crc.checksum();
+}
+
+/// Version 2.0 of the format.
+constexpr uint16_t kVersion = 20;
+
+/// The fields that a member's own header and its entry in the directory have in common.
+std::string describe_member(std::string_view name, std::string_view content) {
+  constexpr uint16_t kFirstOfJanuary1980 = 0x21;
+  std::string fields;
+  append_number(fields, kVersion);
+  fields.append(6, '\0');  // Flags, compression and the time.
+  append_number(fields, kFirstOfJanuary1980);
+  append_number(fields, crc_of(content));
+  append_number<uint32_t>(fields, content.size());  // Compressed, and not.
+  append_number<uint32_t>(fields, content.size());
+  append_number<uint16_t>(fields, name.size());
+  return fields.append(2, '\0');  // The size of the extra fields.
 }
 
 }  // namespace
@@ -59,14 +84,37 @@ std::map<std::string, std::string_view> read_stored_zip(std::string_view file) {
     total += size;
     if (total > file.size()) throw ConfigError("its members overlap");
     const std::string_view member = members[name] = member_at(file, offset, size);
-    boost::crc_32_type crc;
-    crc.process_bytes(member.data(), member.size());
     // PyTorch can be told not to compute it, and then writes 0.
-    if (expected_crc != 0 && crc.checksum() != expected_crc) {
+    if (expected_crc != 0 && crc_of(member) != expected_crc) {
       throw ConfigError(text("the checksum of {} does not match", in_quotes(name)));
     }
   }
   return members;
+}
+
+std::string write_stored_zip(const std::map<std::string, std::string_view>& members) {
+  std::string file;
+  std::string directory;
+  for (const auto& [name, content] : members) {
+    const std::string fields = describe_member(name, content);
+    directory += "PK\1\2";
+    append_number(directory, kVersion);
+    directory.append(fields).append(10, '\0');  // The comment's size, the disk and attributes.
+    append_number<uint32_t>(directory, file.size());
+    directory += name;
+    file.append("PK\3\4").append(fields).append(name).append(content);
+  }
+  const size_t directory_at = file.size();
+  if (directory_at >= std::numeric_limits<uint32_t>::max() ||
+      members.size() >= std::numeric_limits<uint16_t>::max()) {
+    throw ConfigError("a network of over 4 GB or 65,000 arrays cannot be written as a .pt file");
+  }
+  file.append(directory).append("PK\5\6").append(4, '\0');  // Disk numbers.
+  append_number<uint16_t>(file, members.size());            // On this disk, and in all.
+  append_number<uint16_t>(file, members.size());
+  append_number<uint32_t>(file, directory.size());
+  append_number<uint32_t>(file, directory_at);
+  return file.append(2, '\0');  // The comment's size.
 }
 
 }  // namespace harl

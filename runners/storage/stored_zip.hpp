@@ -11,4 +11,7 @@ namespace harl {
 /// name.
 std::map<std::string, std::string_view> read_stored_zip(std::string_view file);
 
+/// The reverse. More than a ZIP file holds without its 64-bit extension is a ConfigError.
+std::string write_stored_zip(const std::map<std::string, std::string_view>& members);
+
 }  // namespace harl
