@@ -1,5 +1,6 @@
 """Every config that ships, and HARL's own, trains."""
 
+import json
 import math
 import os
 from concurrent.futures import ThreadPoolExecutor
@@ -35,8 +36,40 @@ def train_briefly(harl, configs):
 
 def test_every_shipped_config_trains(harl, root):
     configs = sorted((root / "configs").rglob("*.json"))
-    native = [c for c in configs if c.relative_to(root).parts[1] not in PYTHON_FAMILIES]
-    train_briefly(harl, native)
+    others = {*PYTHON_FAMILIES, "suites"}
+    train_briefly(harl, [c for c in configs if c.relative_to(root).parts[1] not in others])
+
+
+def test_the_suites_hold_the_papers_runs(harl, root):
+    def jobs(suite, steps=10_000_000):
+        result = harl("sweep", root / f"configs/suites/{suite}.json", "--dry_run", "--json")
+        assert "warning" not in result.stderr
+        found = {job["name"]: job["config"] for job in json.loads(result.stdout)}
+        assert {c["algo_args"]["train"]["num_env_steps"] for c in found.values()} == {steps}
+        return found
+
+    def names(tasks, algos, seeds):
+        return {f"{t}/{a}/default/seed-{s}" for t in tasks for a in algos for s in seeds}
+
+    suites = {path.stem for path in (root / "configs/suites").iterdir()}
+    assert suites == {"mpe", "mujoco", "quick", "smax"}
+    scenarios = ["spread_v2", "reference_v2", "speaker_listener_v3"]
+    six = [f"simple_{name}-{kind}" for name in scenarios for kind in ("discrete", "continuous")]
+    mpe = jobs("mpe")
+    once = names(six, ["hatrpo", "haa2c"], [1])
+    assert set(mpe) == names(six, ["happo", "mappo"], [1, 2, 3]) | once
+    tuned = mpe["simple_spread_v2-discrete/hatrpo/default/seed-1"]
+    assert tuned["algo_args"]["algo"]["kl_threshold"] == 0.005
+    quick = names([six[0], six[4]], ["happo", "mappo", "hatrpo"], [1, 2, 3])
+    assert set(jobs("quick", 400_000)) == quick
+    smax = jobs("smax")
+    assert set(smax) == names(["2s3z", "5m_vs_6m"], ["happo", "mappo"], [1])
+    assert all(config["algo_args"]["model"]["use_recurrent_policy"] for config in smax.values())
+    if "mamujoco" not in harl("list", "environments").stdout:
+        pytest.skip("all but the MuJoCo suite were checked: this build lacks MuJoCo")
+    bodies = ["HalfCheetah-v2-2x3", "Hopper-v2-3x1", "Walker2d-v2-2x3"]
+    assert set(jobs("mujoco")) == names(bodies, ["happo"], [1])
+    assert list(harl.folder.iterdir()) == []
 
 
 @pytest.mark.parametrize(

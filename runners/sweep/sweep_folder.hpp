@@ -1,0 +1,40 @@
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "envs/python/shared_memory.hpp"
+#include "harl/core/function_ref.hpp"
+#include "runners/sweep/sweep.hpp"
+
+namespace harl::sweep {
+
+/// The folder that a sweep writes to. Sweeps may share it while they have no job in common.
+class SweepFolder {
+ public:
+  /// Writes nothing. A path that is not missing, empty or a sweep's folder is a ConfigError.
+  explicit SweepFolder(std::filesystem::path path);
+
+  const std::filesystem::path& path() const { return path_; }
+  std::filesystem::path run_of(const Job& job) const { return path_ / "runs" / job.name(); }
+  std::filesystem::path log_of(const Job& job) const {
+    return path_ / "logs" / (job.name() + ".log");
+  }
+
+  /// Refuses runs that were trained with other options than their jobs now have, and warns of runs
+  /// that belong to no job.
+  void check_earlier_runs(const Sweep& sweep) const;
+
+  /// Makes the folder, and locks the jobs. One that another sweep holds is a ConfigError.
+  void claim(const std::vector<Job>& jobs);
+  /// The claims last until every process that has this descriptor has ended.
+  int claims() const { return locks_.get(); }
+  /// Calls `write` while no other sweep is writing the files that all share.
+  void exclusively(FunctionRef<void()> write) const;
+
+ private:
+  std::filesystem::path path_;
+  python::Descriptor locks_;
+};
+
+}  // namespace harl::sweep
