@@ -46,7 +46,7 @@ bool leaves_results_alone(const std::string& key) {
 /// A config that is resolved in the sweep's own process lists the plugins of other jobs too.
 bool has_plugins(const Json& present, const Json& earlier) {
   return std::ranges::all_of(earlier, [&](const Json& file) {
-    return std::find(present.begin(), present.end(), file) != present.end();
+    return std::ranges::any_of(present, [&](const Json& other) { return other == file; });
   });
 }
 

@@ -40,7 +40,8 @@ std::string safe_name(std::string_view word) {
   constexpr std::string_view kMarks = "._=,+-";
   std::string kept;
   for (const char letter : word.substr(0, kLongest)) {
-    if (is_letter_or_digit(letter) || (!kept.empty() && kMarks.find(letter) != kMarks.npos)) {
+    if (is_letter_or_digit(letter) ||
+        (!kept.empty() && kMarks.find(letter) != std::string_view::npos)) {
       kept += letter;
     } else if (!kept.empty() && kept.back() != '_') {
       kept += '_';

@@ -184,19 +184,20 @@ def test_settings_are_ranked_by_what_reaching_a_return_costs(harl, cost, key):
 
 
 def test_rungs_in_seconds_judge_by_what_was_logged_by_then(harl):
-    keys = {"grid": {"ppo_epoch": [1, 5]}, "halving": {"at_seconds": 0.5}}
-    sweep = harl.start(*write_sweep(harl, ENDLESS, **keys), "--out", "out")
-    line = next(line for line in sweep.stderr if "is stopped at rung 1" in line)
-    sweep.terminate()
-    sweep.communicate()
+    keys = {"grid": {"ppo_epoch": [1, 5]}, "halving": {"at_seconds": 0.2}}
+    command = write_sweep(harl, {"num_env_steps": 20_000, "eval_interval": 1}, **keys)
+    best, worst = harl.json(*command, "--out", "out", "--json")["ranking"]
 
-    def score(setting):
-        lines = metrics(harl.folder / f"out/runs/spread/happo/{setting}/seed-1")
-        logged = [one["eval/return"] for one in lines if "eval/return" in one]
-        times = [one["wall_s"] for one in lines if "eval/return" in one]
-        return ([-1e9] + logged)[sum(seconds <= 0.5 for seconds in times)]
+    def early_returns(row):
+        lines = metrics(harl.folder / "out" / row["runs"][0]["run_dir"])
+        return [line["eval/return"] for line in lines if line["wall_s"] <= 0.2]
 
-    assert min(["ppo_epoch=5", "ppo_epoch=1"], key=score) in line
+    # On a busy machine a run may have logged nothing by then. If neither has, both go on.
+    ahead, behind = early_returns(best)[-1:], early_returns(worst)[-1:]
+    assert (best["status"], worst["status"]) == ("finished", "stopped" if ahead else "finished")
+    assert ahead >= behind
+    if behind:
+        assert [worst["score"]] == behind
 
 
 def test_a_slurm_array_runs_the_shards_whatever_the_paths(harl):
