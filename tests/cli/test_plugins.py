@@ -199,7 +199,9 @@ def test_the_grids_goal_is_twelve_moves_away_through_two_doors(harl, built, limi
     path = [down, *[right] * 5, *[down] * 5, right]
     agents = flags(n_agents=2, scripted=json.dumps({"agent_0": path}))
     grid = ["--plugin", built["grid"], "--env", "grid", "--size", 7, "--time_limit", limit]
-    assert harl.json("train", *grid, *agents, *TINY, "--num_env_steps", 40)["eval_return"] == reached
+    assert (
+        harl.json("train", *grid, *agents, *TINY, "--num_env_steps", 40)["eval_return"] == reached
+    )
 
 
 def test_the_scripted_agents_beat_random_ones(harl, built):

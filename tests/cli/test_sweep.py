@@ -4,10 +4,12 @@ import csv
 import json
 import os
 import pty
+import shutil
 import signal
 import statistics
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 from runs import checkpoints, contents, flags, metrics, read_json, results, wait_until
@@ -252,3 +254,20 @@ def test_code_that_the_sweep_names_runs_and_code_that_a_run_folder_names_does_no
     assert "was '\"other.py:make\"'" in harl(*command, status=2).stderr
     command = write_sweep(harl, tasks=[str(run / "config.json")])
     assert "names code to run" in harl(*command, status=2).stderr
+
+
+@pytest.mark.parametrize("typed", [False, True])
+def test_a_plugin_reaches_the_jobs_also_on_a_rerun(harl, typed):
+    (harl.folder / "lab").mkdir()
+    shutil.copy(Path(harl.path).parents[1] / "tests/plugins/probe.so", harl.folder / "lab")
+    block = {"algos": ["probe"], "settings": {} if typed else {"plugin": "probe.so"}}
+    write_sweep(harl, blocks=[block, {"algos": ["happo"]}])
+    (harl.folder / "s.json").rename(harl.folder / "lab/s.json")
+    command = ["sweep", "lab/s.json", "--out", "out", *["--plugin", "lab/probe.so"] * typed]
+    harl(*command)
+    finished = outcomes(harl.folder / "out")
+    assert [outcome[0] for outcome in finished.values()] == ["finished"] * 2
+    (harl.folder / "out/runs/spread/probe/default/seed-1/summary.json").unlink()
+    harl(*command)
+    assert outcomes(harl.folder / "out") == finished
+    assert ("/lab/probe.so'" in harl(*command, "--slurm", 1).stdout) == typed

@@ -9,6 +9,7 @@
 #include "harl/core/thread_pool.hpp"
 #include "runners/interrupts.hpp"
 #include "runners/logging/console.hpp"
+#include "runners/plugins/plugins.hpp"
 #include "runners/sweep/checks.hpp"
 #include "runners/sweep/job_process.hpp"
 #include "runners/sweep/ranking.hpp"
@@ -110,8 +111,12 @@ Json write_ranking(const Sweep& plan, const SweepFolder& folder, sweep::RunState
   return ranking;
 }
 
-int run_sweep(const Arguments& arguments) {
+int run_sweep(Arguments arguments) {
   if (arguments.has("worker")) return sweep::work_on_job();
+  // `--plugin` has been taken out of the command line, and the jobs need it too.
+  for (const fs::path& file : loaded_plugins()) {
+    arguments.settings.push_back(Setting::typed(kPlugin.name(), file));
+  }
   const int slots = count_flag(arguments, "jobs").value_or(available_cores());
   const std::optional<int> array_size = count_flag(arguments, "slurm");
   const sweep::Shard shard = shard_of(arguments);
