@@ -1,0 +1,39 @@
+// Methods compared across tasks, on normalised scores.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "runners/report/statistics.hpp"
+#include "runners/report/study.hpp"
+
+namespace harl::report {
+
+struct Standing {
+  int method;
+  int runs;
+  Aggregates aggregates;
+  /// At each of the comparison's thresholds.
+  std::vector<Estimate> profile;
+};
+
+struct Improvement {
+  int method;
+  int rival;
+  Estimate probability;
+};
+
+struct Comparison {
+  std::vector<int> tasks;
+  /// The highest interquartile mean comes first. Empty if no run has a score.
+  std::vector<Standing> standings;
+  /// Each method against those that stand below it. Of many methods, only the first is.
+  std::vector<Improvement> improvements;
+  std::vector<double> thresholds;
+};
+
+/// Compares the largest block of methods that have scores on the same tasks, and adds to `notes`
+/// what that leaves out.
+Comparison compare(const Study& study, std::vector<std::string>& notes);
+
+}  // namespace harl::report

@@ -1,0 +1,157 @@
+// From run folders to a page: the order of the work, and of the page's parts.
+#include <algorithm>
+
+#include <nlohmann/json.hpp>
+
+#include "harl/core/errors.hpp"
+#include "harl/core/text.hpp"
+#include "runners/logging/console.hpp"
+#include "runners/report/escape.hpp"
+#include "runners/report/marl_eval.hpp"
+#include "runners/report/page.hpp"
+#include "runners/report/request.hpp"
+#include "runners/report/tables.hpp"
+
+namespace harl::report {
+namespace {
+
+std::vector<Run> load_runs(const Request& request, std::vector<std::string>& notes) {
+  std::vector<Run> runs = find_runs(request.places, notes);
+  int number = 0;
+  for (Run& run : runs) {
+    ++number;
+    read_run(run, request.metric);
+    if (!run.readable || !(run.finished || request.include_unfinished)) continue;
+    if (request.episodes > 0) {
+      log_info(text("evaluating {} of {}: {}", number, runs.size(), in_quotes(run.name)));
+    }
+    score_run(run, request);
+  }
+  // Only now, since scoring loads any plugins that declare options.
+  for (Run& run : runs) {
+    if (run.readable) resolve_options(run);
+  }
+  return runs;
+}
+
+std::string summary_of(const Study& study) {
+  int64_t counting = 0;
+  int64_t others = std::ssize(study.left_out);
+  for (const Group& group : study.groups) {
+    counting += std::ssize(group.runs);
+    others += std::ssize(group.unfinished);
+  }
+  return text("{} of {} on {}{}.", counted(counting, "run"),
+              counted(std::ssize(study.methods), "method"),
+              counted(std::ssize(study.tasks), "task"),
+              others > 0 ? text(", and {} not counted", others) : "");
+}
+
+std::string scoring_of(const Request& request) {
+  if (request.episodes == 0) return "A run's score is the last evaluation that it logged.";
+  std::vector<std::string> changes;
+  for (const Setting& setting : request.overrides) {
+    const Json& value = *setting.value;
+    changes.push_back(text("{}={}", setting.key,
+                           value.is_string() ? value.get<std::string>() : json_text(value)));
+  }
+  return text(
+      "A run's score is its mean {} over {}, played greedily by its latest weights. No evaluation "
+      "in training saw these episodes.{}",
+      request.metric, counted(request.episodes, "fresh episode"),
+      changes.empty() ? "" : text(" They were played with {}.", join(changes)));
+}
+
+void add_results(Page& page, const Study& study) {
+  for (const Against against : {Against::kSteps, Against::kSeconds}) {
+    const Figure curves = curves_figure(study, against);
+    if (curves.panels.empty()) continue;
+    page.section(against == Against::kSteps ? "Learning curves" : "Wall-clock time");
+    page.add({curves});
+  }
+  const Table scores = final_table(study);
+  if (scores.rows.empty()) return;
+  page.section("Final scores");
+  page.paragraph(scoring_of(study.request));
+  page.add({final_figure(study)});
+  page.add(scores);
+}
+
+void add_comparison(Page& page, const Study& study, const Comparison& comparison) {
+  if (comparison.standings.empty()) return;
+  std::vector<std::string> tasks(comparison.tasks.size());
+  std::ranges::transform(comparison.tasks, tasks.begin(),
+                         [&](int task) { return study.tasks[task].label; });
+  page.section("Across tasks");
+  page.paragraph(text(
+      "Over {}: {}. On each task, final scores are normalised so that 0 is the lowest and 1 the "
+      "highest result of any counted run, among its logged evaluations and its final score. They "
+      "therefore change with the runs in the report.",
+      counted(std::ssize(tasks), "task"), join(tasks)));
+  page.add({aggregates_figure(study, comparison)});
+  page.add(aggregates_table(study, comparison));
+  page.add({improvement_figure(study, comparison), profile_figure(study, comparison)});
+  page.add(improvement_table(study, comparison));
+}
+
+void add_clips(Page& page, const Study& study, const std::vector<Clip>& clips) {
+  if (clips.empty()) return;
+  page.section("Clips");
+  page.paragraph("Each is from the seed with the median score, among those that have a clip.");
+  for (int task = 0; task < std::ssize(study.tasks); ++task) {
+    page.add(study.tasks[task].label, std::ranges::equal_range(clips, task, {}, &Clip::task));
+  }
+}
+
+void add_setup(Page& page, const Study& study) {
+  page.section("Tasks");
+  page.add(tasks_table(study));
+  page.section("Options");
+  const Table options = options_table(study);
+  if (options.rows.empty()) page.paragraph("No option but the seed differs between the runs.");
+  page.add(options);
+  page.section("Runs");
+  page.add(runs_table(study));
+}
+
+}  // namespace
+
+void write_report(const Request& request) {
+  check_output(request.page);
+  std::vector<std::string> notes;
+  const Study study = make_study(load_runs(request, notes), request);
+  std::ranges::move(caveats(study), std::back_inserter(notes));
+  const Comparison comparison = compare(study, notes);
+  const std::vector<Clip> clips = gather_clips(study, notes);
+  std::vector<std::string> file_notes;
+  const std::string marl_eval = marl_eval_json(study, file_notes);
+
+  std::vector<std::string> methods(study.methods.size());
+  std::ranges::transform(study.methods, methods.begin(), &Method::label);
+  Page page(methods, folder_beside(request.page).filename().string());
+  if (!notes.empty()) {
+    page.section("Caveats");
+    page.list(notes);
+  }
+  add_results(page, study);
+  add_comparison(page, study, comparison);
+  add_clips(page, study, clips);
+  add_setup(page, study);
+
+  page.section("Data");
+  const Table wide = final_wide_table(study);
+  page.attach("Final scores with a column for each method",
+              {{"final-wide.csv", wide.csv()}, {"final-wide.tex", wide.latex()}});
+  page.attach("Every seed's curve", {{"curves.csv", curves_table(study).csv()}});
+  page.attach("The performance profiles",
+              {{"profiles.csv", profile_table(study, comparison).csv()}});
+  page.attach("For marl-eval", {{"marl-eval.json", marl_eval}});
+  if (!file_notes.empty()) page.list(file_notes);
+
+  write_output(request.page, page.html(request.title, summary_of(study)), page.files());
+  std::ranges::move(file_notes, std::back_inserter(notes));
+  for (const std::string& note : notes) log_warning(to_bytes(characters(note)));
+  log_info(summary_of(study));
+}
+
+}  // namespace harl::report

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "harl/core/settings.hpp"
+
+namespace harl::report {
+
+/// What the shading around a learning curve shows.
+enum class Band { kInterval, kDeviation, kRange };
+
+/// What a user asks of a report.
+struct Request {
+  /// Run folders, or folders to search for them.
+  std::vector<std::filesystem::path> places;
+  std::filesystem::path page;
+  std::string title = "Results";
+  /// A figure of an evaluation, such as "return" or "win_rate".
+  std::string metric = "return";
+  /// For each final score. With none, the last logged evaluation is the score.
+  int episodes = 100;
+  Band band = Band::kInterval;
+  /// Options that tell methods apart, beyond those that change what is learnt.
+  std::vector<std::string> group_by;
+  bool include_unfinished = false;
+  /// They come after each run's config when its weights play.
+  Settings overrides;
+};
+
+/// Writes the page and the folder beside it. Runs that are faulty are told of on the page; a bad
+/// request, or one without any usable run, is a ConfigError.
+void write_report(const Request& request);
+
+}  // namespace harl::report

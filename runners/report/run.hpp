@@ -1,0 +1,88 @@
+// What a report knows of one run folder, ours or HARL's.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <exception>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runners/report/request.hpp"
+
+namespace harl::report {
+
+/// Values as text, by bare name. The parts of an object are apart, as "kwargs.size".
+using OptionValues = std::map<std::string, std::string>;
+
+struct LoggedPoint {
+  double steps;
+  /// NaN where the log has no times.
+  double seconds;
+  double value;
+};
+
+struct Run {
+  /// The error's message without the folder's path, which a page's readers need not learn.
+  std::string describe(const std::exception& error) const;
+  /// Adds the remark "WHAT: ERROR".
+  void remark_on(const std::string& what, const std::exception& error);
+
+  std::filesystem::path folder;
+  /// The path from the folder that holds all of the report's runs.
+  std::string name;
+  /// False if the config is unreadable. Then only the name and the remarks mean anything.
+  bool readable = false;
+  bool from_harl = false;
+  std::string algorithm;
+  std::string environment;
+  int64_t seed = 0;
+
+  /// The environment's options that have an effect, and those of them that are not defaults.
+  OptionValues task_options;
+  OptionValues changed_task_options;
+  /// All others.
+  OptionValues options;
+  /// These three are empty where nothing records them.
+  std::string task_name;
+  std::string return_is;
+  std::string hardware;
+
+  std::string status = "damaged";
+  bool finished = false;
+  double steps = NAN;
+  double seconds = NAN;
+  /// In increasing order of steps.
+  std::vector<LoggedPoint> curve;
+  /// Whether the curve is of training episodes, for want of evaluations.
+  bool curve_is_training = false;
+  std::optional<double> score;
+  bool score_is_fresh = false;
+
+  /// What a reader should know. Each is a sentence without its full stop.
+  std::vector<std::string> remarks;
+};
+
+/// The runs at or below the places, each once and in the order of their paths, with only `folder`
+/// and `name` set. A place without any is a ConfigError. Unreadable folders are added to `notes`.
+std::vector<Run> find_runs(const std::vector<std::filesystem::path>& places,
+                           std::vector<std::string>& notes);
+
+/// Reads who the run is, how it ended and its curve. It runs no code that the folder names.
+void read_run(Run& run, const std::string& metric);
+
+/// The settings under which a run's weights play. See `SavedPolicy`.
+Settings playing_settings(const Request& request);
+
+/// Plays fresh episodes, or else takes the last logged evaluation and says why.
+void score_run(Run& run, const Request& request);
+
+/// Fills in the options, with the defaults of those that the config leaves out.
+void resolve_options(Run& run);
+
+/// Whether an option can change what a run learns, and so tells methods apart.
+bool changes_learning(const std::string& option);
+
+}  // namespace harl::report

@@ -1,0 +1,112 @@
+#include "runners/report/study.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <set>
+#include <tuple>
+
+#include "harl/core/text.hpp"
+#include "runners/report/escape.hpp"
+
+namespace harl::report {
+
+double Task::normalised(double score) const {
+  return highest > lowest ? (score - lowest) / (highest - lowest) : 0;
+}
+
+std::vector<double> Group::scores() const {
+  std::vector<double> found;
+  for (const Run& run : runs) {
+    if (run.score) found.push_back(*run.score);
+  }
+  return found;
+}
+
+std::vector<const Run*> Group::curve_runs() const {
+  std::vector<const Run*> evaluated;
+  std::vector<const Run*> others;
+  for (const Run& run : runs) {
+    if (!run.curve.empty()) (run.curve_is_training ? others : evaluated).push_back(&run);
+  }
+  return evaluated.empty() ? others : evaluated;
+}
+
+const Group* Study::find(int task, int method) const {
+  const auto found = std::ranges::find(groups, std::pair(task, method), [](const Group& group) {
+    return std::pair(group.task, group.method);
+  });
+  return found == groups.end() ? nullptr : &*found;
+}
+
+Block Study::largest_block(const std::function<bool(const Group&)>& usable) const {
+  std::map<int, std::vector<int>> tasks_of;
+  for (const Group& group : groups) {
+    if (usable(group)) tasks_of[group.method].push_back(group.task);
+  }
+  // The tasks that one method has, that two share, or that all share.
+  std::set<std::vector<int>> candidates;
+  const auto shared = [](const std::vector<int>& a, const std::vector<int>& b) {
+    std::vector<int> both;
+    std::ranges::set_intersection(a, b, std::back_inserter(both));
+    return both;
+  };
+  std::vector<int> everyones = tasks_of.empty() ? std::vector<int>() : tasks_of.begin()->second;
+  for (const auto& [method, own] : tasks_of) {
+    everyones = shared(everyones, own);
+    for (const auto& [rival, theirs] : tasks_of) candidates.insert(shared(own, theirs));
+  }
+  candidates.insert(everyones);
+  candidates.erase(std::vector<int>());
+
+  const auto merit = [](const Block& block) {
+    return std::tuple(block.methods.size() > 1, block.methods.size() * block.tasks.size(),
+                      block.tasks.size());
+  };
+  Block best;
+  for (const std::vector<int>& candidate : candidates) {
+    Block block{candidate};
+    for (const auto& [method, own] : tasks_of) {
+      if (std::ranges::includes(own, candidate)) block.methods.push_back(method);
+    }
+    if (merit(block) > merit(best)) best = std::move(block);
+  }
+  return best;
+}
+
+std::vector<std::string> Study::outside(const Block& block,
+                                        const std::function<bool(const Group&)>& wanted) const {
+  std::vector<std::string> labels;
+  const auto add = [&](const std::vector<int>& inside, int index, const std::string& name) {
+    if (std::ranges::count(inside, index) + std::ranges::count(labels, name) == 0) {
+      labels.push_back(name);
+    }
+  };
+  for (const Group& group : groups) {
+    if (!wanted(group)) continue;
+    add(block.tasks, group.task, tasks[group.task].label);
+    add(block.methods, group.method, methods[group.method].label);
+  }
+  return labels;
+}
+
+std::string Study::label(const Group& group) const {
+  return text("{} on {}", methods[group.method].label, tasks[group.task].label);
+}
+
+std::string Study::metric_label(const Task& task) const {
+  if (request.metric == "return" && task.return_is.starts_with("that of the team")) {
+    return "Team return";
+  }
+  if (request.metric.find('/') != std::string::npos) return request.metric;
+  std::string words = replaced(request.metric, "_", " ");
+  words[0] = std::toupper(static_cast<unsigned char>(words[0]));
+  return words;
+}
+
+std::string some_of(std::span<const std::string> names) {
+  constexpr size_t kMost = 6;
+  if (names.size() <= kMost) return join(names);
+  return text("{} and {} more", join(names.first(kMost - 1)), names.size() - kMost + 1);
+}
+
+}  // namespace harl::report
