@@ -27,7 +27,9 @@ bool is_printable(char32_t letter) {
 
 std::string latex_letter(char32_t letter) {
   std::string bytes = to_bytes({&letter, 1});
-  const auto is_in = [&](std::u32string_view set) { return set.find(letter) != set.npos; };
+  const auto is_in = [&](std::u32string_view set) {
+    return set.find(letter) != std::u32string_view::npos;
+  };
   if (is_in(U"#$%&_{}")) return "\\" + bytes;
   // These would be read as arguments of the line break before them, or join into ligatures.
   if (is_in(U"[]*")) return "{" + bytes + "}";

@@ -125,6 +125,7 @@ def test_methods_are_told_apart_only_by_what_differs_on_one_task(harl):
     assert report.column("aggregates", "runs") == ["4"] * 4
     options = report.table("options")
     differing = {"entropy_coef", "eval_interval", "exp_name", "lr", "torch_threads"}
+    differing |= {"fixed_order", "share_param"}  # MAPPO has defaults of its own.
     assert set(options[0]) == {"task", "method"} | differing
     assert [options[0]["lr"], options[4]["lr"]] == ["0.002", "0.003"]
     assert options[0]["torch_threads"] == "1, 2"

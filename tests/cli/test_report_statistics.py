@@ -42,7 +42,8 @@ def test_statistics_agree_with_rliable(harl, name):
     for row in aggregates:
         recorded = case["aggregates"][row["method"].lower()]
         for key, theirs in zip(RLIABLE["aggregates"], recorded, strict=True):
-            check(estimate(row, key), theirs, 0.01)
+            # With one decimal and five runs, the median moves in steps of 0.02.
+            check(estimate(row, key), theirs, 0.02 if name == "ties" else 0.005)
 
     improvements = report.table("improvement")
     assert len(improvements) == 3
