@@ -11,6 +11,8 @@
 #include "runners/code_consent.hpp"
 #include "runners/interrupts.hpp"
 #include "runners/logging/console.hpp"
+#include "runners/ranks/shards.hpp"
+#include "runners/ranks/world.hpp"
 #include "runners/resume_rules.hpp"
 #include "runners/run_options.hpp"
 #include "runners/storage/checkpoints.hpp"
@@ -74,10 +76,10 @@ TrainingRun::Schedule::Schedule(const Config& config)
   folder_name(config[run::kExpName], run::kExpName.path());
 }
 
-TrainingRun::TrainingRun(const Settings& settings)
+TrainingRun::TrainingRun(const Settings& settings, const Ranks& ranks)
     : experiment_(is_saved_config(settings) ? with_consent_to_code(settings) : settings),
       schedule_(experiment_.config()),
-      trainer_(experiment_),
+      trainer_(experiment_, ranks),
       train_return_(NAN),
       eval_return_(NAN),
       best_return_(NAN) {}
@@ -98,10 +100,12 @@ fs::path TrainingRun::default_folder() const {
          config[run::kExpName] / text("seed-{:05}-{}", experiment_.seed(), local_time());
 }
 
-bool TrainingRun::restore(const RunFolder& folder) {
-  const std::optional<LoadedCheckpoint> loaded =
-      Checkpoints(folder.path() / "checkpoints").load_newest();
+bool TrainingRun::restore(const fs::path& folder) {
+  std::optional<LoadedCheckpoint> loaded = Checkpoints(folder / "checkpoints").load_newest();
+  const Ranks& ranks = trainer_.compute().ranks;
+  require_same_on_all(ranks, loaded ? loaded->file.filename() : "", "newest checkpoint");
   if (!loaded) return false;
+  keep_shard(loaded->state, ranks.shard_of(experiment_.config()[run::kEnvs]));
   for (const std::string& damage : loaded->damage) log_warning(damage + "; using an earlier one");
   try {
     serialize(Archive::restoring_from(loaded->state));
@@ -132,13 +136,15 @@ Json TrainingRun::run(const RunFolder& folder) {
   try {
     write_json(folder.path() / "config.json", experiment_.resolved());
     fs::remove(summary_file);  // It would outlast a kill, and tell of an earlier end.
-    train(folder);
+    Output output{folder, RunLog(folder.path(), log_lengths_)};
+    train(&output);
   } catch (const std::exception& error) {
     const std::string message = text("{} (after {} updates, {} steps)", error.what(),
                                      trainer_.iteration(), trainer_.env_steps());
     Json failed = summary("failed");
     failed["error"] = message;
-    if (dynamic_cast<const EnvironmentFailure*>(&error) == nullptr) {
+    if (dynamic_cast<const EnvironmentFailure*>(&error) == nullptr ||
+        trainer_.compute().ranks.size() > 1) {
       failed["weights_sha256"] = nullptr;  // They are halfway through an update, and not saved.
     }
     try {
@@ -175,19 +181,25 @@ double TrainingRun::seconds() const {
 void TrainingRun::announce(const RunFolder& folder) {
   const Compute& compute = trainer_.compute();
   if (!compute.notice.empty()) log_info(compute.notice);
-  log_info(text("{} on {} {}, seed {}: {} backend on {}, {} threads",
-                experiment_.config()[run::kAlgo], experiment_.config()[run::kEnv],
-                experiment_.task().name, experiment_.seed(), trainer_.backend(), compute.device,
-                compute.pool.threads()));
+  log_info(
+      text("{} on {} {}, seed {}: {} backend on {}, {} threads{}", experiment_.config()[run::kAlgo],
+           experiment_.config()[run::kEnv], experiment_.task().name, experiment_.seed(),
+           trainer_.backend(), compute.device, compute.pool.threads(),
+           compute.ranks.size() > 1 ? text(" on each of {} ranks", compute.ranks.size()) : ""));
   log_info("the return is " + describe_return(trainer_.roster()));
   log_info(text("run folder: {}", folder.path().string()));
   if (trainer_.iteration() > 0) log_info(text("resuming at step {}", trainer_.env_steps()));
 }
 
-void TrainingRun::train(const RunFolder& folder) {
-  RunLog log(folder.path(), log_lengths_);
+void TrainingRun::follow() {
+  start_ = Clock::now();
+  train(nullptr);
+}
+
+void TrainingRun::train(Output* output) {
+  const Ranks& ranks = trainer_.compute().ranks;
   // After a restore this rewrites what a kill may have left behind the checkpoint.
-  save(folder, log);
+  save(output);
   Clock::time_point saved = Clock::now();
   ProgressLine progress(trainer_.env_steps(), trainer_.total_env_steps());
   for (bool stopping = finished() || paused(); !stopping;) {
@@ -195,22 +207,31 @@ void TrainingRun::train(const RunFolder& folder) {
     try {
       figures = report(trainer_.iterate());
     } catch (const EnvironmentFailure&) {
-      save(folder, log);  // Environments run only between updates, so the learner is whole.
+      if (ranks.size() > 1) throw;  // The others know nothing of it, and would not join in saving.
+      save(output);  // Environments run only between updates, so the learner is whole.
       log_info(text("saved at step {}; `harl resume` carries on", trainer_.env_steps()));
       throw;
     }
-    if (!figures.empty()) {
-      const PhaseTimes::Timer timer(trainer_.times(), PhaseTimes::kSaving);
-      log.write(trainer_.env_steps(), seconds(), figures);
+    if (output) {
+      write(*output, figures);
+      progress.update(trainer_.env_steps(), progress_note());
     }
-    progress.update(trainer_.env_steps(), progress_note());
-    stopping = finished() || paused() || pending_interrupt() != 0;
-    if (stopping || trainer_.iteration() % schedule_.checkpoint_interval == 0 ||
-        Clock::now() - saved >= schedule_.checkpoint_period) {
-      save(folder, log);
+    // Clocks and signals differ between ranks, and all must stop and save together.
+    std::array<double, 2> votes = {paused() || pending_interrupt() != 0 ? 1.0 : 0.0,
+                                   Clock::now() - saved >= schedule_.checkpoint_period ? 1.0 : 0.0};
+    ranks.sum_in_place(votes);
+    stopping = finished() || votes[0] > 0;
+    if (stopping || votes[1] > 0 || trainer_.iteration() % schedule_.checkpoint_interval == 0) {
+      save(output);
       saved = Clock::now();
     }
   }
+}
+
+void TrainingRun::write(Output& output, const Figures& figures) {
+  if (figures.empty()) return;
+  const PhaseTimes::Timer timer(trainer_.times(), PhaseTimes::kSaving);
+  output.log.write(trainer_.env_steps(), seconds(), figures);
 }
 
 Figures TrainingRun::report(const Figures& update) {
@@ -246,16 +267,19 @@ std::string TrainingRun::progress_note() const {
   return note;
 }
 
-void TrainingRun::save(const RunFolder& folder, RunLog& log) {
+void TrainingRun::save(Output* output) {
   const PhaseTimes::Timer timer(trainer_.times(), PhaseTimes::kSaving);
   const StoredArrays weights = trainer_.weights();
   require_finite(weights);
-  log_lengths_ = log.sync();
+  if (output) log_lengths_ = output->log.sync();
   earlier_seconds_ = seconds();
   start_ = Clock::now();
 
   StoredArrays state;
   serialize(Archive::saving_to(state));
+  join_shards(state, trainer_.compute().ranks);
+  if (!output) return;
+  const RunFolder& folder = output->folder;
   for (const auto& [name, array] : best_weights_) state[std::string(kBestPrefix) + name] = array;
   Checkpoints(folder.path() / "checkpoints")
       .save(trainer_.env_steps(), state, schedule_.checkpoints_kept);
@@ -296,6 +320,7 @@ Json TrainingRun::summary(const std::string& status) {
           {"backend", trainer_.backend()},
           {"instruction_set", instruction_set()},
           {"threads", trainer_.compute().pool.threads()},
+          {"ranks", trainer_.compute().ranks.size()},
           {"time", phases}};
 }
 

@@ -16,7 +16,7 @@ namespace harl {
 class TrainingRun {
  public:
   /// Sets everything up and checks it, and writes nothing. Any fault is a ConfigError.
-  explicit TrainingRun(const Settings& settings);
+  explicit TrainingRun(const Settings& settings, const Ranks& ranks = Ranks::alone());
 
   const Experiment& experiment() const { return experiment_; }
   Trainer& trainer() { return trainer_; }
@@ -27,7 +27,8 @@ class TrainingRun {
   std::filesystem::path default_folder() const;
 
   /// Goes back to the newest checkpoint that is whole. Returns false if there has been none.
-  bool restore(const RunFolder& folder);
+  bool restore(const std::filesystem::path& folder);
+  bool restore(const RunFolder& folder) { return restore(folder.path()); }
 
   /// Has `run` stop as a signal would, once `due(env_steps, seconds)` holds. No schedule changes.
   void pause_when(std::function<bool(int64_t, double)> due) { pause_due_ = std::move(due); }
@@ -35,6 +36,8 @@ class TrainingRun {
   /// Trains until the end, or until a signal asks it to stop, and returns the summary that it has
   /// written. If the run fails, the summary says so, the checkpoints stay, and the error is thrown.
   Json run(const RunFolder& folder);
+  /// What every rank but the first does meanwhile. It writes nothing.
+  void follow();
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -50,15 +53,23 @@ class TrainingRun {
     std::optional<double> stop_return;
   };
 
+  /// Where the first rank writes.
+  struct Output {
+    const RunFolder& folder;
+    RunLog log;
+  };
+
   bool finished() const;
   bool paused() const { return pause_due_ && pause_due_(trainer_.env_steps(), seconds()); }
   double seconds() const;
   void announce(const RunFolder& folder);
-  void train(const RunFolder& folder);
+  /// `output` is null on the other ranks.
+  void train(Output* output);
+  void write(Output& output, const Figures& figures);
   /// The figures that are due after an update, given the update's own.
   Figures report(const Figures& update);
   std::string progress_note() const;
-  void save(const RunFolder& folder, RunLog& log);
+  void save(Output* output);
   void serialize(const Archive& archive);
   Json summary(const std::string& status);
 
