@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "harl/kernels/copy_rows.hpp"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "harl/kernels/elementwise.cpp"
 #include <hwy/foreach_target.h>
@@ -41,6 +43,17 @@ void scale_all(ConstMatrix in, const float* factors, Matrix out) {
   }
 }
 
+void copy_all(const float* const* rows, Matrix out) {
+  const int whole = out.cols / kLanes * kLanes;
+  for (int row = 0; row < out.rows; ++row) {
+    for (int col = 0; col < whole; col += kLanes) store(load(rows[row] + col), out[row] + col);
+    for (int col = whole; col < padded(out.cols); col += kLanes) {
+      store(col < out.cols ? hn::LoadN(Tag(), rows[row] + col, out.cols - col) : all(0),
+            out[row] + col);
+    }
+  }
+}
+
 template <int kVectors>
 HWY_INLINE void add_columns(ConstMatrix rows, int col, float* sums) {
   std::array<Vector, kVectors> totals;
@@ -69,6 +82,7 @@ HWY_EXPORT(exp_all);
 HWY_EXPORT(log_all);
 HWY_EXPORT(scale_all);
 HWY_EXPORT(add_all);
+HWY_EXPORT(copy_all);
 
 void exponentiate(std::span<float> values) { HWY_DYNAMIC_DISPATCH(exp_all)(values); }
 
@@ -77,6 +91,8 @@ void take_logarithms(std::span<float> values) { HWY_DYNAMIC_DISPATCH(log_all)(va
 void scale_rows(ConstMatrix in, const float* factors, Matrix out) {
   HWY_DYNAMIC_DISPATCH(scale_all)(in, factors, out);
 }
+
+void copy_rows(const float* const* rows, Matrix out) { HWY_DYNAMIC_DISPATCH(copy_all)(rows, out); }
 
 void add_rows(ConstMatrix rows, float* sums) { HWY_DYNAMIC_DISPATCH(add_all)(rows, sums); }
 

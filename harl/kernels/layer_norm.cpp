@@ -1,7 +1,7 @@
 #include "harl/kernels/layer_norm.hpp"
 
+#include <algorithm>
 #include <array>
-#include <cmath>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "harl/kernels/layer_norm.cpp"
@@ -47,116 +47,140 @@ HWY_INLINE Vector times_slope(Vector change, Vector normalized, RowMoments momen
   return change;
 }
 
-/// Calls `visit(row, col, within)` for each vector of `kRows` rows, which go together so that their
-/// sums overlap in time. `within` zeroes the lanes past the width.
-template <int kRows, class Visit>
+/// Calls `visit(col, within)` for each vector of a row. `within` zeroes the lanes past the width.
+template <class Visit>
 HWY_INLINE void for_each_vector(int width, const Visit& visit) {
+  const auto whole = [](Vector x) HWY_ATTR { return x; };
   int col = 0;
-  for (; col + kLanes <= width; col += kLanes) {
-    HWY_UNROLL(4) for (int row = 0; row < kRows; ++row) {
-      visit(row, col, [](Vector x) HWY_ATTR { return x; });
-    }
+  for (; col + 4 * kLanes <= width; col += 4 * kLanes) {
+    HWY_UNROLL(4) for (int part = 0; part < 4; ++part) visit(col + part * kLanes, whole);
   }
+  for (; col + kLanes <= width; col += kLanes) visit(col, whole);
   if (col == width) return;
   const auto inside = hn::FirstN(Tag(), width - col);
-  HWY_UNROLL(4) for (int row = 0; row < kRows; ++row) {
-    visit(row, col, [inside](Vector x) HWY_ATTR { return hn::IfThenElseZero(inside, x); });
+  visit(col, [inside](Vector x) HWY_ATTR { return hn::IfThenElseZero(inside, x); });
+}
+
+/// A number for each row of a group. Rows go in groups of as many as a vector has lanes, so that
+/// one operation does the division and the root of all of them.
+using PerRow = std::array<float, kLanes>;
+
+/// Two sums over each row of a group, before their lanes are added up.
+struct RowSums {
+  explicit RowSums(int rows) {
+    for (int row = rows; row < kLanes; ++row) first[row] = second[row] = all(0);
   }
-}
 
-template <int kRows>
-HWY_INLINE std::array<Vector, kRows> zeros() {
-  std::array<Vector, kRows> vectors;
-  HWY_UNROLL(4) for (int row = 0; row < kRows; ++row) vectors[row] = all(0);
-  return vectors;
-}
+  std::array<Vector, kLanes> first;
+  std::array<Vector, kLanes> second;
+};
 
-template <Activation kActivation, int kRows>
+template <Activation kActivation>
 HWY_FLATTEN void forward_rows(ConstMatrix in, Matrix out, RowMoments* moments) {
-  const float per_element = 1.0F / out.cols;
-  std::array<Vector, kRows> mean = zeros<kRows>();
-  for_each_vector<kRows>(out.cols, [&](int row, int col, auto within) HWY_ATTR {
-    const Vector a = within(activate<kActivation>(load(in[row] + col)));
-    store(a, out[row] + col);
-    mean[row] += a;
-  });
-  HWY_UNROLL(4) for (int row = 0; row < kRows; ++row) {
-    moments[row].mean = total(mean[row]) * per_element;
-    mean[row] = all(moments[row].mean);
+  // Moments about the row's first element need one pass, and cannot cancel as those about 0 can.
+  RowSums sums(out.rows);
+  PerRow origins{};
+  for (int row = 0; row < out.rows; ++row) {
+    const float* from = in[row];
+    float* to = out[row];
+    const Vector origin = activate<kActivation>(all(from[0]));
+    Vector sum = all(0);
+    Vector squares = all(0);
+    for_each_vector(out.cols, [&](int col, auto within) HWY_ATTR {
+      const Vector a = activate<kActivation>(within(load(from + col)));
+      store(a, to + col);
+      const Vector shifted = within(a - origin);
+      sum += shifted;
+      squares = hn::MulAdd(shifted, shifted, squares);
+    });
+    origins[row] = hn::GetLane(origin);
+    sums.first[row] = sum;
+    sums.second[row] = squares;
   }
-  std::array<Vector, kRows> scale = zeros<kRows>();
-  for_each_vector<kRows>(out.cols, [&](int row, int col, auto within) HWY_ATTR {
-    const Vector centred = within(load(out[row] + col) - mean[row]);
-    scale[row] = hn::MulAdd(centred, centred, scale[row]);
-  });
-  HWY_UNROLL(4) for (int row = 0; row < kRows; ++row) {
-    const float variance = total(scale[row]) * per_element;
-    moments[row].inverse_deviation = 1 / std::sqrt(variance + kLayerNormEpsilon);
-    scale[row] = all(moments[row].inverse_deviation);
+  const Vector per_element = all(1.0F / out.cols);
+  const Vector offset = totals(sums.first) * per_element;
+  const Vector variance = hn::NegMulAdd(offset, offset, totals(sums.second) * per_element);
+  PerRow means;
+  PerRow scales;
+  store(hn::MulAdd(totals(sums.first), per_element, load(origins.data())), means.data());
+  store(all(1) / hn::Sqrt(hn::Abs(variance) + all(kLayerNormEpsilon)), scales.data());
+  for (int row = 0; row < out.rows; ++row) {
+    moments[row] = {means[row], scales[row]};
+    float* to = out[row];
+    const Vector mean = all(means[row]);
+    const Vector scale = all(scales[row]);
+    for_each_vector(out.cols, [&](int col, auto within) HWY_ATTR {
+      store(within((load(to + col) - mean) * scale), to + col);
+    });
   }
-  for_each_vector<kRows>(out.cols, [&](int row, int col, auto within) HWY_ATTR {
-    store(within((load(out[row] + col) - mean[row]) * scale[row]), out[row] + col);
-  });
 }
 
 /// The normalisation's Jacobian is symmetric, so the two directions differ only in which side of it
 /// the activation's slope stands on.
-template <Activation kActivation, int kRows, bool kBackward>
+template <Activation kActivation, bool kBackward>
 HWY_FLATTEN void differentiate_rows(ConstMatrix saved, Matrix change, const RowMoments* stored) {
-  const float per_element = 1.0F / change.cols;
-  std::array<RowMoments, kRows> moments;
-  HWY_UNROLL(4) for (int row = 0; row < kRows; ++row) moments[row] = stored[row];
-  const auto incoming = [&](int row, int col, Vector normalized) HWY_ATTR {
-    const Vector x = load(change[row] + col);
-    return kBackward ? x : times_slope<kActivation>(x, normalized, moments[row]);
+  const auto incoming = [](Vector x, Vector normalized, RowMoments moments) HWY_ATTR {
+    return kBackward ? x : times_slope<kActivation>(x, normalized, moments);
   };
-  std::array<Vector, kRows> mean = zeros<kRows>();
-  std::array<Vector, kRows> along = zeros<kRows>();
-  for_each_vector<kRows>(change.cols, [&](int row, int col, auto within) HWY_ATTR {
-    const Vector normalized = load(saved[row] + col);
-    const Vector x = within(incoming(row, col, normalized));
-    mean[row] += x;
-    along[row] = hn::MulAdd(x, normalized, along[row]);
-  });
-  HWY_UNROLL(4) for (int row = 0; row < kRows; ++row) {
-    mean[row] = all(total(mean[row]) * per_element);
-    along[row] = all(total(along[row]) * per_element);
+  RowSums sums(change.rows);
+  for (int row = 0; row < change.rows; ++row) {
+    const RowMoments moments = stored[row];
+    Vector sum = all(0);
+    Vector along = all(0);
+    for_each_vector(change.cols, [&](int col, auto within) HWY_ATTR {
+      const Vector normalized = load(saved[row] + col);
+      const Vector x = within(incoming(load(change[row] + col), normalized, moments));
+      sum += x;
+      along = hn::MulAdd(x, normalized, along);
+    });
+    sums.first[row] = sum;
+    sums.second[row] = along;
   }
-  for_each_vector<kRows>(change.cols, [&](int row, int col, auto within) HWY_ATTR {
-    const Vector normalized = load(saved[row] + col);
-    const Vector x =
-        hn::NegMulAdd(normalized, along[row], incoming(row, col, normalized) - mean[row]) *
-        all(moments[row].inverse_deviation);
-    store(within(kBackward ? times_slope<kActivation>(x, normalized, moments[row]) : x),
-          change[row] + col);
-  });
+  PerRow means;
+  PerRow alongs;
+  store(totals(sums.first) * all(1.0F / change.cols), means.data());
+  store(totals(sums.second) * all(1.0F / change.cols), alongs.data());
+  for (int row = 0; row < change.rows; ++row) {
+    const RowMoments moments = stored[row];
+    const float* kept = saved[row];
+    float* to = change[row];
+    const Vector scale = all(moments.inverse_deviation);
+    const Vector mean = all(means[row] * moments.inverse_deviation);
+    const Vector along = all(alongs[row] * moments.inverse_deviation);
+    for_each_vector(change.cols, [&](int col, auto within) HWY_ATTR {
+      const Vector normalized = load(kept + col);
+      const Vector x =
+          hn::NegMulAdd(normalized, along,
+                        hn::MulSub(incoming(load(to + col), normalized, moments), scale, mean));
+      store(within(kBackward ? times_slope<kActivation>(x, normalized, moments) : x), to + col);
+    });
+  }
 }
 
-/// Calls `visit.operator()<activation, rows>(first_row)` on groups of four rows, then on single
-/// ones.
+/// Calls `visit.operator()<activation>(first_row, rows)` on each group.
 template <Activation kActivation = Activation::kSelu, class Visit>
 void for_each_group(Activation activation, int rows, const Visit& visit) {
   if constexpr (kActivation != Activation::kNone) {
     constexpr auto kPrevious = static_cast<Activation>(static_cast<int>(kActivation) - 1);
     if (activation != kActivation) return for_each_group<kPrevious>(activation, rows, visit);
   }
-  int row = 0;
-  for (; row + 4 <= rows; row += 4) visit.template operator()<kActivation, 4>(row);
-  for (; row < rows; ++row) visit.template operator()<kActivation, 1>(row);
+  for (int row = 0; row < rows; row += kLanes) {
+    visit.template operator()<kActivation>(row, std::min(kLanes, rows - row));
+  }
 }
 
 void forward(ConstMatrix input, const NormalizedRows& out) {
-  for_each_group(out.activation, input.rows, [&]<Activation kActivation, int kRows>(int row) {
-    forward_rows<kActivation, kRows>(input.row_block(row, kRows), out.rows.row_block(row, kRows),
-                                     out.moments + row);
+  for_each_group(out.activation, input.rows, [&]<Activation kActivation>(int row, int rows) {
+    forward_rows<kActivation>(input.row_block(row, rows), out.rows.row_block(row, rows),
+                              out.moments + row);
   });
 }
 
 template <bool kBackward>
 void differentiate(const NormalizedRows& saved, Matrix change) {
-  for_each_group(saved.activation, change.rows, [&]<Activation kActivation, int kRows>(int row) {
-    differentiate_rows<kActivation, kRows, kBackward>(
-        saved.rows.row_block(row, kRows), change.row_block(row, kRows), saved.moments + row);
+  for_each_group(saved.activation, change.rows, [&]<Activation kActivation>(int row, int rows) {
+    differentiate_rows<kActivation, kBackward>(saved.rows.row_block(row, rows),
+                                               change.row_block(row, rows), saved.moments + row);
   });
 }
 

@@ -91,6 +91,44 @@ void multiply_all(const Product& whole) {
   }
 }
 
+constexpr int kMostNarrow = std::min(kLanes, 8);
+
+template <int kRows, int kOutputs>
+HWY_INLINE void dot_rows(ConstMatrix x, const float* weights, const float* bias, Matrix y,
+                         int row) {
+  std::array<std::array<Vector, kOutputs>, kRows> sums;
+  HWY_UNROLL(4) for (int i = 0; i < kRows; ++i) {
+    HWY_UNROLL(8) for (int j = 0; j < kOutputs; ++j) sums[i][j] = all(0);
+  }
+  for (size_t col = 0; col < static_cast<size_t>(x.cols); col += kLanes) {
+    const float* panel = weights + col / kPanelWidth * kPanelWidth * kOutputs + col % kPanelWidth;
+    HWY_UNROLL(8) for (int j = 0; j < kOutputs; ++j) {
+      const Vector right = load(panel + j * kPanelWidth);
+      HWY_UNROLL(4) for (int i = 0; i < kRows; ++i) {
+        sums[i][j] = hn::MulAdd(load(x[row + i] + col), right, sums[i][j]);
+      }
+    }
+  }
+  HWY_UNROLL(4) for (int i = 0; i < kRows; ++i) store(totals(sums[i]) + load(bias), y[row + i]);
+}
+
+template <int kOutputs = kMostNarrow>
+void dot_all(ConstMatrix x, const float* weights, const float* bias, Matrix y) {
+  if constexpr (kOutputs > 1) {
+    if (y.cols < kOutputs) return dot_all<kOutputs - 1>(x, weights, bias, y);
+  }
+  constexpr int kRows = std::clamp(kBlockRows * kBlockVectors / kOutputs, 1, 4);
+  int row = 0;
+  for (; row + kRows <= x.rows; row += kRows) dot_rows<kRows, kOutputs>(x, weights, bias, y, row);
+  for (; row < x.rows; ++row) dot_rows<1, kOutputs>(x, weights, bias, y, row);
+}
+
+void multiply_few(ConstMatrix x, const float* weights, const float* bias, Matrix y) {
+  dot_all(x, weights, bias, y);
+}
+
+int most_narrow() { return kMostNarrow; }
+
 }  // namespace
 }  // namespace harl::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -99,8 +137,16 @@ HWY_AFTER_NAMESPACE();
 namespace harl {
 
 HWY_EXPORT(multiply_all);
+HWY_EXPORT(multiply_few);
+HWY_EXPORT(most_narrow);
 
 void multiply(const Product& product) { HWY_DYNAMIC_DISPATCH(multiply_all)(product); }
+
+int most_narrow_outputs() { return HWY_DYNAMIC_DISPATCH(most_narrow)(); }
+
+void multiply_narrow(ConstMatrix x, const float* weights, const float* bias, Matrix y) {
+  HWY_DYNAMIC_DISPATCH(multiply_few)(x, weights, bias, y);
+}
 
 }  // namespace harl
 #endif

@@ -2,6 +2,8 @@
 
 #include <cstddef>
 
+#include "harl/kernels/matrix.hpp"
+
 namespace harl {
 
 /// C = start + A B, where A is m x k and B is k x n.
@@ -33,5 +35,13 @@ struct Product {
 };
 
 void multiply(const Product& product);
+
+/// The most outputs that `multiply_narrow` takes.
+int most_narrow_outputs();
+
+/// y = bias + x W', for so few outputs that `multiply` would leave most lanes empty: each is a dot
+/// product along the inputs. W is [input panel][output][16]. It and x are zero past the inputs, to
+/// the end of a vector.
+void multiply_narrow(ConstMatrix x, const float* weights, const float* bias, Matrix y);
 
 }  // namespace harl

@@ -120,6 +120,11 @@ void FusedLinear::forward(ConstMatrix x, Matrix y) const {
   multiply_packed(x, folded_.weights, y, folded_.bias.data(), 0);
 }
 
+void FusedLinear::forward_normalized(ConstMatrix x, Matrix y) const {
+  if (outputs_ > most_narrow_outputs()) return forward(x, y);
+  multiply_narrow(x, backward_weights_.data(), folded_.bias.data(), y);
+}
+
 void FusedLinear::tangent(ConstMatrix x, ConstMatrix dx, Matrix dy) const {
   multiply_packed(x, direction_.weights, dy, direction_.bias.data(), 0);
   if (dx.rows > 0) multiply_packed(dx, folded_.weights, dy, dy.data, dy.stride);

@@ -32,6 +32,8 @@ class FusedLinear {
   void fold_direction(const float* weights, const float* direction);
 
   void forward(ConstMatrix x, Matrix y) const;
+  /// The same for an x that is zero past its width, as normalised rows are. Few outputs go faster.
+  void forward_normalized(ConstMatrix x, Matrix y) const;
   /// The change of y, for a change of the weights and, unless it is empty, one of x.
   void tangent(ConstMatrix x, ConstMatrix dx, Matrix dy) const;
   void input_gradient(ConstMatrix dy, Matrix dx, bool accumulate) const;

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 
+#include "harl/kernels/copy_rows.hpp"
 #include "harl/kernels/elementwise.hpp"
 
 namespace harl {
 
 FusedLayers::FusedLayers(const Architecture& architecture)
     : activation(architecture.activation),
+      input_is_stored(!architecture.normalizes_observations &&
+                      architecture.input.width() == architecture.input.observation.value_count()),
       normalizes_input(architecture.input_norm.weight >= 0),
       hidden_count(static_cast<int>(architecture.hidden.size())),
       gru_count(static_cast<int>(architecture.gru.size())),
@@ -39,11 +42,7 @@ TilePass::TilePass(const FusedLayers& layers, const InputEncoder& encoder, const
       length_(tile.length()),
       input_(scratch.matrix(rows_, layers.linears.front().inputs())),
       hidden_(scratch.array<NormalizedRows>(layers.hidden_count)) {
-  // Stale bits past the width could be denormal, and slow the gradient's product down.
-  for (int row = 0; row < rows_; ++row) {
-    std::fill_n(input_[row] + padded(input_.cols) - kPanelWidth, kPanelWidth, 0.0F);
-  }
-  encoder.write_values(tile, input_);
+  read_input(encoder, tile);
   if (layers.normalizes_input) normalize(Activation::kNone, input_, input_);
 
   features_.rows = input_;
@@ -63,7 +62,22 @@ TilePass::TilePass(const FusedLayers& layers, const InputEncoder& encoder, const
   }
 
   outputs_ = scratch.matrix(rows_, layers.linears.back().outputs());
-  layers.linears.back().forward(features_.rows, outputs_);
+  layers.linears.back().forward_normalized(features_.rows, outputs_);
+}
+
+// Stale bits past the width could be denormal, and slow the gradient's product down.
+void TilePass::read_input(const InputEncoder& encoder, const Tile& tile) {
+  if (layers_.input_is_stored) {
+    const std::span<const float*> rows = scratch_.array<const float*>(rows_);
+    std::ranges::transform(tile.steps, rows.begin(), [&](const Step& step) {
+      return tile.tracks[step.track].obs->values.row(step.t, step.env).data();
+    });
+    return copy_rows(rows.data(), input_);
+  }
+  for (int row = 0; row < rows_; ++row) {
+    std::fill_n(input_[row] + padded(input_.cols) - kPanelWidth, kPanelWidth, 0.0F);
+  }
+  encoder.write_values(tile, input_);
 }
 
 NormalizedRows TilePass::normalize(Activation activation, ConstMatrix input, Matrix out) {

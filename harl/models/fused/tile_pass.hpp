@@ -19,6 +19,8 @@ struct FusedLayers {
   int head() const { return static_cast<int>(linears.size()) - 1; }
 
   Activation activation;
+  /// Whether the input is just the stored observation.
+  bool input_is_stored;
   bool normalizes_input;
   int hidden_count;
   int gru_count;
@@ -48,6 +50,7 @@ class TilePass {
   void backward(ConstMatrix d_outputs, float* folded_gradient);
 
  private:
+  void read_input(const InputEncoder& encoder, const Tile& tile);
   NormalizedRows normalize(Activation activation, ConstMatrix input, Matrix out);
   GruRows make_gru_rows();
   GruRows at_step(const GruRows& rows, int step) const;
