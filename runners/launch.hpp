@@ -1,10 +1,12 @@
 // Starting and resuming runs, for the command line and for runners/api.hpp alike. Each returns the
-// run's summary, with its folder as `run_dir`.
+// run's summary, with its folder as `run_dir`. With several ranks, all call it, and all but the
+// first get null.
 #pragma once
 
 #include <filesystem>
 #include <optional>
 
+#include "harl/core/ranks.hpp"
 #include "harl/core/settings.hpp"
 
 namespace harl {
@@ -18,9 +20,10 @@ struct Launch {
   bool catch_signals = false;
 };
 
-Json start_run(const Settings& settings, const Launch& launch);
+Json start_run(const Settings& settings, const Launch& launch, const Ranks& ranks = Ranks::alone());
 
 /// `changes` come after the folder's config, and may only be those that leave its learning alone.
-Json resume_run(const std::filesystem::path& run_dir, const Settings& changes, bool catch_signals);
+Json resume_run(const std::filesystem::path& run_dir, const Settings& changes, bool catch_signals,
+                const Ranks& ranks = Ranks::alone());
 
 }  // namespace harl

@@ -8,7 +8,6 @@
 #include "harl/core/finite.hpp"
 #include "harl/core/stored_floats.hpp"
 #include "harl/kernels/peak.hpp"
-#include "runners/code_consent.hpp"
 #include "runners/interrupts.hpp"
 #include "runners/logging/console.hpp"
 #include "runners/ranks/shards.hpp"
@@ -77,7 +76,7 @@ TrainingRun::Schedule::Schedule(const Config& config)
 }
 
 TrainingRun::TrainingRun(const Settings& settings, const Ranks& ranks)
-    : experiment_(is_saved_config(settings) ? with_consent_to_code(settings) : settings),
+    : experiment_(settings),
       schedule_(experiment_.config()),
       trainer_(experiment_, ranks),
       train_return_(NAN),

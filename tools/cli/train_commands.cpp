@@ -1,9 +1,12 @@
 // `harl train` and `harl resume`.
+#include <csignal>
+
 #include <nlohmann/json.hpp>
 
 #include "runners/interrupts.hpp"
 #include "runners/launch.hpp"
 #include "runners/logging/console.hpp"
+#include "runners/ranks/world.hpp"
 #include "tools/cli/command.hpp"
 
 namespace harl::cli {
@@ -11,22 +14,31 @@ namespace {
 
 /// Prints a summary or a dry run's config, and returns the exit status.
 int conclude(const Json& result) {
+  if (result.is_null()) return 0;  // The first rank reports.
   print(json_text(result, 2));
   if (result.value("status", "") != "interrupted") return 0;
   log_info(text("interrupted; `harl resume` on {} carries on",
                 in_quotes(result["run_dir"].get<std::string>())));
-  return 128 + pending_interrupt();
+  // The signal may have reached another rank only.
+  return 128 + (pending_interrupt() != 0 ? pending_interrupt() : SIGTERM);
 }
 
 int train(const Arguments& arguments) {
-  return conclude(start_run(config_and_settings(arguments), {.run_dir = arguments.flag("run_dir"),
-                                                             .dry_run = arguments.has("dry_run"),
-                                                             .catch_signals = true}));
+  return with_ranks([&](const Ranks& ranks) {
+    Settings settings;
+    succeed_together(ranks, [&] { settings = config_and_settings(arguments); });
+    const Launch launch{.run_dir = arguments.flag("run_dir"),
+                        .dry_run = arguments.has("dry_run"),
+                        .catch_signals = true};
+    return conclude(start_run(settings, launch, ranks));
+  });
 }
 
 int resume(const Arguments& arguments) {
-  return conclude(resume_run(arguments.require_operand("the run folder"), arguments.settings,
-                             /*catch_signals=*/true));
+  const std::string& run_dir = arguments.require_operand("the run folder");
+  return with_ranks([&](const Ranks& ranks) {
+    return conclude(resume_run(run_dir, arguments.settings, /*catch_signals=*/true, ranks));
+  });
 }
 
 const Registration<Command> train_registration({
