@@ -40,10 +40,10 @@ Json report(const SavedPolicy& policy, const EpisodeStatistics& episodes, Evalua
 }  // namespace
 
 Json evaluate_run(const std::filesystem::path& run_dir, const Settings& overrides,
-                  EvaluationMode mode) {
+                  EvaluationMode mode, StoredArrays* steps) {
   using Weights = SavedPolicy::Weights;
   SavedPolicy policy(run_dir, mode.best ? Weights::kBest : Weights::kLatest, overrides);
-  Json result = report(policy, policy.evaluate(!mode.sampled), mode);
+  Json result = report(policy, policy.evaluate(!mode.sampled, steps), mode);
   for (const std::string& warning : policy.experiment().unused_settings(true)) log_warning(warning);
   return result;
 }

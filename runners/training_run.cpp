@@ -135,7 +135,8 @@ Json TrainingRun::run(const RunFolder& folder) {
   try {
     write_json(folder.path() / "config.json", experiment_.resolved());
     fs::remove(summary_file);  // It would outlast a kill, and tell of an earlier end.
-    Output output{folder, RunLog(folder.path(), log_lengths_)};
+    Output output{folder, RunLog(folder.path(), log_lengths_),
+                  ActionHistograms(experiment_.task(), trainer_.rollout().trajectories)};
     train(&output);
   } catch (const std::exception& error) {
     const std::string message = text("{} (after {} updates, {} steps)", error.what(),
@@ -202,6 +203,7 @@ void TrainingRun::train(Output* output) {
   Clock::time_point saved = Clock::now();
   ProgressLine progress(trainer_.env_steps(), trainer_.total_env_steps());
   for (bool stopping = finished() || paused(); !stopping;) {
+    if (output) output->histograms.begin_rollout();
     Figures figures;
     try {
       figures = report(trainer_.iterate());
@@ -230,7 +232,7 @@ void TrainingRun::train(Output* output) {
 void TrainingRun::write(Output& output, const Figures& figures) {
   if (figures.empty()) return;
   const PhaseTimes::Timer timer(trainer_.times(), PhaseTimes::kSaving);
-  output.log.write(trainer_.env_steps(), seconds(), figures);
+  output.log.write(trainer_.env_steps(), seconds(), figures, output.histograms.count());
 }
 
 Figures TrainingRun::report(const Figures& update) {

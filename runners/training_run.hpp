@@ -57,6 +57,7 @@ class TrainingRun {
   struct Output {
     const RunFolder& folder;
     RunLog log;
+    ActionHistograms histograms;
   };
 
   bool finished() const;

@@ -1,47 +1,17 @@
 // `harl eval`.
 #include <algorithm>
-#include <cmath>
 
-#include <boost/math/distributions/students_t.hpp>
 #include <nlohmann/json.hpp>
 
 #include "harl/core/files.hpp"
-#include "runners/logging/console.hpp"
+#include "runners/evaluation.hpp"
 #include "runners/run_options.hpp"
-#include "runners/saved_policy.hpp"
 #include "tools/cli/command.hpp"
 
 namespace harl::cli {
 namespace {
 
 constexpr int kDefaultEpisodes = 100;
-
-/// The 95% interval of a figure's mean, by Student's t; null for a single episode.
-Json interval(const EpisodeStatistics& episodes, int figure) {
-  if (episodes.count() < 2) return {};
-  const double t = boost::math::quantile(boost::math::students_t(episodes.count() - 1), 0.975);
-  const double reach = t * episodes.deviation(figure) / std::sqrt(episodes.count());
-  return {episodes.mean(figure) - reach, episodes.mean(figure) + reach};
-}
-
-Json report(const SavedPolicy& policy, const EpisodeStatistics& episodes,
-            const Arguments& arguments) {
-  Json figures = Json::object();
-  for (int figure = 0; figure < std::ssize(episodes.names()); ++figure) {
-    figures[episodes.names()[figure]] = {{"mean", episodes.mean(figure)},
-                                         {"std", episodes.deviation(figure)},
-                                         {"ci95", interval(episodes, figure)}};
-  }
-  return {{"task", policy.experiment().task().name},
-          {"weights", arguments.has("best") ? "best" : "latest"},
-          {"actions", arguments.has("sampled") ? "sampled" : "greedy"},
-          {"episodes", episodes.count()},
-          {"return_is", describe_return(policy.roster())},
-          {"return_mean", episodes.mean(0)},
-          {"return_std", episodes.deviation(0)},
-          {"return_ci95", interval(episodes, 0)},
-          {"figures", figures}};
-}
 
 std::string table(const Json& result) {
   const auto word = [&](const char* key) { return result[key].get<std::string>(); };
@@ -87,14 +57,12 @@ int evaluate(const Arguments& arguments) {
     overrides.push_back(Setting::typed(run::kEvalEpisodes.name(), *episodes));
   }
   overrides.insert(overrides.end(), arguments.settings.begin(), arguments.settings.end());
-  using Weights = SavedPolicy::Weights;
-  SavedPolicy policy(arguments.require_operand("the run folder"),
-                     arguments.has("best") ? Weights::kBest : Weights::kLatest, overrides);
   StoredArrays steps;
-  const Json result = report(
-      policy, policy.evaluate(!arguments.has("sampled"), record ? &steps : nullptr), arguments);
+  const Json result =
+      evaluate_run(arguments.require_operand("the run folder"), overrides,
+                   {.best = arguments.has("best"), .sampled = arguments.has("sampled")},
+                   record ? &steps : nullptr);
   if (record) write_file_atomically(*record, to_safetensors(steps));
-  for (const std::string& warning : policy.experiment().unused_settings(true)) log_warning(warning);
   print(arguments.has("json") ? json_text(result, 2) : table(result));
   return 0;
 }
