@@ -7,6 +7,7 @@
 #include <exception>
 
 #include "envs/conformance_player.hpp"
+#include "envs/frame.hpp"
 #include "envs/vector_env.hpp"
 #include "harl/core/function_ref.hpp"
 #include "harl/core/text.hpp"
@@ -58,6 +59,7 @@ class Suite {
     attempt("independent copies", [&] { return check_independence(); });
     attempt("automatic reset", [&] { return check_automatic_reset(); });
     attempt("save and restore", [&] { return check_restoring(); });
+    attempt("drawing", [&] { return check_drawing(); });
     return results_;
   }
 
@@ -219,6 +221,21 @@ class Suite {
       }
     }
     return "";
+  }
+
+  /// An environment that draws nothing passes.
+  std::string check_drawing() const {
+    Player player(make_, seed_);
+    player.start(0);
+    const int last = std::min<int>(kWindow, episodes_[0].size() - 1);
+    for (int step = 0;; ++step) {
+      Frame frame;
+      player.draw(frame);
+      if (const auto fault = frame.fault()) return text("at step {}, {}", step, *fault);
+      if (step == last || (step == 0 && frame.empty())) return "";
+      const std::string difference = compare(player.step(), 0, step + 1);
+      if (!difference.empty()) return "when it is drawn, " + difference;
+    }
   }
 
   EnvironmentFactory make_;

@@ -23,7 +23,7 @@ struct ConformanceResult {
 ///   1. spec
 ///   2. playing, observations, state, finite values, masks, outcomes, episodes end
 ///   3. seeding
-///   4. independent copies, automatic reset, save and restore
+///   4. independent copies, automatic reset, save and restore, drawing
 ///
 /// It costs two whole episodes and some hundreds of steps.
 std::vector<ConformanceResult> check_conformance(const EnvironmentFactory& make, uint64_t seed);

@@ -66,6 +66,7 @@ class Player {
   /// Starts the episode that copy `copy` of a `VectorEnv` would. The actions do not depend on it.
   Digest start(int episode, int copy = 0);
   Digest step();
+  void draw(Frame& frame) { environment_->draw(frame); }
 
   int steps() const { return now_.step; }
   bool ended() const;

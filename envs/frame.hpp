@@ -58,6 +58,8 @@ struct Frame {
     double outline_width = 0;
     /// UTF-8, on one line.
     std::string words;
+    /// Whether a circle leaves a trace of its last second's path.
+    bool trails = false;
   };
 
   /// Something that flew during the step that led to this frame.
@@ -88,11 +90,13 @@ struct Frame {
   static constexpr Colour rgb(uint32_t code) {
     return {(code >> 16U & 255U) / 255.0, (code >> 8U & 255U) / 255.0, (code & 255U) / 255.0, 1};
   }
-  /// Ten colours that are easy to tell apart, and then the same again.
+  /// Blue, orange, green, red and six more colours that are easy to tell apart, then those again.
   static Colour palette(int index);
   static const Colour kInk;
   static const Colour kGrey;
+  static const Colour kMist;
   static const Colour kPaper;
+  static const Colour kWhite;
 
   /// Each adds a shape, and returns it; the reference lasts until the next is added.
   Shape& circle(Point centre, double radius, Colour colour);
@@ -100,8 +104,12 @@ struct Frame {
   Shape& polygon(std::vector<Point> corners, Colour colour);
   Shape& line(std::vector<Point> points, double width, Colour colour);
   Shape& label(Point centre, double size, std::string words, Colour colour = kInk);
+  /// Adds faint lines that cut an area into squares of this side.
+  void grid(Area area, double side);
 
   bool empty() const { return shapes.empty() && !picture && !pose; }
+  /// Why it cannot be drawn; nothing if it can.
+  std::optional<std::string> fault() const;
 
   /// How long a step lasts in a clip.
   double step_seconds = 0.1;
@@ -117,6 +125,8 @@ struct Frame {
 
 inline constexpr Frame::Colour Frame::kInk = rgb(0x263040);
 inline constexpr Frame::Colour Frame::kGrey = rgb(0x98A2B3);
+inline constexpr Frame::Colour Frame::kMist = rgb(0xE4E8EE);
 inline constexpr Frame::Colour Frame::kPaper = rgb(0xF8F9FB);
+inline constexpr Frame::Colour Frame::kWhite = rgb(0xFFFFFF);
 
 }  // namespace harl

@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "envs/environment.hpp"
+#include "envs/frame.hpp"
 #include "harl/core/errors.hpp"
 
 namespace harl {
@@ -119,7 +120,56 @@ class MatrixGame : public Environment {
     archive.field("last_choices", last_choices_);
   }
 
+  void draw(Frame& frame) override {
+    frame.step_seconds = 0.5;
+    const bool fits = game_->choices.size() == 2 && std::ranges::max(game_->choices) <= 12;
+    fits ? draw_table(frame) : draw_choices(frame);
+  }
+
  private:
+  /// Agent 0 picks the row and agent 1 the column.
+  void draw_table(Frame& frame) const {
+    const int rows = game_->choices[0];
+    const int columns = game_->choices[1];
+    const auto tint = [&](int agent, int choice) {
+      return last_choices_[agent] == choice ? Frame::palette(agent) : Frame::kGrey;
+    };
+    frame.view = {{-2.2, -rows - 0.4}, {1.5 * columns + 0.8, 1.2}};
+    frame.label({-1.3, -rows / 2.0}, 0.24, spec_.agents[0].name, Frame::palette(0));
+    frame.label({0.75 * columns, 0.75}, 0.24, spec_.agents[1].name, Frame::palette(1));
+    for (int row = 0; row < rows; ++row) {
+      frame.label({-0.3, -row - 0.5}, 0.24, std::to_string(row), tint(0, row));
+      for (int column = 0; column < columns; ++column) {
+        const Frame::Point centre = {1.5 * column + 0.75, -row - 0.5};
+        if (row == 0) frame.label({centre.x, 0.28}, 0.24, std::to_string(column), tint(1, column));
+        const bool chosen = last_choices_[0] == row && last_choices_[1] == column;
+        const Frame::Colour colour = chosen ? Frame::palette(2) : Frame::kMist;
+        frame
+            .rectangle({centre.x - 0.65, centre.y - 0.4}, {centre.x + 0.65, centre.y + 0.4}, colour)
+            .outlined(colour, 0.12);
+        std::vector<std::string> payoffs;
+        payoffs.reserve(game_->tables.size());
+        for (const auto& table : game_->tables)
+          payoffs.push_back(text("{:.4g}", table[row * columns + column]));
+        const std::string words = join(payoffs);
+        frame.label(centre, std::min(0.3, 2.0 / words.size()), words,
+                    chosen ? Frame::kWhite : Frame::kInk);
+      }
+    }
+  }
+
+  void draw_choices(Frame& frame) const {
+    const int agents = spec_.agent_count();
+    frame.view = {{-4, -agents - 0.5}, {4, 0.5}};
+    for (int agent = 0; agent < agents; ++agent) {
+      const double row = -agent - 0.5;
+      const int choice = last_choices_[agent];
+      frame.label({-0.8, row}, 0.32, spec_.agents[agent].name);
+      frame.circle({1, row}, 0.42, choice < 0 ? Frame::kMist : Frame::palette(choice));
+      frame.label({1, row}, 0.32, choice < 0 ? "" : std::to_string(choice), Frame::kWhite);
+    }
+  }
+
   std::shared_ptr<const Game> game_;
   TaskSpec spec_;
   int round_ = 0;

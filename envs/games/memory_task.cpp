@@ -3,8 +3,10 @@
 // The `rememberer` sees the cue at the first step only, and the `watcher` at every step. Both see
 // whether it is the last step. Without memory the best return is 1 / cues.
 #include <algorithm>
+#include <array>
 
 #include "envs/environment.hpp"
+#include "envs/frame.hpp"
 
 namespace harl {
 namespace {
@@ -36,14 +38,15 @@ class MemoryTask : public Environment {
 
   void step(Actions actions, const Outcome& outcome, RandomStream& /*random*/) override {
     if (step_++ < delay_) return;
-    const bool named = actions[0][0] == cue_ && actions[1][0] == cue_;
+    answers_ = {static_cast<int>(actions[0][0]), static_cast<int>(actions[1][0])};
+    const bool named = answers_[0] == cue_ && answers_[1] == cue_;
     std::ranges::fill(outcome.rewards, named ? 1 : 0);
     std::ranges::fill(outcome.terminated, 1);
   }
 
   void observe(int agent, const ObservationSlot& slot) const override {
     std::ranges::fill(slot.values, 0);
-    if (agent != kRememberer || step_ == 0) slot.values[cue_] = 1;
+    if (sees_cue(agent)) slot.values[cue_] = 1;
     if (step_ == delay_) slot.values[cues_] = 1;
   }
 
@@ -52,12 +55,33 @@ class MemoryTask : public Environment {
     archive.bounded_field("step", step_, 0, delay_ + 1);
   }
 
+  void draw(Frame& frame) override {
+    frame.step_seconds = 0.5;
+    frame.view = {{-3, -1.6}, {5, 2.4}};
+    const auto token = [&](Frame::Point place, bool shown, int cue) {
+      frame.circle(place, 0.5, shown ? Frame::palette(cue) : Frame::kMist);
+      frame.label(place, 0.4, shown ? std::to_string(cue) : "", Frame::kWhite);
+    };
+    frame.label({1, 1.6}, 0.28, "sees", Frame::kGrey);
+    frame.label({3, 1.6}, 0.28, "answers", Frame::kGrey);
+    for (const int agent : {0, 1}) {
+      const double row = 0.7 - 1.3 * agent;
+      frame.label({-1.2, row}, 0.32, spec_.agents[agent].name);
+      token({1, row}, sees_cue(agent), cue_);
+      token({3, row}, step_ > delay_, answers_[agent]);
+    }
+  }
+
  private:
+  bool sees_cue(int agent) const { return agent != kRememberer || step_ == 0; }
+
   int cues_;
   int delay_;
   TaskSpec spec_;
   int cue_ = 0;
   int step_ = 0;
+  /// Kept only to be drawn, once the episode is over.
+  std::array<int, 2> answers_{};
 };
 
 const Registration<EnvironmentFamily> registration({

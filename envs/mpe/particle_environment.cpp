@@ -7,6 +7,7 @@
 #include <array>
 
 #include "envs/environment.hpp"
+#include "envs/mpe/drawing.hpp"
 #include "envs/mpe/scenario.hpp"
 #include "harl/core/text.hpp"
 
@@ -90,6 +91,8 @@ class ParticleEnvironment : public Environment {
     archive.bounded_field("cycle", cycle_, 0, rules_.max_cycles);
     world_.serialize(archive);
   }
+
+  void draw(Frame& frame) override { draw_world(world_, rules_.name, frame); }
 
  private:
   Space action_space(const Agent& agent) const {

@@ -12,6 +12,7 @@
 #include <numeric>
 
 #include "envs/environment.hpp"
+#include "envs/mujoco/drawing.hpp"
 #include "envs/mujoco/robot.hpp"
 #include "envs/mujoco/view.hpp"
 #include "harl/core/text.hpp"
@@ -151,6 +152,8 @@ class SharedRobot : public Environment {
     robot_.simulation().serialize(archive);
     if (archive.restoring()) update_observations();
   }
+
+  void draw(Frame& frame) override { draw_robot(robot_, rules_->motors, frame); }
 
  private:
   double control(int motor, double action) const {

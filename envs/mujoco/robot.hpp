@@ -26,6 +26,8 @@ class Robot {
   Simulation& simulation() { return simulation_; }
   const Simulation& simulation() const { return simulation_; }
 
+  double step_seconds() const { return simulation_.model().opt.timestep * body_.frame_skip; }
+
   void reset(RandomStream& random);
   /// Holds the simulation's controls for one step of the task.
   Result step();

@@ -37,6 +37,7 @@ class Simulation {
   explicit Simulation(Model model);
 
   const mjModel& model() const { return *model_; }
+  const Model& shared_model() const { return model_; }
   const mjData& data() const { return *data_; }
   std::span<const double> operator[](Field field) const { return array(field); }
   std::span<double> positions() { return array(Field::kPositions); }

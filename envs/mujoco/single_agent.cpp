@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "envs/gym/task.hpp"
+#include "envs/mujoco/drawing.hpp"
 #include "envs/mujoco/robot.hpp"
 #include "envs/mujoco/view.hpp"
 
@@ -11,22 +12,26 @@ namespace {
 
 constexpr int kTimeLimit = 1000;
 
-Space action_space(const mjModel& model) {
+std::vector<int> all_motors(const mjModel& model) {
   std::vector<int> motors(model.nu);
   std::iota(motors.begin(), motors.end(), 0);
-  return motor_space(model, motors);
+  return motors;
 }
 
 class WholeRobot : public gym::SingleAgentTask {
  public:
   WholeRobot(const Scenario& scenario, const Model& model, const View& view)
-      : SingleAgentTask(scenario.name(), Space::unbounded(view.size()), action_space(*model),
-                        kTimeLimit),
+      : SingleAgentTask(scenario.name(), Space::unbounded(view.size()),
+                        motor_space(*model, all_motors(*model)), kTimeLimit),
         robot_(scenario, model),
         view_(view) {}
 
   void observe(int /*agent*/, const ObservationSlot& slot) const override {
     view_.read(robot_.simulation(), slot.values);
+  }
+
+  void draw(Frame& frame) override {
+    draw_robot(robot_, {all_motors(robot_.simulation().model())}, frame);
   }
 
  private:

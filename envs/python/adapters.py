@@ -27,6 +27,8 @@ class Adapter:
     rewards_are_shared = False
     #: Whether `state` gives a view for each agent.
     has_state_views = False
+    #: Whether it was made in order to be drawn.
+    is_drawn = False
 
     def __init__(self, env: Any, observation_spaces: Any, action_spaces: Any) -> None:
         self.env = env
@@ -55,11 +57,6 @@ class Adapter:
             return step.observations[agent]["action_mask"]
         info = step.infos[agent]
         return info.get("action_mask") if isinstance(info, dict) else None
-
-    def frame(self) -> Any:
-        mode = getattr(self.env, "render_mode", None)
-        mode = mode or getattr(getattr(self.env, "unwrapped", None), "render_mode", None)
-        return self.env.render() if mode == "rgb_array" else None
 
     def close(self) -> None:
         if hasattr(self.env, "close"):

@@ -16,7 +16,16 @@ def main() -> None:
     stream = connection.makefile("rb")
     start = json.loads(stream.read(int.from_bytes(stream.read(4), sys.byteorder)))
     sys.modules["harl_worker"] = types.ModuleType("harl_worker")
-    for name in ("spaces", "adapters", "simulators", "sources", "survey", "slot", "worker"):
+    for name in (
+        "spaces",
+        "adapters",
+        "simulators",
+        "sources",
+        "survey",
+        "slot",
+        "drawing",
+        "worker",
+    ):
         source, path = start["sources"][name], "<harl>/" + name + ".py"
         linecache.cache[path] = (len(source), None, source.splitlines(True), path)
         module = sys.modules["harl_worker." + name] = types.ModuleType("harl_worker." + name)

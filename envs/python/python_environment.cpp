@@ -90,7 +90,7 @@ class PythonEnvironment : public Environment {
     actions_.clear();
     digests_.clear();
     lost_ = false;
-    pending_ = pool_.post(slot_, Operation::kReset, seed_);
+    pending_ = pool_.post(slot_, drawn_ ? Operation::kResetToDraw : Operation::kReset, seed_);
   }
 
   void reset(RandomStream& random) override {
@@ -136,13 +136,20 @@ class PythonEnvironment : public Environment {
     std::ranges::copy(array<double>(layout_.statistics), values.begin());
   }
 
-  /// The answer is the height and the width, as 32-bit integers, and the pixels.
+  void prepare_to_draw() override { drawn_ = true; }
+
+  /// The answer is nothing, or a header and the pixels.
   void draw(Frame& frame) override {
     const std::string answer = pool_.wait(slot_, pool_.post(slot_, Operation::kFrame));
-    if (answer.empty()) return;
-    std::array<int32_t, 2> sides{};
-    std::copy_n(answer.begin(), sizeof sides, reinterpret_cast<char*>(sides.data()));
-    frame.picture = {sides[1], sides[0], {answer.begin() + sizeof sides, answer.end()}};
+    struct {
+      int32_t height;
+      int32_t width;
+      double step_seconds;
+    } header{};
+    if (answer.size() < sizeof header) return;
+    std::copy_n(answer.begin(), sizeof header, reinterpret_cast<char*>(&header));
+    frame.picture = {header.width, header.height, {answer.begin() + sizeof header, answer.end()}};
+    if (header.step_seconds > 0) frame.step_seconds = header.step_seconds;
   }
 
   void serialize(const Archive& archive) override {
@@ -202,6 +209,7 @@ class PythonEnvironment : public Environment {
   WorkerPool::Slot slot_;
   /// The request that has been announced, or 0.
   WorkerPool::Ticket pending_ = 0;
+  bool drawn_ = false;
 
   /// The episode so far: its seed, each step's joined actions, and a digest of the reset and of
   /// each step. There are no digests if it cannot be replayed.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import struct
 from typing import Any
 
 from .adapters import Adapter, Step
@@ -112,12 +111,3 @@ class Slot:
             self.statistics[:] = 0
             for index, values in self.reported.items():
                 self.statistics[index] = sum(values.values()) / len(values)
-
-    def frame(self) -> bytes:
-        frame = self.adapter.frame()
-        if frame is None:
-            return b""
-        image = np.asarray(frame, np.uint8)
-        if image.ndim != 3 or image.shape[2] not in (3, 4):
-            raise ValueError(f"render() gave the shape {image.shape}, not (height, width, 3)")
-        return struct.pack("=ii", *image.shape[:2]) + bytes(image[:, :, :3].tobytes())

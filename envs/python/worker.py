@@ -15,12 +15,13 @@ import traceback
 from typing import Any, BinaryIO
 
 from .adapters import Adapter
+from .drawing import frame_of, make_to_draw
 from .slot import Slot
 from .sources import make
 from .spaces import UnsupportedError
 from .survey import describe
 
-RESET, STEP, FRAME, CLOSE, DESCRIBE = range(5)
+RESET, STEP, FRAME, CLOSE, DESCRIBE, RESET_TO_DRAW = range(6)
 DONE, REFUSED, RAISED = range(3)
 REQUEST = struct.Struct("=IIQ")
 ANSWER_HEADER = struct.Struct("=II")
@@ -45,11 +46,12 @@ class Worker:
         self.calls += 1
         PULSE.pack_into(self.memory, self.orders["pulse"], -self.calls if starting else self.calls)
 
-    def open(self, offset: int, seed: int) -> None:
+    def open(self, offset: int, seed: int, drawn: bool) -> None:
         self.beat(starting=True)
         if offset + self.orders["layout"]["size"] > len(self.memory):
             self.memory = mmap.mmap(MEMORY, 0)  # Older slots keep the older mapping alive.
-        self.slots[offset] = Slot(make(self.orders, seed), self.orders, self.memory, offset)
+        adapter = make_to_draw(self.orders, seed) if drawn else make(self.orders, seed)
+        self.slots[offset] = Slot(adapter, self.orders, self.memory, offset)
 
     def describe(self) -> bytes:
         self.beat(starting=True)
@@ -64,12 +66,12 @@ class Worker:
             self.beat()
             if operation == STEP:
                 self.slots[offset].step()
-            elif operation == RESET:
+            elif operation in (RESET, RESET_TO_DRAW):
                 if offset not in self.slots:
-                    self.open(offset, seed)
+                    self.open(offset, seed, operation == RESET_TO_DRAW)
                 self.slots[offset].reset(seed)
             elif operation == FRAME:
-                answer = self.slots[offset].frame()
+                answer = frame_of(self.slots[offset].adapter)
             elif operation == DESCRIBE:
                 answer = self.describe()
             elif offset in self.slots:

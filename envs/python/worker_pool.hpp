@@ -25,7 +25,8 @@ struct WorkerSettings {
   double start_timeout = 0;
 };
 
-enum class Operation : uint32_t { kReset, kStep, kFrame, kClose, kDescribe };
+/// A slot's first reset makes its environment; `kResetToDraw` makes one that can draw.
+enum class Operation : uint32_t { kReset, kStep, kFrame, kClose, kDescribe, kResetToDraw };
 
 /// Worker processes that host environments, and start when they are given their first. Slot n
 /// starts on worker n modulo their number, so any range of environments keeps all workers busy.

@@ -25,7 +25,8 @@ Battle::Battle(const Map& map, bool deadly_walls)
       deadly_walls_(deadly_walls),
       damage_(kind.size()),
       health_before_(kind.size()),
-      discs_(kind.size()) {}
+      discs_(kind.size()),
+      fired_(kind.size()) {}
 
 int Battle::count_dead(int first, int end) const {
   return std::count(health.begin() + first, health.begin() + end, 0.0F);
@@ -35,11 +36,13 @@ void Battle::begin() {
   for (int unit = 0; unit < units(); ++unit) health[unit] = type(unit).full_health;
   std::ranges::fill(cooldown, 0);
   std::ranges::fill(action, kStop);
+  std::ranges::fill(fired_, 0);
   push_apart();
 }
 
 float Battle::advance(std::span<const float> jitter) {
   std::ranges::copy(health, health_before_.begin());
+  std::ranges::fill(fired_, 0);
   for (int tick = 0; tick < kTicksPerStep; ++tick) {
     fire(jitter);
     move_and_take_damage();
@@ -60,6 +63,7 @@ void Battle::fire(std::span<const float> jitter) {
       if (reaches(unit, target)) {
         damage_[target] += type(unit).damage;
         cooldown[unit] = type(unit).reload_time + jitter[unit];
+        fired_[unit] = 1;
         continue;
       }
     }
@@ -106,6 +110,7 @@ void Battle::push_apart() {
 
 void Battle::serialize(const Archive& archive) {
   archive.bounded_field("kind", kind, 0, kKindCount - 1);
+  if (archive.restoring()) std::ranges::fill(fired_, 0);
   archive.field("x", x);
   archive.field("y", y);
   archive.field("health", health);

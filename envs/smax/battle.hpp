@@ -65,6 +65,9 @@ class Battle {
     return alive(other) && offset(viewer, other).within(type(viewer).sight_range);
   }
 
+  /// Whether a unit fired in the last step. That is only for drawing, and is not saved.
+  bool fired(int unit) const { return fired_[unit] != 0; }
+
   int dead_allies() const { return count_dead(0, allies_); }
   int dead_enemies() const { return count_dead(allies_, units()); }
   bool decided() const { return dead_allies() == allies_ || dead_enemies() == enemies(); }
@@ -112,6 +115,7 @@ class Battle {
   std::vector<float> damage_;
   std::vector<float> health_before_;
   std::vector<Disc> discs_;
+  std::vector<int> fired_;
 };
 
 }  // namespace harl::smax

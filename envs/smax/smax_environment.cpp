@@ -8,6 +8,7 @@
 #include "envs/environment.hpp"
 #include "envs/smax/battle.hpp"
 #include "envs/smax/deployment.hpp"
+#include "envs/smax/drawing.hpp"
 #include "envs/smax/heuristic_enemy.hpp"
 #include "envs/smax/views.hpp"
 #include "harl/core/text.hpp"
@@ -115,6 +116,8 @@ class SmaxEnvironment : public Environment {
     battle_.serialize(archive);
     enemy_.serialize(archive.scope("enemy"));
   }
+
+  void draw(Frame& frame) override { draw_battle(battle_, frame); }
 
  private:
   Rules rules_;

@@ -3,6 +3,7 @@
 #include <limits>
 #include <stdexcept>
 
+#include "envs/frame.hpp"
 #include "tests/envs/stepper.hpp"
 #include "tests/support/checks.hpp"
 
@@ -103,6 +104,13 @@ class Toy : public Environment {
     if (has("inexact restore") && archive.restoring()) luck_ = static_cast<float>(luck_);
   }
 
+  void draw(Frame& frame) override {
+    if (has("draws nothing")) return;
+    frame.circle({luck_, has("NaN shape") && step_ == 2 ? kNan : 0}, 0.1, Frame::kInk);
+    if (has("drawing plays")) ++score_;
+    if (has("torn picture")) frame.picture = {2, 2, {0, 0, 0}};
+  }
+
  private:
   static constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
@@ -124,7 +132,7 @@ std::vector<ConformanceResult> check_toy(std::string_view fault) {
 }
 
 void check_all_pass(const std::vector<ConformanceResult>& results) {
-  CHECK(results.size() == 12);
+  CHECK(results.size() == 13);
   for (const ConformanceResult& result : results) {
     CAPTURE(result.check);
     CHECK(result.problem == "");
@@ -188,6 +196,9 @@ TEST_CASE("each fault fails its own check and no other") {
       {"unsaved clock", "save and restore", "the endings differ at step 150"},
       {"inexact restore", "save and restore", "it saves other values"},
       {"cannot save", "save and restore", "no saving"},
+      {"NaN shape", "drawing", "at step 2, shape 0 needs finite points"},
+      {"torn picture", "drawing", "a picture of 2 x 2 pixels has 3 bytes"},
+      {"drawing plays", "drawing", "when it is drawn, the rewards differ at step 1"},
   };
   for (const Case& expected : cases) {
     CAPTURE(expected.fault);

@@ -9,6 +9,7 @@
 #include <limits>
 #include <numbers>
 
+#include "envs/frame.hpp"
 #include "envs/gym/task.hpp"
 
 namespace harl::gym {
@@ -32,6 +33,23 @@ class CartPole : public SingleAgentTask {
   void observe(int /*agent*/, const ObservationSlot& slot) const override {
     std::ranges::copy(std::array{position_, velocity_, angle_, angular_velocity_},
                       slot.values.begin());
+  }
+
+  void draw(Frame& frame) override {
+    frame.step_seconds = kTimeStep;
+    frame.view = {{-2.8, -0.7}, {2.8, 1.5}};
+    frame.line({{-kTrackEnd, -0.24}, {kTrackEnd, -0.24}}, 0.03, Frame::kGrey);
+    for (const double side : {-1.0, 1.0}) {
+      frame.line({{side * kTrackEnd, -0.34}, {side * kTrackEnd, -0.14}}, 0.04, Frame::palette(3));
+    }
+    frame.rectangle({position_ - 0.28, -0.1}, {position_ + 0.28, 0.06}, Frame::palette(0))
+        .outlined(Frame::palette(0), 0.08);
+    for (const double side : {-0.18, 0.18})
+      frame.circle({position_ + side, -0.15}, 0.075, Frame::kInk);
+    const Frame::Point tip = {position_ + 2 * kHalfLength * std::sin(angle_),
+                              2 * kHalfLength * std::cos(angle_)};
+    frame.line({{position_, 0}, tip}, 0.08, Frame::palette(1));
+    frame.circle({position_, 0}, 0.025, Frame::kInk);
   }
 
  private:

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "envs/frame.hpp"
 #include "envs/gym/task.hpp"
 
 namespace harl::gym {
@@ -29,6 +30,17 @@ class Pendulum : public SingleAgentTask {
     slot.values[0] = std::cos(angle_);
     slot.values[1] = std::sin(angle_);
     slot.values[2] = angular_velocity_;
+  }
+
+  void draw(Frame& frame) override {
+    frame.step_seconds = kTimeStep;
+    frame.view = {{-1.7, -1.275}, {1.7, 1.275}};
+    const Frame::Point tip = {-std::sin(angle_), std::cos(angle_)};
+    frame.circle({0, 0}, 1, {}).outlined(Frame::kMist, 0.012);
+    frame.circle({0, 1}, 0.15, Frame::palette(2).faded(0.15)).outlined(Frame::palette(2), 0.012);
+    frame.circle(tip, 0.08, Frame::palette(1)).trails = true;
+    frame.line({{0, 0}, tip}, 0.16, Frame::palette(1));
+    frame.circle({0, 0}, 0.04, Frame::kInk);
   }
 
  private:

@@ -1,0 +1,78 @@
+"""Gets pictures from an environment's own `render`."""
+
+from __future__ import annotations
+
+import inspect
+import numbers
+import os
+import struct
+from typing import Any
+
+from .adapters import Adapter
+from .sources import make
+from .spaces import np
+
+MODE = "rgb_array"
+#: The height, the width, and the seconds of a step or 0; see `draw` in python_environment.cpp.
+HEADER = struct.Struct("=iid")
+
+
+def innermost(env: Any) -> Any:
+    return getattr(env, "unwrapped", env)
+
+
+def metadata(env: Any) -> dict[str, Any]:
+    found = getattr(env, "metadata", None) or getattr(innermost(env), "metadata", None)
+    return found if isinstance(found, dict) else {}
+
+
+def make_with_mode(orders: dict[str, Any], seed: int) -> Adapter:
+    if orders["source"] in ("factory", "gymnasium"):
+        try:
+            return make({**orders, "kwargs": {**orders["kwargs"], "render_mode": MODE}}, seed)
+        except TypeError as error:
+            if "render_mode" not in str(error) and "takes no" not in str(error):
+                raise
+    return make(orders, seed)
+
+
+def make_to_draw(orders: dict[str, Any], seed: int) -> Adapter:
+    """Runs are trained without a `render_mode`, so it is passed or set here."""
+    for driver in ("SDL_VIDEODRIVER", "SDL_AUDIODRIVER"):
+        os.environ.setdefault(driver, "dummy")  # Else pygame looks for a display and a speaker.
+    adapter = make_with_mode(orders, seed)
+    adapter.is_drawn = True
+    inner = innermost(adapter.env)
+    if MODE in metadata(inner).get("render_modes", ()) and getattr(inner, "render_mode", 0) != MODE:
+        inner.render_mode = MODE
+    return adapter
+
+
+def picture_of(adapter: Adapter) -> Any:
+    env = adapter.env
+    if not callable(getattr(env, "render", None)):
+        return None
+    if MODE in (getattr(env, "render_mode", None), getattr(innermost(env), "render_mode", None)):
+        return env.render()
+    # The API of Gym before 0.26, which SMAC and many of HARL's environments have.
+    if adapter.is_drawn and "mode" in inspect.signature(env.render).parameters:
+        return env.render(mode=MODE)
+    return None
+
+
+def frame_of(adapter: Adapter) -> bytes:
+    """Empty if the environment draws nothing."""
+    picture = picture_of(adapter)
+    if picture is None:
+        return b""
+    image = np.asarray(picture)
+    if image.ndim == 2:
+        image = np.stack([image] * 3, axis=-1)
+    if image.ndim != 3 or image.shape[2] not in (3, 4):
+        raise ValueError(f"render() gave the shape {image.shape}, not (height, width, 3)")
+    if image.dtype != np.uint8:
+        is_share = image.dtype.kind in "fb" and image.max() <= 1
+        image = np.clip(np.rint(image * (255.0 if is_share else 1.0)), 0, 255).astype(np.uint8)
+    rate = metadata(adapter.env).get("render_fps")
+    seconds = 1 / float(rate) if isinstance(rate, numbers.Real) and float(rate) > 0 else 0
+    return HEADER.pack(*image.shape[:2], seconds) + bytes(image[:, :, :3].tobytes())
