@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-struct mjModel_;
+struct mjModel_;  // NOLINT(readability-identifier-naming): it is MuJoCo's.
 
 namespace harl {
 

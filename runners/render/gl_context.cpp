@@ -26,13 +26,14 @@ constexpr const char* kDriverList = "__EGL_VENDOR_LIBRARY_FILENAMES";
            reason));
 }
 
-/// It is global, since that is where MuJoCo looks for OpenGL, and stays loaded.
+/// Null if there is none. It is global, since that is where MuJoCo looks for OpenGL, and stays
+/// loaded.
 void* library() {
   static void* const handle = [] {
     for (const char* name : {HARL_EGL_PREFIX "/lib/libEGL.so.1", "libEGL.so.1"}) {
       if (void* found = dlopen(name, RTLD_NOW | RTLD_GLOBAL)) return found;
     }
-    refuse(dlerror());
+    return static_cast<void*>(nullptr);
   }();
   return handle;
 }
@@ -69,7 +70,7 @@ std::vector<EGLDisplay> displays_of_own_driver() {
                     std::filesystem::exists(kMesa, unreadable) &&
                     std::getenv(kDriverList) == nullptr &&
                     std::getenv("__EGL_VENDOR_LIBRARY_DIRS") == nullptr;
-  library();
+  if (library() == nullptr) refuse("libEGL.so.1 cannot be loaded");
   if (tell) setenv(kDriverList, kMesa, 1);
   std::vector<EGLDisplay> displays = list_displays();
   if (tell) unsetenv(kDriverList);

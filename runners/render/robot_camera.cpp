@@ -50,7 +50,7 @@ void restyle_floor(mjModel& model, int geom) {
   const int material = model.geom_matid[geom];
   if (material < 0) return;
   model.mat_reflectance[material] = model.mat_specular[material] = 0;
-  model.mat_texuniform[material] = 0;
+  model.mat_texuniform[material] = false;
   std::fill_n(model.mat_texrepeat + 2 * material, 2, 2 * kFloorReach);
   const int texture = model.mat_texid[material * mjNTEXROLE + mjTEXROLE_RGB];
   if (texture >= 0) paint_squares(model, texture, kLightTile, kDarkTile);

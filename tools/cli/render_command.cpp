@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "harl/core/files.hpp"
-#include "runners/code_consent.hpp"
 #include "runners/logging/console.hpp"
 #include "runners/render/filming.hpp"
 #include "runners/render/render_options.hpp"
@@ -149,8 +148,7 @@ const Registration<Command> registration({
 std::optional<int> render_instead_of_training(const Settings& settings,
                                               const Arguments& arguments) {
   if (!Config::of_some({&render::options}, settings)[render::kUseRender]) return std::nullopt;
-  const Experiment experiment(is_saved_config(settings) ? with_consent_to_code(settings)
-                                                        : settings);
+  const Experiment experiment(settings);
   const Config& config = experiment.config();
   const render::Shoot shoot = {render::ClipStyle(config), config[render::kRenderEpisodes], true,
                                true};
