@@ -7,6 +7,7 @@
 #include "harl/core/errors.hpp"
 #include "harl/core/files.hpp"
 #include "harl/core/text.hpp"
+#include "runners/logging/console.hpp"
 #include "runners/report/escape.hpp"
 
 namespace harl::report {
@@ -72,19 +73,29 @@ std::vector<Clip> gather_clips(const Study& study, std::vector<std::string>& not
   std::vector<Clip> clips;
   std::vector<std::string> crowded_out;
   size_t total = 0;
+  const Request& request = study.request;
+  const auto has_clip = [&](const Run& run) {
+    if (!request.render) return newest_clip(run).steps >= 0;
+    return run.score_is_fresh || request.episodes == 0;
+  };
   for (const Group& group : study.groups) {
-    const Run* run = median_run(group, [](const Run& one) { return newest_clip(one).steps >= 0; });
+    const Run* run = median_run(group, has_clip);
     if (run == nullptr) continue;
     try {
       const SavedClip saved = newest_clip(*run);
-      const std::string bytes = read_file(saved.file, kMostClipBytes);
+      if (request.render) log_info("filming " + in_quotes(run->name));
+      const std::string bytes =
+          request.render ? film_run(*run, request) : read_file(saved.file, kMostClipBytes);
       if (total + bytes.size() > kMostClipBytes) {
         crowded_out.push_back(study.label(group));
         continue;
       }
-      clips.push_back(embed(study, group, *run, text("after {:.0f} steps", saved.steps), bytes));
+      const std::string when =
+          request.render ? "latest weights" : text("after {:.0f} steps", saved.steps);
+      clips.push_back(embed(study, group, *run, when, bytes));
       total += bytes.size();
     } catch (const std::exception& error) {
+      if (request.is_to_blame_for(error)) throw;
       notes.push_back(text("The clip of {} is left out: {}.", run->name, run->describe(error)));
     }
   }

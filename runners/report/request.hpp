@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <filesystem>
 #include <string>
 #include <vector>
@@ -13,6 +14,11 @@ enum class Band { kInterval, kDeviation, kRange };
 
 /// What a user asks of a report.
 struct Request {
+  /// Whether the error is about one of the overrides, and so is no fault of a run's.
+  bool is_to_blame_for(const std::exception& error) const {
+    return !overrides.empty() && std::string_view(error.what()).starts_with(overrides[0].origin);
+  }
+
   /// Run folders, or folders to search for them.
   std::vector<std::filesystem::path> places;
   std::filesystem::path page;
@@ -25,6 +31,8 @@ struct Request {
   /// Options that tell methods apart, beyond those that change what is learnt.
   std::vector<std::string> group_by;
   bool include_unfinished = false;
+  /// Whether to film new clips instead of taking those that training saved.
+  bool render = false;
   /// They come after each run's config when its weights play.
   Settings overrides;
 };

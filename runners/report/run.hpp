@@ -79,6 +79,9 @@ Settings playing_settings(const Request& request);
 /// Plays fresh episodes, or else takes the last logged evaluation and says why.
 void score_run(Run& run, const Request& request);
 
+/// The bytes of a clip of the run's latest weights.
+std::string film_run(const Run& run, const Request& request);
+
 /// Fills in the options, with the defaults of those that the config leaves out.
 void resolve_options(Run& run);
 

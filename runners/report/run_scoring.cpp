@@ -1,6 +1,10 @@
-// A run's final score.
+// Lets a run's weights play, for its final score or for a clip.
 #include <nlohmann/json.hpp>
 
+#include "harl/core/files.hpp"
+#include "harl/core/temporary_folder.hpp"
+#include "runners/render/filming.hpp"
+#include "runners/render/render_options.hpp"
 #include "runners/report/run.hpp"
 #include "runners/report/statistics.hpp"
 #include "runners/run_options.hpp"
@@ -30,6 +34,18 @@ Settings playing_settings(const Request& request) {
   return settings;
 }
 
+std::string film_run(const Run& run, const Request& request) {
+  const SavedPolicy policy(run.folder, SavedPolicy::Weights::kLatest, playing_settings(request));
+  // The run's own clip options are left aside, so that all of a page's clips are alike.
+  const Config config = Config::of_some({&render::options}, request.overrides);
+  const render::Shoot shoot = {render::ClipStyle(config), config[render::kClipEpisodes]};
+  const TemporaryFolder folder("harl-report-");
+  const std::filesystem::path file = folder.path() / ("clip" + shoot.style.extension());
+  const Experiment& experiment = policy.experiment();
+  render::film(experiment, policy.roster(), experiment.environment(), shoot, file);
+  return read_file(file);
+}
+
 void score_run(Run& run, const Request& request) {
   if (!run.curve.empty() && !run.curve_is_training) run.score = run.curve.back().value;
   if (request.episodes == 0) {
@@ -40,11 +56,7 @@ void score_run(Run& run, const Request& request) {
     run.score = play(run, request);
     run.score_is_fresh = true;
   } catch (const std::exception& error) {
-    // A mistake on the command line is not the run's.
-    if (!request.overrides.empty() &&
-        std::string_view(error.what()).starts_with(request.overrides[0].origin)) {
-      throw;
-    }
+    if (request.is_to_blame_for(error)) throw;
     run.remark_on(run.score ? "Scored by the last logged evaluation, as the weights could not be "
                               "evaluated"
                             : "No final score, as the weights could not be evaluated",

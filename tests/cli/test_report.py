@@ -269,6 +269,20 @@ def test_the_median_seeds_newest_clip_is_embedded(harl):
     assert report.says("The clip of other is left out", "neither a GIF nor an MP4")
 
 
+def test_render_films_a_clip_for_each_method(harl):
+    for algo in ("happo", "mappo"):
+        harl("train", *small(algo=algo, max_cycles=3, torch_threads=1, run_dir=f"runs/{algo}"))
+    write_run(harl.folder / "runs/no weights", [1])
+    report = Report(harl, "runs", "--render", "--clip_format", "gif", "--clip_size", 160)
+    sources = [attributes["src"] for tag, attributes in report.elements if tag == "img"]
+    assert len(sources) == 2
+    for source in sources:
+        clip = Image.open(io.BytesIO(base64.b64decode(source.split(",")[1])))
+        assert clip.width == 160 and clip.n_frames > 1
+    assert report.says("MAPPO, seed 1, latest weights")
+    assert report.says("The clip of no weights is left out")
+
+
 def test_only_a_reports_own_files_are_replaced(harl):
     for cues in (2, 3):
         write_run(harl.folder / f"runs/{cues}", [1, 2], task={"cues": cues})

@@ -25,6 +25,7 @@ Request request_from(const Arguments& arguments) {
   Request request{.places = {arguments.operands.begin(), arguments.operands.end()},
                   .page = *arguments.flag("out"),
                   .include_unfinished = arguments.has("include_unfinished"),
+                  .render = arguments.has("render"),
                   .overrides = arguments.settings};
   request.title = arguments.flag("title").value_or(request.title);
   request.metric = arguments.flag("metric").value_or(request.metric);
@@ -36,7 +37,7 @@ Request request_from(const Arguments& arguments) {
         static_cast<report::Band>(require_name(*band, split("ci std range", ' '), "band"));
   }
   if (const auto keys = arguments.flag("group_by")) request.group_by = split(*keys, ',');
-  if (request.episodes == 0 && !request.overrides.empty()) {
+  if (request.episodes == 0 && !request.render && !request.overrides.empty()) {
     throw ConfigError(
         text("{} is not a flag of `harl report`, and with --episodes 0 no policy plays "
              "that it could be an option of",
@@ -66,6 +67,7 @@ const Registration<Command> registration({
               {"band", "KIND", "The shading of curves: ci (the default), std or range."},
               {"group_by", "KEYS", "More options that tell methods apart, as exp_name,backend."},
               {"include_unfinished", "", "Count unfinished runs, as far as they got."},
+              {"render", "", "Film a clip for each task and method, instead of taking saved ones."},
               {"title", "TEXT", "The page's title."}},
     .run = write_page,
     .takes_several_operands = true,
