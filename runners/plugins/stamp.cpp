@@ -1,6 +1,5 @@
 #include "runners/plugins/stamp.hpp"
 
-#include <cstring>
 #include <optional>
 #include <string>
 
@@ -32,7 +31,7 @@ class ElfFile {
       return record<Elf64_Shdr>(header.e_shoff + index * sizeof(Elf64_Shdr));
     };
     std::optional<std::string_view> found;
-    for (int index = 0; index < header.e_shnum; ++index) {
+    for (uint64_t index = 0; index < header.e_shnum; ++index) {
       const Elf64_Shdr own = entry(index);
       if (text_at(entry(header.e_shstrndx).sh_offset + own.sh_name) == name) {
         found = text_at(own.sh_offset);
@@ -57,7 +56,7 @@ class ElfFile {
   template <class Record>
   Record record(uint64_t offset) const {
     Record value{};
-    std::memcpy(&value, from(offset, sizeof(Record)).data(), sizeof(Record));
+    from(offset, sizeof(Record)).copy(reinterpret_cast<char*>(&value), sizeof(Record));
     return value;
   }
 
