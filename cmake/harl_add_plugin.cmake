@@ -3,7 +3,10 @@
 function(harl_add_plugin name)
   get_property(stamp GLOBAL PROPERTY HARL_STAMP_SOURCE)
   add_library(${name} MODULE ${ARGN} "${stamp}")
-  set_source_files_properties("${stamp}" PROPERTIES GENERATED ON)
+  # Only where harl is part of this build; cleaning would otherwise delete an installed file.
+  if(TARGET harl_interface)
+    set_source_files_properties("${stamp}" PROPERTIES GENERATED ON)
+  endif()
   # A new stamp must not vouch for old objects.
   set_property(SOURCE ${ARGN} APPEND PROPERTY OBJECT_DEPENDS "${stamp}")
   set_target_properties(${name} PROPERTIES
