@@ -215,3 +215,16 @@ def test_the_scripted_agents_beat_random_ones(harl, built):
     assert mean_return("own_landmark") > mean_return("random") + 30
     scripted = ["--scripted", '{"agent_0": "own_landmark"}', "--continuous_actions", "true"]
     assert "discrete actions" in harl.refuses("train", *plugin, *scripted)
+
+
+def test_a_factorys_relative_path_holds_from_another_folder(harl):
+    source = "import gymnasium\nmake = lambda: gymnasium.make('CartPole-v1')\n"
+    (harl.folder / "game.py").write_text(source)
+    game = flags(env="gymnasium", factory="game.py:make", workers=1, use_eval=False)
+    harl("train", *game, *TINY, "--num_env_steps", 40, "--run_dir", "run")
+    factory = f"{harl.folder}/game.py:make"
+    harl.folder = harl.folder / "run"
+    assert factory in harl.refuses("eval", ".")
+    assert (
+        harl.json("eval", ".", "--trust_code", "true", "--episodes", 1, "--json")["episodes"] == 1
+    )
