@@ -17,10 +17,10 @@ using torch::Tensor;
 OptionGroup options("algo_args.curiosity");
 const Option<double> kWeight(options, "curiosity_coef", 0.01,
                              "The mean bonus of a step in a batch.", at_least(0));
-const Option<double> kLearningRate(options, "curiosity_lr", 1e-3,
+const Option<double> kLearningRate(options, "curiosity_lr", 1e-2,
                                    "The learning rate of curiosity's models.", at_least(0));
-const Option<int> kEpochs(options, "curiosity_epochs", 4, "Their gradient steps on each batch.",
-                          at_least(1));
+const Option<int> kMinibatches(options, "curiosity_num_mini_batch", 16,
+                               "Their gradient steps, in one pass over each batch.", at_least(1));
 
 constexpr int kFeatures = 32;
 constexpr int kHidden = 64;
@@ -42,8 +42,9 @@ struct ModelsImpl : nn::Module {
   /// The error of the predicted features at each of [n] steps, and the models' loss.
   std::pair<Tensor, Tensor> forward(const Tensor& before, const Tensor& action,
                                     const Tensor& after) {
-    const Tensor from = encoder->forward(before);
-    const Tensor to = encoder->forward(after);
+    // Without the norm, familiar observations get the largest features and so the largest errors.
+    const Tensor from = torch::layer_norm(encoder->forward(before), {kFeatures});
+    const Tensor to = torch::layer_norm(encoder->forward(after), {kFeatures});
     const Tensor inferred = inverse->forward(torch::cat({from, to}, 1));
     const Tensor predicted =
         dynamics->forward(torch::cat({from.detach(), torch::one_hot(action, actions)}, 1));
@@ -62,7 +63,7 @@ TORCH_MODULE(Models);
 class Curiosity : public Callback {
  public:
   explicit Curiosity(const CallbackSetup& setup)
-      : Callback(setup), weight_(setup.config[kWeight]), epochs_(setup.config[kEpochs]) {
+      : Callback(setup), weight_(setup.config[kWeight]), minibatches_(setup.config[kMinibatches]) {
     for (const AgentSpec& agent : setup.task.agents) {
       if (agent.action.kind() != Space::Kind::kDiscrete || agent.observation.value_count() == 0) {
         throw ConfigError(
@@ -83,13 +84,13 @@ class Curiosity : public Callback {
       const Tensor before = batch.observations(agent).index({known});
       const Tensor action = batch.actions(agent).index({known}).squeeze(1).to(torch::kLong);
       const Tensor after = batch.next_observations(agent).index({known});
-      Tensor surprise;
-      for (int epoch = 0; epoch < epochs_; ++epoch) {
-        const auto [error, loss] = models_[agent](before, action, after);
-        if (epoch == 0) surprise = error;  // Before the models have seen these steps.
-        modules().minimize(loss);
+      const Tensor surprise = models_[agent](before, action, after).first;
+      const Tensor order = torch::randperm(action.size(0), action.options());
+      for (const Tensor& part : order.tensor_split(minibatches_)) {
+        const auto rows = [&](const Tensor& all) { return all.index_select(0, part); };
+        modules().minimize(models_[agent](rows(before), rows(action), rows(after)).second);
       }
-      // The features' scale drifts as they are learnt, so only relative errors count.
+      // Errors shrink as the models learn, so only relative errors count.
       const Tensor bonus = weight_ * surprise / (surprise.mean() + 1e-12);
       batch.add_rewards(agent, torch::zeros_like(known, torch::kFloat).index_put({known}, bonus));
       mean_error += surprise.mean().item<double>() / batch.agent_count();
@@ -99,7 +100,7 @@ class Curiosity : public Callback {
 
  private:
   double weight_;
-  int epochs_;
+  int minibatches_;
   std::vector<Models> models_;
 };
 
