@@ -12,7 +12,8 @@ std::vector<std::string> changeable_keys() {
   return split(
       "num_env_steps stop_return torch_threads device cuda backend checkpoint_interval "
       "checkpoint_minutes keep_checkpoints plugin factory python trust_code workers "
-      "step_timeout start_timeout",
+      "step_timeout start_timeout save_clips clip_episodes clip_format clip_size clip_fps "
+      "clip_speed",
       ' ');
 }
 

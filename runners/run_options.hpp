@@ -74,13 +74,6 @@ inline const Option<int> kEvalEnvs(
 inline const Option<int> kEvalEpisodes(eval_options, "eval_episodes", 20,
                                        "The episodes in an evaluation.", at_least(1));
 
-inline OptionGroup render_options("algo_args.render", Applies::kToTheRun);
-inline const Option<bool> kUseRender(render_options, "use_render", false,
-                                     "HARL's switch for rendering, which this release lacks.");
-inline const Option<int> kRenderEpisodes(render_options, "render_episodes", 10,
-                                         "HARL's number of episodes to render; it has no effect.",
-                                         at_least(1));
-
 inline OptionGroup logger_options("algo_args.logger", Applies::kToTheRun);
 inline const Option<std::string> kLogDir(logger_options, "log_dir", "./results",
                                          "The folder that run folders are made below.");

@@ -12,6 +12,7 @@
 #include "runners/logging/console.hpp"
 #include "runners/ranks/shards.hpp"
 #include "runners/ranks/world.hpp"
+#include "runners/render/training_clips.hpp"
 #include "runners/resume_rules.hpp"
 #include "runners/run_options.hpp"
 #include "runners/storage/checkpoints.hpp"
@@ -69,9 +70,6 @@ TrainingRun::Schedule::Schedule(const Config& config)
       checkpoints_kept(config[run::kCheckpointsKept]),
       stop_return(config[run::kStopReturn]) {
   if (config[run::kUseEval]) eval_interval = config[run::kEvalInterval];
-  if (config[run::kUseRender]) {
-    throw ConfigError("use_render is true, but this release cannot render; it must be false");
-  }
   folder_name(config[run::kExpName], run::kExpName.path());
 }
 
@@ -81,7 +79,9 @@ TrainingRun::TrainingRun(const Settings& settings, const Ranks& ranks)
       trainer_(experiment_, ranks),
       train_return_(NAN),
       eval_return_(NAN),
-      best_return_(NAN) {}
+      best_return_(NAN) {
+  render::check_training_clips(experiment_);
+}
 
 void TrainingRun::load_starting_weights() {
   const std::optional<std::string> folder = experiment_.config()[run::kModelDir];
@@ -231,8 +231,14 @@ void TrainingRun::train(Output* output) {
 
 void TrainingRun::write(Output& output, const Figures& figures) {
   if (figures.empty()) return;
-  const PhaseTimes::Timer timer(trainer_.times(), PhaseTimes::kSaving);
-  output.log.write(trainer_.env_steps(), seconds(), figures, output.histograms.count());
+  {
+    const PhaseTimes::Timer timer(trainer_.times(), PhaseTimes::kSaving);
+    output.log.write(trainer_.env_steps(), seconds(), figures, output.histograms.count());
+  }
+  if (!find_figure(figures, "eval/return")) return;
+  const PhaseTimes::Timer timer(trainer_.times(), PhaseTimes::kEvaluation);
+  render::save_training_clip(experiment_, trainer_.roster(), output.folder.path(),
+                             trainer_.env_steps());
 }
 
 Figures TrainingRun::report(const Figures& update) {

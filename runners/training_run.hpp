@@ -28,7 +28,6 @@ class TrainingRun {
 
   /// Goes back to the newest checkpoint that is whole. Returns false if there has been none.
   bool restore(const std::filesystem::path& folder);
-  bool restore(const RunFolder& folder) { return restore(folder.path()); }
 
   /// Has `run` stop as a signal would, once `due(env_steps, seconds)` holds. No schedule changes.
   void pause_when(std::function<bool(int64_t, double)> due) { pause_due_ = std::move(due); }

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "harl/core/errors.hpp"
+#include "harl/core/installation.hpp"
 #include "harl/core/text.hpp"
 
 namespace harl::mujoco {
@@ -25,7 +26,7 @@ std::span<double> values(double* first, mjtSize count) {
 
 std::filesystem::path models_folder() {
   const char* chosen = std::getenv("HARL_MUJOCO_MODELS");
-  return chosen != nullptr && *chosen != '\0' ? chosen : HARL_MUJOCO_MODELS;
+  return chosen != nullptr && *chosen != '\0' ? chosen : relocated(HARL_MUJOCO_MODELS);
 }
 
 Model load_model(std::string_view file) {

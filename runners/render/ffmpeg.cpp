@@ -14,6 +14,7 @@
 
 #include "harl/core/errors.hpp"
 #include "harl/core/files.hpp"
+#include "harl/core/installation.hpp"
 #include "harl/core/text.hpp"
 
 namespace harl::render {
@@ -34,7 +35,7 @@ std::string find_ffmpeg() {
     throw ConfigError(
         text("HARL_FFMPEG is {}, which is not the path of a program", in_quotes(chosen)));
   }
-  if (is_program(HARL_FFMPEG)) return HARL_FFMPEG;
+  if (std::string own = relocated(HARL_FFMPEG); is_program(own)) return own;
   const char* path = std::getenv("PATH");
   for (const std::string& folder : split(path == nullptr ? "" : path, ':')) {
     if (!folder.empty() && is_program(folder + "/ffmpeg")) return folder + "/ffmpeg";

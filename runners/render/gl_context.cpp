@@ -13,6 +13,7 @@
 #include <dlfcn.h>
 
 #include "harl/core/errors.hpp"
+#include "harl/core/installation.hpp"
 #include "harl/core/text.hpp"
 
 namespace harl::render {
@@ -30,7 +31,8 @@ constexpr const char* kDriverList = "__EGL_VENDOR_LIBRARY_FILENAMES";
 /// loaded.
 void* library() {
   static void* const handle = [] {
-    for (const char* name : {HARL_EGL_PREFIX "/lib/libEGL.so.1", "libEGL.so.1"}) {
+    const std::string own = relocated(HARL_EGL_PREFIX "/lib/libEGL.so.1");
+    for (const char* name : {own.c_str(), "libEGL.so.1"}) {
       if (void* found = dlopen(name, RTLD_NOW | RTLD_GLOBAL)) return found;
     }
     return static_cast<void*>(nullptr);
@@ -64,14 +66,14 @@ std::vector<EGLDisplay> list_displays() {
 /// Conda's EGL does not look where conda's Mesa registers itself, so it is told, unless the user
 /// has chosen drivers. It reads the variable once, and Python workers must not inherit it.
 std::vector<EGLDisplay> displays_of_own_driver() {
-  constexpr const char* kMesa = HARL_EGL_PREFIX "/share/glvnd/egl_vendor.d/50_mesa.json";
+  const std::string mesa = relocated(HARL_EGL_PREFIX "/share/glvnd/egl_vendor.d/50_mesa.json");
   std::error_code unreadable;
-  const bool tell = std::filesystem::exists(HARL_EGL_PREFIX "/conda-meta", unreadable) &&
-                    std::filesystem::exists(kMesa, unreadable) &&
+  const bool tell = std::filesystem::exists(relocated(HARL_EGL_PREFIX "/conda-meta"), unreadable) &&
+                    std::filesystem::exists(mesa, unreadable) &&
                     std::getenv(kDriverList) == nullptr &&
                     std::getenv("__EGL_VENDOR_LIBRARY_DIRS") == nullptr;
   if (library() == nullptr) refuse("libEGL.so.1 cannot be loaded");
-  if (tell) setenv(kDriverList, kMesa, 1);
+  if (tell) setenv(kDriverList, mesa.c_str(), 1);
   std::vector<EGLDisplay> displays = list_displays();
   if (tell) unsetenv(kDriverList);
   return displays;

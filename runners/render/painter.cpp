@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "harl/core/errors.hpp"
+#include "harl/core/installation.hpp"
 #include "harl/core/text.hpp"
 
 #ifdef HARL_HAS_CAIRO
@@ -37,7 +38,8 @@ Surface make_surface(int width, int height) {
 cairo_font_face_t* load_font() {
   static FT_Library library = nullptr;
   FT_Face face = nullptr;
-  if (FT_Init_FreeType(&library) == 0 && FT_New_Face(library, HARL_FONT, 0, &face) == 0) {
+  const std::string file = relocated(HARL_FONT);
+  if (FT_Init_FreeType(&library) == 0 && FT_New_Face(library, file.c_str(), 0, &face) == 0) {
     return cairo_ft_font_face_create_for_ft_face(face, 0);
   }
   FcInit();

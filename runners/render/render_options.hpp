@@ -1,13 +1,16 @@
 // The options of clips, and HARL's for rendering instead of training.
 #pragma once
 
-#include "runners/run_options.hpp"
+#include "harl/core/config.hpp"
 
 namespace harl::render {
 
-using run::kRenderEpisodes;
-using run::kUseRender;
-inline OptionGroup& options = run::render_options;
+inline OptionGroup options("algo_args.render", Applies::kToTheRun);
+inline const Option<bool> kUseRender(
+    options, "use_render", false,
+    "As in HARL, `harl train` does not train, but writes a clip of the weights in `model_dir`.");
+inline const Option<int> kRenderEpisodes(options, "render_episodes", 10,
+                                         "The episodes that `use_render` plays.", at_least(1));
 inline const Option<bool> kSaveClips(
     options, "save_clips", false, "Write a clip to the run's `clips` folder at each evaluation.");
 inline const Option<int> kClipEpisodes(options, "clip_episodes", 1, "The episodes in such a clip.",

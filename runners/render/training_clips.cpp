@@ -21,7 +21,7 @@ Shoot shoot_of(const Config& config) { return {ClipStyle(config), config[kClipEp
 void check_training_clips(const Experiment& experiment) {
   const Config& config = experiment.config();
   if (config[kUseRender]) {
-    throw ConfigError("use_render is true, which only `harl train` takes; here it must be false");
+    throw ConfigError("use_render is true, which only `harl train` takes, and only on one rank");
   }
   if (!config[kSaveClips]) return;
   if (!config[run::kUseEval]) {

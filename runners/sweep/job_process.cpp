@@ -71,7 +71,7 @@ RunFolder open_run(TrainingRun& run, const fs::path& path) {
     const auto changes =
         changed_options(read_json(path / "config.json"), run.experiment().resolved());
     if (!changes.empty()) throw ConfigError(changes.front());
-    if (run.restore(folder)) return folder;
+    if (run.restore(folder.path())) return folder;
     if (fs::exists(path / "models")) {
       throw ConfigError("its folder has weights but no checkpoints; remove it to start again");
     }

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harl/core/text.hpp"
+#include "runners/report/escape.hpp"
 #include "runners/sweep/standings.hpp"
 
 namespace harl::sweep {
@@ -72,10 +73,7 @@ std::string number_cell(const Json& value) {
 std::string csv_cell(const Json& value) {
   if (value.is_null()) return "";
   if (value.is_number() || value.is_boolean()) return json_text(value);
-  const std::string word = value.is_string() ? value.get<std::string>() : json_text(value);
-  std::string cell = word.find_first_of("=+-@\t\r") == 0 ? "\"'" : "\"";
-  for (const char letter : word) cell.append(letter == '"' ? 2 : 1, letter);
-  return cell + '"';
+  return report::csv_text(value.is_string() ? value.get<std::string>() : json_text(value));
 }
 
 }  // namespace

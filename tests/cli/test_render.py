@@ -4,7 +4,7 @@ import struct
 import numpy as np
 import pytest
 from PIL import Image, ImageSequence
-from runs import contents, flags, small
+from runs import contents, flags, read_json, results, small
 
 TINY = flags(size=160, fps=5)
 
@@ -113,11 +113,68 @@ def test_a_family_is_drawn_without_a_display(harl, task):
     assert (pictures[0] != pictures[-1]).any()
 
 
+def test_a_python_environment_shows_its_own_frames(harl, root):
+    for name, length in (("Modern", 4 / 5), ("Old", 4 / 10)):
+        words = [*python_env(root, name), *one_update(use_render=True, render_episodes=1)]
+        harl("train", *words, *flags(clip_format="gif", clip_size=80, clip_fps=10, run_dir=name))
+        (file,) = (harl.folder / name / "clips").iterdir()
+        pictures = frames(file)
+        assert pictures.shape[1:3] == (14 + 60, 80)
+        assert (pictures[:, 20, 40] == [255, 0, 0]).all()
+        assert sorted(set(pictures[:, -5, 40, 2])) == [0, 60, 120, 180, 240]
+        assert seconds(file) == pytest.approx(length + 1, abs=0.05)
+
+
 def test_pettingzoo_draws_though_its_factory_takes_no_mode(harl, root):
     harl("train", *python_env(root, "spread"), *one_update(use_eval=False), "--run_dir", "run")
     assert "--trust_code" in harl.refuses("render", "run", "--out", "a.gif")
     harl("render", "run", "--out", "a.gif", "--trust_code", "true", *TINY)
     assert scenes(harl.folder / "a.gif")[0].std() > 10
+
+
+def test_an_environment_that_draws_nothing_is_refused_before_training(harl, root):
+    words = [*python_env(root, "Blind"), *one_update(save_clips=True)]
+    assert "draws nothing" in harl.refuses("train", *words)
+    assert os.listdir(harl.folder) == []
+
+
+def test_use_render_renders_instead_of_training(harl, theirs):
+    words = flags(use_render=True, model_dir=theirs / "models", render_episodes=2, clip_size=64)
+    words = ["train", theirs / "config.json", *words, "--clip_fps", 2, "--log_dir", "out"]
+    assert harl.json(*words, "--dry_run")["algo_args"]["render"]["use_render"]
+    assert os.listdir(harl.folder) == []
+    mean = harl.json("eval", theirs, "--episodes", 2, "--json")["return_mean"]
+    for _ in range(2):
+        result = harl(*words)
+        assert "episode 2: return" in result.stdout
+        assert f"mean return {mean:.3f}" in result.stdout
+        assert "warning" not in result.stderr
+    stem = "out/clips/simple_spread_v2-discrete-happo"
+    assert sorted(contents(harl.folder)) == [f"{stem}-2.mp4", f"{stem}.mp4"]
+
+
+def test_clips_during_training_change_nothing_else(harl):
+    clips = flags(save_clips=True, clip_format="gif", clip_size=160, clip_fps=5)
+    usual = dict(use_recurrent_policy=True, torch_threads=1, eval_interval=2)
+    harl("train", *small(num_env_steps=400, **usual), "--run_dir", "plain")
+    harl("train", *small(num_env_steps=200, **usual), *clips, "--run_dir", "filmed")
+    harl("resume", "filmed", "--num_env_steps", 400)
+    assert results(harl.folder / "filmed") == results(harl.folder / "plain")
+    saved = contents(harl.folder / "filmed/clips")
+    assert sorted(saved) == ["step-0000000200.gif", "step-0000000400.gif"]
+    harl("render", "plain", "--out", "a.gif", *TINY)
+    assert (harl.folder / "a.gif").read_bytes() == saved["step-0000000400.gif"]
+
+
+def test_a_failed_clip_does_not_stop_the_run(harl, root):
+    (harl.folder / "broken").touch()
+    words = flags(hidden_sizes=8, n_rollout_threads=1, episode_length=8, num_env_steps=16)
+    words += flags(eval_interval=1, save_clips=True, clip_size=64, run_dir="run")
+    result = harl("train", *python_env(root, "Modern"), *words)
+    assert result.stderr.count("warning: there is no clip of step") == 2
+    assert "out of paint" in result.stderr
+    assert read_json(harl.folder / "run/summary.json")["status"] == "finished"
+    assert os.listdir(harl.folder / "run/clips") == []
 
 
 def test_odd_names_are_only_names(harl, theirs):

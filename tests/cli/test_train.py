@@ -134,7 +134,6 @@ def test_a_key_without_effect_gets_a_warning(harl):
         ("train a.json b.json", ["b.json"]),
         ("train --exp_name ../up", ["exp_name", "../up"]),
         ("train --model_dir nowhere", ["nowhere"]),
-        ("train --use_render true", ["use_render"]),
         ("train --log_dir broken.json/below", ["broken.json", "not a folder"]),
         ("train /dev/zero", ["/dev/zero", "limit of 4 MB"]),
         (

@@ -8,6 +8,7 @@
 #include "runners/logging/console.hpp"
 #include "runners/ranks/world.hpp"
 #include "tools/cli/command.hpp"
+#include "tools/cli/render_command.hpp"
 
 namespace harl::cli {
 namespace {
@@ -27,6 +28,9 @@ int train(const Arguments& arguments) {
   return with_ranks([&](const Ranks& ranks) {
     Settings settings;
     succeed_together(ranks, [&] { settings = config_and_settings(arguments); });
+    if (ranks.size() == 1) {
+      if (const auto status = render_instead_of_training(settings, arguments)) return *status;
+    }
     const Launch launch{.run_dir = arguments.flag("run_dir"),
                         .dry_run = arguments.has("dry_run"),
                         .catch_signals = true};
