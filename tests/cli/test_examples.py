@@ -1,0 +1,46 @@
+"""What the examples are meant to show. test_install.py builds them outside the tree."""
+
+from pathlib import Path
+
+import pytest
+from runs import flags, metrics, results
+
+
+@pytest.fixture
+def plugins(harl):
+    folder = Path(harl.path).parents[1] / "examples"
+    return lambda *names: [word for name in names for word in ("--plugin", folder / f"{name}.so")]
+
+
+def test_the_dual_clip_agent_is_short_and_learns_spread(harl, root, plugins):
+    assert len((root / "tools/examples/dual_clip.cpp").read_text().splitlines()) < 60
+    options = flags(algo="dual_clip", continuous_actions=False, hidden_sizes="64,64")
+    options += flags(num_env_steps=300_000, eval_episodes=200)
+    # An untrained team earns about -120.
+    assert harl.json("train", *plugins("dual_clip"), *options)["eval_return"] > -100
+
+
+def test_curiosity_finds_the_goal_where_plain_ppo_does_not(harl, root, plugins):
+    def finds_goal(seed, callbacks):
+        run = harl.folder / f"{callbacks}-{seed}"
+        options = flags(seed=seed, callbacks=callbacks, run_dir=run, torch_threads=1)
+        config = root / "tools/examples/sparse_grid.json"
+        harl("train", config, *plugins("grid", "curiosity"), *options)
+        return any(line.get("train/reached_goal", 0) > 0 for line in metrics(run))
+
+    seeds = range(1, 6)
+    assert sum(finds_goal(seed, "curiosity") for seed in seeds) >= 3
+    assert sum(finds_goal(seed, "") for seed in seeds) <= 1
+
+
+def test_a_run_with_all_the_examples_resumes_exactly(harl, plugins):
+    loaded = plugins("grid", "curiosity", "dual_clip", "attention_critic")
+    options = flags(env="grid", n_agents=2, algo="dual_clip", critic_network="attention")
+    options += flags(callbacks="curiosity", hidden_sizes=8, n_rollout_threads=3, episode_length=30)
+    options += flags(log_interval=1, eval_interval=2, eval_episodes=2)
+    harl("train", *loaded, *options, *flags(num_env_steps=360, run_dir="whole"))
+    harl("train", *loaded, *options, *flags(num_env_steps=180, run_dir="halves"))
+    harl("resume", "halves", *loaded, "--num_env_steps", 360)
+    assert results(harl.folder / "halves") == results(harl.folder / "whole")
+    assert "curiosity/prediction_error" in metrics(harl.folder / "whole")[-1]
+    assert "custom network" not in harl("export", "whole", *loaded, "--out", "exported").stderr
