@@ -1,3 +1,6 @@
 harl_layer(harl_envs .)
 include(mujoco/mujoco.cmake)
 include(python/python.cmake)
+
+harl_sources(scenarios mpe/scenarios)
+harl_kernel_sources(harl_envs ${scenarios})

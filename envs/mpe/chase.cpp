@@ -1,8 +1,5 @@
 #include "envs/mpe/chase.hpp"
 
-#include <algorithm>
-#include <cmath>
-
 #include "envs/mpe/scenario.hpp"
 
 namespace harl::mpe {
@@ -30,40 +27,17 @@ World Chase::make_world(double prey_radius, double prey_pace) const {
   World world{.landmarks = std::vector(obstacle_count, Body{.radius = 0.2, .collides = true}),
               .landmark_extent = 0.9};
   add_agents(world, adversary_count,
-             {.name = "adversary",
+             {.role = "adversary",
               .body = {.radius = 0.075, .collides = true, .movable = true},
               .adversary = true,
               .acceleration = 3,
               .speed_limit = 1});
   add_agents(world, prey_count,
-             {.name = "agent",
+             {.role = "agent",
               .body = {.radius = prey_radius, .collides = true, .movable = true},
               .acceleration = 4 * prey_pace,
               .speed_limit = 1.3 * prey_pace});
   return world;
-}
-
-int Chase::catches(const World& world) const {
-  int count = 0;
-  for (const Agent& agent : prey(world)) count += count_touching(agent.body, adversaries(world));
-  return count;
-}
-
-double straying_cost(const Body& body) {
-  const auto cost = [](double reach) {
-    return reach < 1 ? std::max(0.0, 10 * (reach - 0.9))
-                     : std::min(std::exp(2 * (reach - 1)), 10.0);
-  };
-  return cost(std::abs(body.position.x)) + cost(std::abs(body.position.y));
-}
-
-void add_prey_velocities(const World& world, Sightings others, const Sight& sight,
-                         ObservationWriter& out) {
-  for (const Sighting& place : others) {
-    const Agent& other = world.agents[place.index];
-    if (other.adversary && !sight.compact) continue;
-    out.add(place.seen && !other.adversary ? other.body.velocity : Point{});
-  }
 }
 
 }  // namespace harl::mpe

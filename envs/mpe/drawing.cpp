@@ -27,7 +27,7 @@ Frame::Point place(const Body& body) { return {body.position.x, body.position.y}
 
 /// A bubble above the speaker with a letter for each word, as dark as the word is loud.
 void draw_message(const Agent& speaker, Frame::Point above, double scale, Frame& frame) {
-  const int words = static_cast<int>(speaker.message.size());
+  const int words = static_cast<int>(speaker.message().size());
   const double cell = 0.075 * scale;
   const double reach = cell * (words - 1) / 2;
   const double limit = std::max(frame.view.high.x - reach - cell, 0.0);
@@ -38,7 +38,7 @@ void draw_message(const Agent& speaker, Frame::Point above, double scale, Frame&
   frame.line(ends, 1.4 * cell, Frame::kGrey);
   frame.line(ends, 1.26 * cell, Frame::kWhite);
   for (int word = 0; word < words; ++word) {
-    const double loudness = std::clamp<double>(speaker.message[word], 0, 1);
+    const double loudness = std::clamp<double>(speaker.message()[word], 0, 1);
     const Frame::Point spot = {ends[0].x + word * cell, centre.y};
     frame.circle(spot, 0.46 * cell, Frame::kInk.faded(loudness));
     frame.label(spot, 0.62 * cell, std::string(1, static_cast<char>('A' + word % 26)),
@@ -61,7 +61,7 @@ void draw_crypto(const World& world, Frame& frame) {
   for (size_t index = 0; index < kColumns.size(); ++index) {
     const double x = kColumns[index];
     frame.circle({x, 0}, 0.13, Frame::palette(kHues[index]));
-    frame.label({x, -0.23}, 0.07, world.agents[index].name);
+    frame.label({x, -0.23}, 0.07, world.agents[index].name());
     frame.label({x, -0.34}, 0.06, knowledge[index], kStone);
     draw_message(world.agents[index], {x, 0.13}, 1.5, frame);
   }

@@ -12,6 +12,8 @@ inline OptionGroup options("env_args");
 
 /// The most bodies of one kind. Observations grow with the square of it.
 inline constexpr int kMostBodies = 1000;
+/// The most agents, or landmarks, of a world: there are up to three kinds of each.
+inline constexpr int kMostPlaces = 3 * kMostBodies;
 
 inline const Option<std::optional<int>> kCount(
     options, "N", std::nullopt,

@@ -12,6 +12,8 @@ class UnclippedActor : public OnPolicyBase {
  public:
   explicit UnclippedActor(const ActorSetup& setup) : OnPolicyBase(setup, setup.config[kEpochs]) {}
 
+  bool stays_on_gpu() const override { return true; }
+
   Figures update(const ActorBatch& sample) override {
     return ascend(sample, unclipped_surrogate());
   }

@@ -20,6 +20,11 @@ class Actor {
   virtual void act(ActorBuffer& agent, int t, Range envs, std::span<RandomStream> random,
                    bool deterministic) const = 0;
 
+  /// Whether it has no use for the host's arrays in a run on a GPU: it acts as its policy does, and
+  /// learns through `ascend` or `descend` alone. Its `act` is then not called. Otherwise it works
+  /// on the host's arrays there too, and they are copied to and fro.
+  virtual bool stays_on_gpu() const { return false; }
+
   /// Samples actions to learn from.
   void get_actions(ActorBuffer& agent, int t, Range envs, std::span<RandomStream> random) const {
     act(agent, t, envs, random, false);

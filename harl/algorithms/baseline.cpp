@@ -4,7 +4,9 @@
 #include <array>
 #include <cmath>
 
+#include "harl/algorithms/on_gpu.hpp"
 #include "harl/core/text.hpp"
+#include "harl/device/transfer.hpp"
 
 namespace harl {
 namespace {
@@ -56,6 +58,7 @@ Baseline::Baseline(const Config& config, Rollout& rollout, std::vector<SeriesSet
     buffers_.emplace_back(*one.input, *one.final_input, one.served_agents.front(),
                           rollout.trajectories.steps, envs,
                           critic_ ? critic_->network().architecture().rnn_state_width() : 0);
+    if (rollout.on_gpu()) buffers_.back().move_to_gpu();
   }
   if (config[kRewardScaling]) {
     discounted_moments_.emplace(1);
@@ -69,7 +72,13 @@ void Baseline::evaluate_rollout() {
     const AgentTrajectories& agent = rollout_.trajectories.agents[buffer.agent_id];
     std::ranges::copy(agent.masks.all(), buffer.masks.all().begin());
     std::ranges::copy(agent.bad_masks.all(), buffer.bad_masks.all().begin());
-    gather_rewards(series_[index], buffer);
+    if (buffer.on_gpu()) {
+      gpu::copy(agent.masks, buffer.masks);
+      gpu::copy(agent.bad_masks, buffer.bad_masks);
+      gpu::gather_rewards(rollout_, series_[index], entropy_reward_, buffer);
+    } else {
+      gather_rewards(series_[index], buffer);
+    }
   }
   if (discounted_moments_) scale_rewards();
   if (!critic_) return;
@@ -97,14 +106,13 @@ void Baseline::gather_rewards(const SeriesSetup& series, CriticBuffer& buffer) c
 
 void Baseline::scale_rewards() {
   discounted_moments_->add_from_all(ranks_, [&](RunningMoments& moments) {
-    auto sum = discounted_.begin();
-    for (const CriticBuffer& buffer : buffers_) {
-      for (int env = 0; env < buffer.envs(); ++env, ++sum) {
-        for (int t = 0; t < buffer.steps(); ++t) {
-          *sum = *sum * rules_.gamma * buffer.masks(t, env) + buffer.rewards(t, env);
-          moments.add(std::array{*sum});
-        }
-      }
+    if (rollout_.on_gpu())
+      return gpu::observe_discounted_rewards(buffers_, rules_.gamma, discounted_, moments);
+    std::vector<float> sums(buffers_[0].rewards.size());
+    for (size_t index = 0; index < buffers_.size(); ++index) {
+      CriticBuffer& buffer = buffers_[index];
+      buffer.discount_rewards(rules_.gamma, &discounted_[index * buffer.envs()], sums.data());
+      for (const float sum : sums) moments.add(std::array{sum});
     }
   });
   // While every sum has been the same there is no scale to go by.
@@ -112,7 +120,11 @@ void Baseline::scale_rewards() {
   if (variance < 1e-12) return;
   const double scale = 1 / std::sqrt(variance);
   for (CriticBuffer& buffer : buffers_) {
-    for (float& reward : buffer.rewards.all()) reward *= scale;
+    if (buffer.on_gpu()) {
+      gpu::multiply(buffer.rewards, scale);
+    } else {
+      for (float& reward : buffer.rewards.all()) reward *= scale;
+    }
   }
 }
 
@@ -120,21 +132,25 @@ void Baseline::compute_advantages() {
   for (size_t index = 0; index < series_.size(); ++index) {
     buffers_[index].compute_returns(rules_, critic_ ? critic_->scale() : ValueScale());
     for (const int agent : series_[index].served_agents) {
-      std::ranges::copy(buffers_[index].advantages.all(),
-                        rollout_.agents[agent].advantages.all().begin());
+      StepArray<float>& advantages = rollout_.agents[agent].advantages;
+      if (rollout_.on_gpu()) {
+        gpu::copy(buffers_[index].advantages, advantages);
+      } else {
+        std::ranges::copy(buffers_[index].advantages.all(), advantages.all().begin());
+      }
     }
   }
 }
 
-Figures Baseline::train(Progress progress, RandomStream& random) {
-  if (!critic_) return {};
+void Baseline::train(Progress progress, RandomStream& random) {
+  if (!critic_) return;
   critic_->optimizer().lr_decay(progress);
-  Figures figures = critic_->train(buffers_, random);
+  critic_->train(buffers_, random);
   for (CriticBuffer& buffer : buffers_) {
     critic_->network().encoder().observe(buffer.obs, nullptr, ranks_);
     buffer.rnn_states.carry_over({0, buffer.envs()});
+    if (buffer.on_gpu()) gpu::carry_over(std::array<gpu::AnyArray, 1>{buffer.rnn_states});
   }
-  return figures;
 }
 
 void Baseline::serialize_training(const Archive& archive) {
@@ -147,8 +163,12 @@ void Baseline::serialize_training(const Archive& archive) {
   if (!critic_) return;
   critic_->optimizer().serialize(archive.scope("optimizer"));
   for (CriticBuffer& buffer : buffers_) {
-    serialize_by_environment(archive, text("agent{}.rnn_states", buffer.agent_id),
-                             buffer.rnn_states.step(0), 1, envs, ranks_);
+    gpu::Transfer states;
+    if (buffer.on_gpu()) states.add(buffer.rnn_states, {0, 1});
+    states.around(archive, [&] {
+      serialize_by_environment(archive, text("agent{}.rnn_states", buffer.agent_id),
+                               buffer.rnn_states.step(0), 1, envs, ranks_);
+    });
   }
 }
 

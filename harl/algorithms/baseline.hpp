@@ -36,7 +36,7 @@ class Baseline {
   /// Fills the buffers' returns, and the agents' advantages before standardisation.
   void compute_advantages();
   /// Trains the critic, and readies it for the next rollout.
-  Figures train(Progress progress, RandomStream& random);
+  void train(Progress progress, RandomStream& random);
 
   /// What training needs beyond the weights.
   void serialize_training(const Archive& archive);

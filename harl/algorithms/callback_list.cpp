@@ -61,9 +61,11 @@ CallbackList::CallbackList(const Config& config, const Roster& roster, Compute& 
 Figures CallbackList::on_batch(Rollout& rollout, const RunProgress& progress) {
   Figures figures;
   for (const Entry& entry : callbacks_) {
+    const gpu::HostSide host_side;
     CollectedBatch batch(roster_, rollout, at::Device(compute_.device));
     entry.callback->modules().lr_decay({progress.updates + 1, progress.total_updates});
     append_figures(figures, entry.name + "/", entry.callback->on_batch(batch, progress));
+    batch.hand_back();
     for (const ActorBuffer& agent : rollout.agents) {
       const std::span<const float> rewards =
           rollout.trajectories.agents[agent.agent_id].rewards.all();

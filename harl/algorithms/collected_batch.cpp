@@ -5,6 +5,7 @@
 #include <ATen/TensorOperators.h>
 #include <ATen/ops/empty.h>
 
+#include "harl/buffers/rollout_transfers.hpp"
 #include "harl/core/errors.hpp"
 #include "harl/core/text.hpp"
 
@@ -21,11 +22,20 @@ Tensor host_copy(const StepArray<float>& array, int first, int steps) {
 
 }  // namespace
 
+Rollout& CollectedBatch::rollout() const {
+  if (rollout_.on_gpu() && !std::exchange(downloaded_, true)) transfer_of(rollout_).download();
+  return rollout_;
+}
+
+void CollectedBatch::hand_back() const {
+  if (downloaded_) transfer_of(rollout_).upload();
+}
+
 const AgentTrajectories& CollectedBatch::steps_of(int agent) const {
   if (agent < 0 || agent >= agent_count()) {
     throw ConfigError(text("there is no agent {}; the task has {}", agent, agent_count()));
   }
-  return rollout_.trajectories.agents[agent];
+  return rollout().trajectories.agents[agent];
 }
 
 Tensor CollectedBatch::copy_of(const StepArray<float>& array, int first) const {

@@ -14,7 +14,7 @@ class CollectedBatch {
 
   int agent_count() const { return roster_.task().agent_count(); }
   /// The arrays themselves, with images, states and action masks.
-  Rollout& rollout() const { return rollout_; }
+  Rollout& rollout() const;
 
   /// [T, N, values]: what the agent saw before each action.
   at::Tensor observations(int agent) const;
@@ -34,6 +34,10 @@ class CollectedBatch {
   /// agent its team's reward, every teammate gets it too.
   void add_rewards(int agent, const at::Tensor& bonus);
 
+  /// For the framework. A rollout on a GPU is copied to the host when it is first looked at; this
+  /// copies it back.
+  void hand_back() const;
+
  private:
   const AgentTrajectories& steps_of(int agent) const;
   /// The T steps from `first` on, as [T, N, width].
@@ -42,6 +46,7 @@ class CollectedBatch {
   const Roster& roster_;
   Rollout& rollout_;
   at::Device device_;
+  mutable bool downloaded_ = false;
 };
 
 }  // namespace harl

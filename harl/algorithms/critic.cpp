@@ -36,16 +36,6 @@ std::vector<Track> tracks_of(std::span<CriticBuffer> buffers) {
   return tracks;
 }
 
-void predict(const Network& network, const Batch& batch, bool store_states,
-             std::span<CriticBuffer> buffers, StepArray<float> CriticBuffer::* values) {
-  network.forward(batch, store_states, [&](std::span<const Step> steps, ConstMatrix outputs) {
-    for (int row = 0; row < outputs.rows; ++row) {
-      const auto [track, t, env, padding] = steps[row];
-      if (!padding) (buffers[track].*values)(t, env) = outputs[row][0];
-    }
-  });
-}
-
 double variance_of(std::span<const CriticBuffer> buffers, StepArray<float> CriticBuffer::* array,
                    const Ranks& ranks) {
   const double count = ranks.sum(buffers.size() * (buffers[0].*array).size());
@@ -80,24 +70,34 @@ Critic::Critic(const NetworkSetup& setup, Compute& compute, RandomStream random)
   if (config[kClipped]) rules_.clip = config[kClipParam];
 }
 
+void Critic::predict(const Batch& batch, bool store_states, std::span<CriticBuffer> buffers,
+                     StepArray<float> CriticBuffer::* values) const {
+  if (buffers[0].on_gpu()) return predict_on_gpu(batch, store_states, buffers, values);
+  network_->forward(batch, store_states, [&](std::span<const Step> steps, ConstMatrix outputs) {
+    for (int row = 0; row < outputs.rows; ++row) {
+      const auto [track, t, env, padding] = steps[row];
+      if (!padding) (buffers[track].*values)(t, env) = outputs[row][0];
+    }
+  });
+}
+
 void Critic::compute_values(std::span<CriticBuffer> buffers) const {
   const int steps = buffers[0].steps() + 1;
   const int length = network_->architecture().rnn_state_width() == 0 ? 1 : steps;
   predict(
-      *network_,
       {tracks_of(buffers), cut_into_chunks(std::ssize(buffers), steps, buffers[0].envs(), length)},
       true, buffers, &CriticBuffer::value_preds);
 }
 
 void Critic::compute_final_values(std::span<CriticBuffer> buffers) const {
   std::vector<Track> tracks;
+  std::vector<Step> ends;
   std::vector<Sequence> finals;
   for (CriticBuffer& buffer : buffers) {
     for (int env = 0; env < buffer.envs(); ++env) {
       for (int t = 1, cuts = 0; t <= buffer.steps(); ++t) {
         if (buffer.bad_masks(t, env) != 0) continue;
-        std::ranges::copy(buffer.rnn_states.row(t, env),
-                          buffer.final_rnn_states.row(cuts, env).begin());
+        ends.push_back({static_cast<int>(tracks.size()), t, env, false});
         finals.push_back({static_cast<int>(tracks.size()), env, cuts++, 1});
       }
     }
@@ -105,30 +105,48 @@ void Critic::compute_final_values(std::span<CriticBuffer> buffers) const {
                       .rnn_states = &buffer.final_rnn_states,
                       .agent_id = buffer.agent_id});
   }
-  predict(*network_, {tracks, finals}, false, buffers, &CriticBuffer::final_value_preds);
+  if (buffers[0].on_gpu()) {
+    copy_final_states_on_gpu(buffers, ends, finals);
+  } else {
+    for (size_t index = 0; index < ends.size(); ++index) {
+      const auto [track, t, env, padding] = ends[index];
+      std::ranges::copy(buffers[track].rnn_states.row(t, env),
+                        buffers[track].final_rnn_states.row(finals[index].start, env).begin());
+    }
+  }
+  predict({tracks, finals}, false, buffers, &CriticBuffer::final_value_preds);
 }
 
-Figures Critic::train(std::span<CriticBuffer> buffers, RandomStream& random) {
+void Critic::train(std::span<CriticBuffer> buffers, RandomStream& random) {
   const std::vector<Track> tracks = tracks_of(buffers);
   const Ranks& ranks = network_->compute().ranks;
   MinibatchSampler sampler(std::ssize(buffers), buffers[0].steps(),
                            ranks.shard_with(buffers[0].envs()),
                            network_->architecture().chunk_length, minibatches_);
-  MeanOfFigures means;
-  for (int epoch = 0; epoch < epochs_; ++epoch) {
-    sampler.shuffle(random);
-    for (int part = 0; part < sampler.parts(); ++part) {
-      means.add(update(buffers, {tracks, sampler.part(part)}));
+  const auto minibatches = [&](FunctionRef<void(const Batch&)> visit) {
+    for (int epoch = 0; epoch < epochs_; ++epoch) {
+      sampler.shuffle(random);
+      for (int part = 0; part < sampler.parts(); ++part) visit({tracks, sampler.part(part)});
     }
-  }
-  Figures figures = means.mean();
+  };
+  figures_ = {};
+  if (buffers[0].on_gpu()) return train_on_gpu(buffers, minibatches);
+  minibatches([&](const Batch& batch) { update(buffers, batch); });
   const double spread = variance_of(buffers, &CriticBuffer::returns, ranks);
-  const double unexplained = variance_of(buffers, &CriticBuffer::advantages, ranks);
-  figures.push_back({"explained_variance", spread > 0 ? 1 - unexplained / spread : 0});
-  return figures;
+  record_fit(spread, variance_of(buffers, &CriticBuffer::advantages, ranks));
 }
 
-Figures Critic::update(std::span<const CriticBuffer> buffers, const Batch& batch) {
+void Critic::record_step(double loss, double gradient_norm) {
+  figures_.add({{"value_loss", loss}, {"critic_grad_norm", gradient_norm}});
+}
+
+void Critic::record_fit(double variance_of_returns, double variance_of_advantages) {
+  const double explained =
+      variance_of_returns > 0 ? 1 - variance_of_advantages / variance_of_returns : 0;
+  figures_.add({{"explained_variance", explained}});
+}
+
+void Critic::update(std::span<const CriticBuffer> buffers, const Batch& batch) {
   std::array<double, 3> totals{};
   auto& [count, sum, squares] = totals;
   for (const auto [track, env, start, length] : batch.sequences) {
@@ -146,7 +164,7 @@ Figures Critic::update(std::span<const CriticBuffer> buffers, const Batch& batch
   // Returns too large to square would otherwise ruin the normaliser unnoticed.
   const double norm = checked_gradient_norm(*network_, loss + scale().deviation, owner_);
   optimizer_.step(norm);
-  return {{"value_loss", loss}, {"critic_grad_norm", norm}};
+  record_step(loss, norm);
 }
 
 }  // namespace harl

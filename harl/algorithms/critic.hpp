@@ -28,12 +28,27 @@ class Critic {
   /// Fills `final_value_preds`, with the memory that each cut episode had. Call it after the above.
   void compute_final_values(std::span<CriticBuffer> buffers) const;
 
-  /// Fits the values to the returns. Returns `value_loss`, `critic_grad_norm` and
-  /// `explained_variance`, which is that of the values before the update.
-  Figures train(std::span<CriticBuffer> buffers, RandomStream& random);
+  /// Fits the values to the returns.
+  void train(std::span<CriticBuffer> buffers, RandomStream& random);
+  /// The last update's `value_loss`, `critic_grad_norm` and `explained_variance`, which is that of
+  /// the values before it. On a GPU they arrive when the open `gpu::Readings` finish.
+  const Figures& figures() const { return figures_.mean(); }
 
  private:
-  Figures update(std::span<const CriticBuffer> buffers, const Batch& batch);
+  /// Calls its argument on each minibatch of each epoch.
+  using Minibatches = FunctionRef<void(FunctionRef<void(const Batch&)>)>;
+
+  void predict(const Batch& batch, bool store_states, std::span<CriticBuffer> buffers,
+               StepArray<float> CriticBuffer::* values) const;
+  void update(std::span<const CriticBuffer> buffers, const Batch& batch);
+  void record_step(double loss, double gradient_norm);
+  void record_fit(double variance_of_returns, double variance_of_advantages);
+
+  void predict_on_gpu(const Batch& batch, bool store_states, std::span<CriticBuffer> buffers,
+                      StepArray<float> CriticBuffer::* values) const;
+  static void copy_final_states_on_gpu(std::span<CriticBuffer> buffers, std::span<const Step> ends,
+                                       std::span<const Sequence> finals);
+  void train_on_gpu(std::span<const CriticBuffer> buffers, Minibatches minibatches);
 
   std::string owner_;
   std::unique_ptr<Network> network_;
@@ -42,6 +57,7 @@ class Critic {
   ValueLossRules rules_;
   int epochs_;
   int minibatches_;
+  MeanOfFigures figures_;
 };
 
 }  // namespace harl

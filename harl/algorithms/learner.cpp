@@ -1,6 +1,7 @@
 #include "harl/algorithms/learner.hpp"
 
 #include "harl/core/errors.hpp"
+#include "harl/device/transfer.hpp"
 
 namespace harl {
 
@@ -32,18 +33,26 @@ void Learner::evaluate_rollout() {
 Figures Learner::train_actors(Progress progress) {
   for (Baseline* baseline : baselines_) baseline->compute_advantages();
   RandomStream random(seed_, Purpose::kUpdate, progress.iteration, 0);
+  gpu::Readings readings;
+  for (Team& team : teams_) team.train_actors(progress, random);
+  readings.finish();
   Figures figures;
-  for (Team& team : teams_) append_figures(figures, "", team.train_actors(progress, random));
+  for (const Team& team : teams_) append_figures(figures, "", team.actor_figures());
   return figures;
 }
 
 Figures Learner::train_critics(Progress progress) {
   RandomStream random(seed_, Purpose::kUpdate, progress.iteration, 1);
+  gpu::Readings readings;
+  for (Baseline* baseline : baselines_) baseline->train(progress, random);
+  readings.finish();
   Figures figures;
   for (size_t index = 0; index < baselines_.size(); ++index) {
+    const Critic* critic = baselines_[index]->critic();
+    if (critic == nullptr) continue;
     append_figures(figures,
                    baselines_.size() > 1 ? text("critic/{}/", labels_[index].in_logs) : "critic/",
-                   baselines_[index]->train(progress, random));
+                   critic->figures());
   }
   return figures;
 }

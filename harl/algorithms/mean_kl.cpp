@@ -2,7 +2,11 @@
 
 #include <array>
 
+#include <ATen/TensorOperators.h>
+#include <ATen/ops/stack.h>
+
 #include "harl/models/torch/gather.hpp"
+#include "harl/models/torch/on_gpu.hpp"
 
 namespace harl {
 
@@ -27,14 +31,25 @@ void MeanKl::apply_curvature(std::span<const Step> steps, ConstMatrix outputs,
 }
 
 at::Tensor MeanKl::evaluate(std::span<const Step> steps, const at::Tensor& outputs) const {
-  const at::Tensor weights = gather_values(steps, outputs.device(), [&](const Step& step) {
-    return rules_.counts(sample_.agents, step) ? 1 / count_ : 0;
-  });
+  const at::Tensor weights = rules_.counts(sample_.agents, steps, outputs) * (1 / count_);
   const at::Tensor available = gather_available(sample_.agents, steps, outputs);
   return policy_.head().kl(outputs.detach(), outputs, available, form_).dot(weights);
 }
 
 PolicyChange MeanKl::replay(bool is_old) {
+  double steps = 0;
+  for (const Sequence& sequence : sample_.batch.sequences) steps += sequence.length;
+  const Ranks& ranks = policy_.network().compute().ranks;
+  steps = ranks.sum(steps);
+  const PolicyChange own = policy_.network().reads_mirrors(sample_.batch.tracks)
+                               ? replay_on_gpu(is_old, steps)
+                               : replay_on_host(is_old, steps);
+  std::array sums = {own.kl, own.surrogate, own.entropy, own.ratio};
+  ranks.sum_in_place(sums);
+  return {sums[0], sums[1], sums[2], sums[3]};
+}
+
+PolicyChange MeanKl::replay_on_host(bool is_old, double steps) {
   const ActionHead& head = policy_.head();
   const ActorBuffer& first = *sample_.agents.front();
   // Each step's terms are kept and added afterwards, so that threads cannot change their order.
@@ -56,10 +71,6 @@ PolicyChange MeanKl::replay(bool is_old) {
     term.entropy = head.entropy(distribution);
   });
 
-  double steps = 0;
-  for (const Sequence& sequence : sample_.batch.sequences) steps += sequence.length;
-  const Ranks& ranks = policy_.network().compute().ranks;
-  steps = ranks.sum(steps);
   PolicyChange mean;
   for (const PolicyChange& term : terms) {
     mean.kl += term.kl / count_;
@@ -67,9 +78,37 @@ PolicyChange MeanKl::replay(bool is_old) {
     mean.entropy += term.entropy / count_;
     mean.ratio += term.ratio / steps;
   }
-  std::array sums = {mean.kl, mean.surrogate, mean.entropy, mean.ratio};
-  ranks.sum_in_place(sums);
-  return {sums[0], sums[1], sums[2], sums[3]};
+  return mean;
+}
+
+PolicyChange MeanKl::replay_on_gpu(bool is_old, double steps) {
+  using at::Tensor;
+  const ActionHead& head = policy_.head();
+  const Tensor sums = policy_.network().weights().new_zeros({4}, at::kDouble);
+  size_t tile = 0;
+  if (is_old) old_outputs_.clear();
+  const auto add = [&](std::span<const Step> own, const gpu::Rows& rows, const Tensor& outputs) {
+    if (is_old) old_outputs_.push_back(outputs);
+    const auto gather = [&](auto array_of) {
+      return rows.gather([&](int track) -> auto& { return array_of(*sample_.agents[track]); });
+    };
+    const Tensor available = gather_available(sample_.agents, own, outputs);
+    const Tensor actions = gather([](const ActorBuffer& agent) -> auto& { return agent.actions; });
+    const Tensor ratio = rules_.ratio(head.log_probs(outputs, available, actions) -
+                                      gather(std::mem_fn(&ActorBuffer::action_log_probs)));
+    const Tensor weight =
+        gather(std::mem_fn(&ActorBuffer::factor)) * gather(std::mem_fn(&ActorBuffer::advantages));
+    const Tensor left_out = rules_.counts(sample_.agents, own, outputs) == 0;
+    const auto total = [&](const Tensor& terms) {
+      return terms.masked_fill(left_out, 0).sum(at::kDouble);
+    };
+    sums.add_(at::stack({total(head.kl(old_outputs_[tile++], outputs, available, form_)),
+                         total(ratio * weight.squeeze(1)), total(head.entropy(outputs, available)),
+                         (ratio * rows.real()).sum(at::kDouble)}));
+  };
+  forward_on_gpu(policy_.network(), sample_.batch, false, add);
+  const std::vector<double> totals = gpu::read(sums);
+  return {totals[0] / count_, totals[1] / count_, totals[2] / count_, totals[3] / steps};
 }
 
 }  // namespace harl

@@ -2,6 +2,8 @@
 
 #include <vector>
 
+#include <ATen/core/Tensor.h>
+
 #include "harl/algorithms/surrogate_loss.hpp"
 
 namespace harl {
@@ -33,6 +35,9 @@ class MeanKl : public Divergence {
 
  private:
   PolicyChange replay(bool is_old);
+  /// Both give this rank's share, of a batch that has `steps` on all the ranks.
+  PolicyChange replay_on_host(bool is_old, double steps);
+  PolicyChange replay_on_gpu(bool is_old, double steps);
 
   const StochasticPolicy& policy_;
   const StepRules& rules_;
@@ -41,6 +46,8 @@ class MeanKl : public Divergence {
   double count_;
   /// One for each track.
   std::vector<StepArray<float>> old_distributions_;
+  /// On a GPU, in their place: one for each tile.
+  std::vector<at::Tensor> old_outputs_;
 };
 
 }  // namespace harl

@@ -6,6 +6,8 @@
 
 #include "harl/core/errors.hpp"
 #include "harl/core/text.hpp"
+#include "harl/models/torch/gather.hpp"
+#include "harl/models/torch/on_gpu.hpp"
 
 namespace harl {
 namespace {
@@ -31,6 +33,11 @@ std::string owner_of(const ActorBatch& sample) {
   std::vector<std::string> names;
   for (const ActorBuffer* agent : sample.agents) names.push_back(agent->name);
   return "the actor of " + join(names);
+}
+
+/// A number that is finite if a loss is.
+double checksum_of(const Figures& figures) {
+  return *find_figure(figures, "policy_loss") + *find_figure(figures, "dist_entropy");
 }
 
 }  // namespace
@@ -86,14 +93,32 @@ void OnPolicyBase::evaluate_actions(const ActorBatch& sample, Evaluation visit) 
 
 StepArray<float> OnPolicyBase::replay_log_probs(ActorBuffer& agent) const {
   StepArray<float> all(agent.steps(), agent.envs(), agent.action_log_probs.width());
-  const std::array agents = {&agent};
-  const int length = widths().rnn_state > 0 ? agent.steps() : 1;
-  evaluate_actions(
-      {agents, {tracks_of(agents), cut_into_chunks(1, agent.steps(), agent.envs(), length)}},
-      [&](const Step& step, std::span<const float> log_probs, float) {
-        std::ranges::copy(log_probs, all.row(step.t, step.env).begin());
-      });
+  gpu::Mirrors mirrors;
+  if (gpu::has_mirror(agent.actions)) mirrors.add(all);
+  replay_log_probs(agent, all);
+  if (!mirrors.empty()) gpu::Transfer().add(all).download();
   return all;
+}
+
+void OnPolicyBase::replay_log_probs(ActorBuffer& agent, StepArray<float>& all) const {
+  const std::array agents = {&agent};
+  const std::vector<Track> tracks = tracks_of(agents);
+  const int length = widths().rnn_state > 0 ? agent.steps() : 1;
+  const std::vector<Sequence> chunks = cut_into_chunks(1, agent.steps(), agent.envs(), length);
+  if (!policy_.network().reads_mirrors(tracks)) {
+    return evaluate_actions({agents, {tracks, chunks}},
+                            [&](const Step& step, std::span<const float> log_probs, float) {
+                              std::ranges::copy(log_probs, all.row(step.t, step.env).begin());
+                            });
+  }
+  forward_on_gpu(
+      policy_.network(), {tracks, chunks}, false,
+      [&](std::span<const Step> steps, const gpu::Rows& rows, const at::Tensor& outputs) {
+        const at::Tensor actions = rows.gather([&](int) -> auto& { return agent.actions; });
+        rows.scatter(
+            policy_.head().log_probs(outputs, gather_available(agents, steps, outputs), actions),
+            [&](int) -> auto& { return all; });
+      });
 }
 
 Figures OnPolicyBase::train(std::span<ActorBuffer* const> agents, RandomStream& random) {
@@ -139,9 +164,9 @@ OnPolicyBase::GradientSteps& OnPolicyBase::gradient_steps() const {
 double OnPolicyBase::entropy_coef() const { return gradient_steps().entropy_coef; }
 
 Figures OnPolicyBase::with_gradient_norm(Figures figures, const ActorBatch& sample) const {
-  const double total = *find_figure(figures, "policy_loss") + *find_figure(figures, "dist_entropy");
   figures.push_back(
-      {"actor_grad_norm", checked_gradient_norm(policy_.network(), total, owner_of(sample))});
+      {"actor_grad_norm",
+       checked_gradient_norm(policy_.network(), checksum_of(figures), owner_of(sample))});
   return figures;
 }
 
@@ -153,16 +178,31 @@ Figures OnPolicyBase::differentiate(const ActorBatch& sample, const Surrogate& s
 }
 
 Figures OnPolicyBase::ascend(const ActorBatch& sample, const Surrogate& surrogate) {
-  Figures figures = differentiate(sample, surrogate, entropy_coef());
-  if (!figures.empty()) step(figures);
-  return figures;
+  const SurrogateLoss loss(policy_, rules_, sample, surrogate, entropy_coef());
+  return loss.has_steps() ? follow(sample, loss, loss.figures_of()) : Figures();
 }
 
 Figures OnPolicyBase::descend(const ActorBatch& sample, LossFunction loss) {
   const TensorLoss whole(policy_, rules_, sample, loss, modules_, owner_of(sample));
-  if (!whole.has_steps()) return {};
-  Figures figures = with_gradient_norm(
-      TensorLoss::figures(policy_.network().backward(sample.batch, whole)), sample);
+  return whole.has_steps() ? follow(sample, whole, TensorLoss::figures) : Figures();
+}
+
+Figures OnPolicyBase::follow(const ActorBatch& sample, const Loss& loss, FiguresOfSums figures_of) {
+  Network& network = policy_.network();
+  if (late_figures_ != nullptr && !gradient_steps().target_kl) {
+    gradient_steps().optimizer.step_unseen(
+        network.backward_unseen(sample.batch, loss), owner_of(sample),
+        [place = late_figures_, figures_of = std::move(figures_of)](std::span<const double> sums,
+                                                                    double norm) {
+          Figures figures = figures_of(sums);
+          figures.push_back({"actor_grad_norm", norm});
+          place->add(figures);
+          return checksum_of(figures);
+        });
+    modules_.step();
+    return {};
+  }
+  Figures figures = with_gradient_norm(figures_of(network.backward(sample.batch, loss)), sample);
   step(figures);
   return figures;
 }

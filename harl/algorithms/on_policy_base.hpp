@@ -40,11 +40,13 @@ class OnPolicyBase : public Actor {
   void act(ActorBuffer& agent, int t, Range envs, std::span<RandomStream> random,
            bool deterministic) const override;
 
-  /// Replays stored steps and actions under the present weights.
+  /// Replays stored steps and actions under the present weights, from the host's arrays.
   void evaluate_actions(const ActorBatch& sample, Evaluation visit) const;
 
   /// The log-probabilities of an agent's whole rollout, replayed from its first recurrent state.
   StepArray<float> replay_log_probs(ActorBuffer& agent) const;
+  /// The same into `all`; or, if the rollout is on the GPU, into its mirror.
+  void replay_log_probs(ActorBuffer& agent, StepArray<float>& all) const;
 
   /// Improves the policy on one minibatch. Returns the figures to log, or none if no step counted.
   virtual Figures update(const ActorBatch& sample) = 0;
@@ -52,6 +54,10 @@ class OnPolicyBase : public Actor {
   /// Calls `update` on every minibatch of every epoch of the agents' rollouts, whose advantages and
   /// factors are ready. Returns the mean figures.
   virtual Figures train(std::span<ActorBuffer* const> agents, RandomStream& random);
+
+  /// For the framework, on a GPU. While it has a place for them, `ascend` and `descend` return no
+  /// figures and do not wait; the figures arrive there when the open `gpu::Readings` finish.
+  void put_off_figures(MeanOfFigures* place) { late_figures_ = place; }
 
   /// Applies the schedules of the learning rate and the entropy coefficient.
   virtual void lr_decay(Progress progress);
@@ -95,6 +101,8 @@ class OnPolicyBase : public Actor {
   GradientSteps& gradient_steps() const;
   /// Adds `actor_grad_norm` to a loss's figures.
   Figures with_gradient_norm(Figures figures, const ActorBatch& sample) const;
+  /// One step down a loss that has steps.
+  Figures follow(const ActorBatch& sample, const Loss& loss, FiguresOfSums figures_of);
   /// Follows the gradient, unless the figures' KL has passed `target_kl`.
   void step(const Figures& figures);
 
@@ -104,6 +112,7 @@ class OnPolicyBase : public Actor {
   int epochs_ = 1;
   int minibatches_ = 1;
   bool kl_target_reached_ = false;
+  MeanOfFigures* late_figures_ = nullptr;
   std::unique_ptr<GradientSteps> gradient_steps_;
 };
 

@@ -2,14 +2,15 @@
 
 #include <cmath>
 
-#include <ATen/core/Tensor.h>
+#include <ATen/TensorOperators.h>
 #include <ATen/ops/_fused_adam.h>
+#include <ATen/ops/cat.h>
 #include <ATen/ops/zeros.h>
 #include <ATen/ops/zeros_like.h>
 
 #include "harl/core/errors.hpp"
-#include "harl/core/finite.hpp"
 #include "harl/core/text.hpp"
+#include "harl/device/transfer.hpp"
 
 namespace harl {
 namespace {
@@ -30,20 +31,33 @@ OptionGroup train_options("algo_args.train", Applies::kToEveryTeam);
 const Option<bool> kDecay(train_options, "use_linear_lr_decay", false,
                           "Lower the learning rates in a line to 0 at num_env_steps.");
 
+/// The index and the value of the first element that is not finite, or of any if all are.
+at::Tensor first_fault(const at::Tensor& gradient) {
+  const at::Tensor index = (gradient * 0).ne(0).to(at::kInt).argmax(0, /*keepdim=*/true);
+  return at::cat({index.to(at::kDouble), gradient.gather(0, index).to(at::kDouble)});
+}
+
+void require_finite_loss(double loss, const std::string& owner) {
+  if (!std::isfinite(loss)) throw NonFiniteError(text("the loss of {} is {}", owner, loss));
+}
+
+[[noreturn]] void refuse_gradient(const Parameters& network, std::span<const double> fault,
+                                  double norm, const std::string& owner) {
+  for (const ParameterSlot& slot : network.slots()) {
+    if (std::isfinite(fault[1]) || fault[0] >= static_cast<double>(slot.offset + slot.size))
+      continue;
+    throw NonFiniteError(text("the gradient of {} in {} is {}", slot.name, owner, fault[1]));
+  }
+  throw NonFiniteError(text("the norm of the gradient of {} is {}", owner, norm));
+}
+
 }  // namespace
 
 double checked_gradient_norm(const Parameters& network, double loss, const std::string& owner) {
-  if (!std::isfinite(loss)) throw NonFiniteError(text("the loss of {} is {}", owner, loss));
-  const double norm = std::sqrt(network.gradient().dot(network.gradient()).item<double>());
+  require_finite_loss(loss, owner);
+  const double norm = std::sqrt(gpu::read(network.gradient().dot(network.gradient()))[0]);
   if (std::isfinite(norm)) return norm;
-  const at::Tensor host = network.gradient().cpu();
-  for (const ParameterSlot& slot : network.slots()) {
-    const std::span<const float> values(host.const_data_ptr<float>() + slot.offset, slot.size);
-    if (const auto bad = first_non_finite(values)) {
-      throw NonFiniteError(text("the gradient of {} in {} is {}", slot.name, owner, values[*bad]));
-    }
-  }
-  throw NonFiniteError(text("the norm of the gradient of {} is {}", owner, norm));
+  refuse_gradient(network, gpu::read(first_fault(network.gradient())), norm, owner);
 }
 
 struct Optimizer::Moments {
@@ -75,6 +89,26 @@ void Optimizer::step(double gradient_norm) {
   if (largest_norm_ && gradient_norm + 1e-6 > *largest_norm_) {
     network_.gradient().mul_(*largest_norm_ / (gradient_norm + 1e-6));
   }
+  apply_adam();
+}
+
+void Optimizer::step_unseen(const at::Tensor& figures, std::string owner, Review review) {
+  const at::Tensor& gradient = network_.gradient();
+  const at::Tensor norm = gradient.dot(gradient).to(at::kDouble).sqrt().view({1});
+  gpu::read_later(at::cat({norm, first_fault(gradient), figures}),
+                  [this, owner = std::move(owner),
+                   review = std::move(review)](std::span<const double> numbers) {
+                    require_finite_loss(review(numbers.subspan(3), numbers[0]), owner);
+                    if (std::isfinite(numbers[0])) return;
+                    refuse_gradient(network_, numbers.subspan(1, 2), numbers[0], owner);
+                  });
+  if (largest_norm_) {
+    gradient.mul_(((norm + 1e-6).reciprocal() * *largest_norm_).clamp_max(1).to(at::kFloat));
+  }
+  apply_adam();
+}
+
+void Optimizer::apply_adam() {
   moments_->steps.add_(1);
   at::_fused_adam_({network_.weights()}, {network_.gradient()}, {moments_->first},
                    {moments_->second}, {}, {moments_->steps}, rate_, /*beta1=*/0.9, /*beta2=*/0.999,

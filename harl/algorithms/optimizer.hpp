@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "harl/models/network.hpp"
@@ -33,10 +35,18 @@ class Optimizer {
   /// Moves the weights against the network's gradient, whose norm is given.
   void step(double gradient_norm);
 
+  /// Gets the elements of `figures` and the gradient's norm, and returns the loss.
+  using Review = std::function<double(std::span<const double> figures, double norm)>;
+  /// The same step on a GPU, taken before anything is known of it. When the open `gpu::Readings`
+  /// finish, `review` is called and the checks of `checked_gradient_norm` are made.
+  void step_unseen(const at::Tensor& figures, std::string owner, Review review);
+
   void serialize(const Archive& archive);
 
  private:
   struct Moments;
+
+  void apply_adam();
 
   Parameters& network_;
   double initial_rate_;

@@ -150,7 +150,13 @@ void OwnModules::step(bool apply) {
     if (ranks.sum(std::exchange(group.has_gradient, false) ? 1 : 0) == 0) continue;
     if (apply) {
       sum_over_ranks(group.flat.gradient(), ranks);
-      group.optimizer.step(checked_gradient_norm(group.flat, 0, group.description));
+      if (state_->compute.on_gpu()) {
+        group.optimizer.step_unseen(
+            group.flat.weights().new_zeros({1}, at::kDouble), group.description,
+            [](std::span<const double> /*figures*/, double /*norm*/) { return 0; });
+      } else {
+        group.optimizer.step(checked_gradient_norm(group.flat, 0, group.description));
+      }
     }
     group.flat.gradient().zero_();
   }

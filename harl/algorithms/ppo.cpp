@@ -13,6 +13,8 @@ class ClippedActor : public OnPolicyBase {
   explicit ClippedActor(const ActorSetup& setup)
       : OnPolicyBase(setup, setup.config[kPpoEpochs]), clip_(setup.config[kClipParam]) {}
 
+  bool stays_on_gpu() const override { return true; }
+
   Figures update(const ActorBatch& sample) override {
     const auto gain = [clip = clip_](const auto& ratio, const auto& advantage) {
       return minimum(ratio * advantage, clamp(ratio, 1 - clip, 1 + clip) * advantage);

@@ -62,6 +62,7 @@ class FrozenActor : public Actor {
       : policy_(setup.config, setup.agent, setup.agent_count, setup.compute, setup.random) {}
 
   const StochasticPolicy& policy() const { return policy_; }
+  bool stays_on_gpu() const override { return true; }
   ActorWidths widths() const override { return policy_.widths(); }
   void act(ActorBuffer& agent, int t, Range envs, std::span<RandomStream> random,
            bool deterministic) const override {
@@ -200,6 +201,12 @@ int Roster::lead_team() const {
 bool Roster::acts_row_by_row() const {
   return std::ranges::all_of(policies_, [](const StochasticPolicy* policy) {
     return policy == nullptr || policy->network().backend() == Backend::kFused;
+  });
+}
+
+bool Roster::on_gpu() const {
+  return std::ranges::any_of(policies_, [](const StochasticPolicy* policy) {
+    return policy != nullptr && policy->network().compute().on_gpu();
   });
 }
 

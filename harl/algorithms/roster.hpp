@@ -34,6 +34,7 @@ class Roster {
   /// Whether an environment's actions are the same whichever others are computed with it, so that
   /// environments can be shared out by the number of threads.
   bool acts_row_by_row() const;
+  bool on_gpu() const;
 
   Rollout make_rollout(int steps, int envs) const;
 

@@ -34,6 +34,14 @@ StepRules::StepRules(const Config& config, const ActionHead& head, const Ranks& 
       uses_active_masks_(config[kActiveMasks]),
       averages_dimensions_(head.log_prob_width() > 1 && config[kAggregation] == "mean") {}
 
+Tensor StepRules::counts(std::span<ActorBuffer* const> agents, std::span<const Step> steps,
+                         const Tensor& like) const {
+  Tensor real = real_steps(steps, like.device());
+  if (!uses_active_masks_) return real;
+  const auto masks_of = [&](int track) -> const auto& { return agents[track]->active_masks; };
+  return real.mul_(gather_rows(steps, like.device(), masks_of).squeeze(1));
+}
+
 int64_t StepRules::count(const ActorBatch& sample) const {
   int64_t total = 0;
   for (const Sequence& sequence : sample.batch.sequences) {
@@ -124,7 +132,7 @@ void SurrogateLoss::differentiate(std::span<const Step> steps, ConstMatrix outpu
 }
 
 Tensor SurrogateLoss::evaluate(std::span<const Step> steps, const Tensor& outputs,
-                               std::span<double> sums) const {
+                               const Tensor& sums) const {
   const at::Device device = outputs.device();
   const auto rows = [&](auto array_of) {
     return gather_rows(steps, device,
@@ -135,9 +143,8 @@ Tensor SurrogateLoss::evaluate(std::span<const Step> steps, const Tensor& output
   const Tensor advantages = rows(std::mem_fn(&ActorBuffer::advantages)).squeeze(1);
   const Tensor factor = rows(std::mem_fn(&ActorBuffer::factor)).squeeze(1);
   const Tensor available = gather_available(agents_, steps, outputs);
-  const Tensor real = gather_values(steps, device, [](const Step& step) { return !step.padding; });
-  const Tensor counts =
-      gather_values(steps, device, [&](const Step& step) { return rules_.counts(agents_, step); });
+  const Tensor real = real_steps(steps, device);
+  const Tensor counts = rules_.counts(agents_, steps, outputs);
 
   const Tensor all_log_ratios =
       policy_.head().log_probs(outputs, available, actions) - old_log_probs;
@@ -148,21 +155,21 @@ Tensor SurrogateLoss::evaluate(std::span<const Step> steps, const Tensor& output
   const Tensor entropy = (policy_.head().entropy(outputs, available) * counts).sum();
 
   const Tensor joint = log_ratios.detach().sum(1);
-  const Tensor own = at::stack({gain.detach(), entropy.detach(), (joint.expm1() - joint).sum(),
-                                ((ratio.detach() - 1).abs() > clip_).to(at::kFloat).sum(),
-                                (rules_.ratio(all_log_ratios.detach()) * real).sum(), real.sum()})
-                         .cpu();
-  for (int index = 0; index < kSumCount; ++index) sums[index] += own.const_data_ptr<float>()[index];
+  sums.add_(at::stack({gain.detach(), entropy.detach(), (joint.expm1() - joint).sum(),
+                       ((ratio.detach() - 1).abs() > clip_).to(at::kFloat).sum(),
+                       (rules_.ratio(all_log_ratios.detach()) * real).sum(), real.sum()}));
   return -(gain + entropy * entropy_coef_) / static_cast<double>(count_);
 }
 
-Figures SurrogateLoss::figures(std::span<const double> sums) const {
-  Figures result = {{"policy_loss", -sums[kGain] / count_},
-                    {"dist_entropy", sums[kEntropy] / count_},
-                    {"kl", sums[kKl] / count_},
-                    {"ratio", sums[kRatio] / sums[kSteps]}};
-  if (surrogate_.clip()) result.push_back({"clip_fraction", sums[kClipped] / count_});
-  return result;
+FiguresOfSums SurrogateLoss::figures_of() const {
+  return [count = count_, clips = surrogate_.clip().has_value()](std::span<const double> sums) {
+    Figures result = {{"policy_loss", -sums[kGain] / count},
+                      {"dist_entropy", sums[kEntropy] / count},
+                      {"kl", sums[kKl] / count},
+                      {"ratio", sums[kRatio] / sums[kSteps]}};
+    if (clips) result.push_back({"clip_fraction", sums[kClipped] / count});
+    return result;
+  };
 }
 
 }  // namespace harl

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 
@@ -8,6 +9,8 @@
 #include "harl/models/stochastic_policy.hpp"
 
 namespace harl {
+
+using FiguresOfSums = std::function<Figures(std::span<const double>)>;
 
 /// What an algorithm wants more of at one step, given the ratio of the new probability of the
 /// step's action to the old one. surrogate.hpp makes one of a formula.
@@ -31,6 +34,9 @@ class StepRules {
     return !step.padding &&
            (!uses_active_masks_ || agents[step.track]->active_masks(step.t, step.env) != 0);
   }
+  /// The same for each of [steps], as 0 or 1.
+  at::Tensor counts(std::span<ActorBuffer* const> agents, std::span<const Step> steps,
+                    const at::Tensor& like) const;
   /// Over all the ranks.
   int64_t count(const ActorBatch& sample) const;
 
@@ -65,12 +71,14 @@ class SurrogateLoss : public Loss {
   void differentiate(std::span<const Step> steps, ConstMatrix outputs, Matrix gradient,
                      std::span<double> sums) const override;
   at::Tensor evaluate(std::span<const Step> steps, const at::Tensor& outputs,
-                      std::span<double> sums) const override;
+                      const at::Tensor& sums) const override;
 
   /// `policy_loss` (without the entropy term), `dist_entropy`, `kl`, `ratio` (over all steps) and,
   /// if the surrogate clips, `clip_fraction`. The KL is estimated as mean(r - 1 - log r), from the
   /// ratio r of the whole action.
-  Figures figures(std::span<const double> sums) const;
+  Figures figures(std::span<const double> sums) const { return figures_of()(sums); }
+  /// The same as a function, which may outlive the loss.
+  FiguresOfSums figures_of() const;
 
  private:
   enum Sum : int { kGain, kEntropy, kKl, kClipped, kRatio, kSteps, kSumCount };

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "harl/algorithms/on_gpu.hpp"
+#include "harl/buffers/rollout_transfers.hpp"
 #include "harl/core/errors.hpp"
 
 namespace harl {
@@ -24,6 +26,31 @@ std::vector<int> agents_of(const std::vector<ActorGroup>& groups) {
   std::ranges::sort(agents);
   return agents;
 }
+
+void pass_on_factor(const StepRules& rules, const ActorBuffer& agent,
+                    const StepArray<float>& before, const StepArray<float>& after,
+                    StepArray<float>& next) {
+  if (gpu::has_mirror(next)) return gpu::pass_on_factor(rules, agent, before, after, next);
+  for (int t = 0; t < agent.steps(); ++t) {
+    for (int env = 0; env < agent.envs(); ++env) {
+      const bool alive = agent.active_masks(t, env) != 0;
+      const float ratio = alive ? rules.ratio(after.row(t, env).data(), before.row(t, env)) : 1;
+      next(t, env) = agent.factor(t, env) * ratio;
+    }
+  }
+}
+
+/// An agent's log-probabilities under its actor's present weights, where its rollout is kept.
+struct Replay {
+  Replay(const OnPolicyBase& actor, ActorBuffer& agent)
+      : log_probs(agent.steps(), agent.envs(), agent.action_log_probs.width()) {
+    if (gpu::has_mirror(agent.actions)) mirrors.add(log_probs);
+    actor.replay_log_probs(agent, log_probs);
+  }
+
+  StepArray<float> log_probs;
+  gpu::Mirrors mirrors;
+};
 
 }  // namespace
 
@@ -117,45 +144,70 @@ OnPolicyBase& Team::actor_of(int agent) const {
 }
 
 void Team::standardize() {
+  const auto together = [&](const std::vector<int>& agents) {
+    (rollout_.on_gpu() ? gpu::standardize : standardize_advantages)(buffers_of(agents), ranks_);
+  };
   if (values_per_agent_) {
-    standardize_advantages(buffers_of(learners_), ranks_);
+    together(learners_);
   } else if (sequential_) {
-    for (const int agent : learners_) standardize_advantages(buffers_of({agent}), ranks_);
+    for (const int agent : learners_) together({agent});
   } else {
-    for (const ActorGroup& group : groups_)
-      standardize_advantages(buffers_of(group.agents), ranks_);
+    for (const ActorGroup& group : groups_) together(group.agents);
   }
 }
 
-Figures Team::train_actors(Progress progress, RandomStream& random) {
+void Team::train_actors(Progress progress, RandomStream& random) {
   standardize();
-  for (const int agent : learners_) rollout_.agents[agent].factor.fill(1);
+  for (const int agent : learners_) {
+    StepArray<float>& factor = rollout_.agents[agent].factor;
+    rollout_.on_gpu() ? gpu::fill(factor, 1) : factor.fill(1);
+  }
   for (const ActorGroup& group : groups_) {
     group.actor->lr_decay(progress);
     group.actor->prep_training();
   }
 
-  std::vector<Figures> by_agent(rollout_.agents.size());
-  sequential_ ? train_sequentially(random, by_agent) : train_simultaneously(random, by_agent);
+  figures_.resize(rollout_.agents.size());
+  if (sequential_) {
+    train_sequentially(random);
+  } else {
+    for (const ActorGroup& group : groups_) take_turn(*group.actor, group.agents, random);
+  }
 
-  Figures figures;
   for (const int index : learners_) {
     const ActorBuffer& agent = rollout_.agents[index];
     actor_of(index).policy().network().encoder().observe(agent.obs, &agent.active_masks, ranks_);
-    append_figures(figures, text("actor/{}/", agent.name), by_agent[index]);
   }
   for (const ActorGroup& group : groups_) group.actor->prep_rollout();
+}
+
+Figures Team::actor_figures() const {
+  Figures figures;
+  for (const int agent : learners_) {
+    append_figures(figures, text("actor/{}/", rollout_.agents[agent].name),
+                   figures_[agent]->mean());
+  }
   return figures;
 }
 
-void Team::train_simultaneously(RandomStream& random, std::vector<Figures>& figures) {
-  for (const ActorGroup& group : groups_) {
-    const Figures shared = group.actor->train(buffers_of(group.agents), random);
-    for (const int agent : group.agents) figures[agent] = shared;
+void Team::take_turn(OnPolicyBase& actor, const std::vector<int>& agents, RandomStream& random) {
+  const auto figures = std::make_shared<MeanOfFigures>();
+  for (const int agent : agents) figures_[agent] = figures;
+  const std::vector<ActorBuffer*> buffers = buffers_of(agents);
+  if (!rollout_.on_gpu()) return figures->add(actor.train(buffers, random));
+  if (actor.stays_on_gpu()) {
+    actor.put_off_figures(figures.get());
+    figures->add(actor.train(buffers, random));
+    return actor.put_off_figures(nullptr);
   }
+  const gpu::Transfer transfer = transfer_of(buffers);
+  transfer.download();
+  const gpu::HostSide host_side;
+  figures->add(actor.train(buffers, random));
+  transfer.upload();
 }
 
-void Team::train_sequentially(RandomStream& random, std::vector<Figures>& figures) {
+void Team::train_sequentially(RandomStream& random) {
   std::vector<int> order = learners_;
   if (!fixed_order_) random.shuffle(std::span(order));
   std::set<const OnPolicyBase*> changed;
@@ -165,23 +217,14 @@ void Team::train_sequentially(RandomStream& random, std::vector<Figures>& figure
     OnPolicyBase& actor = actor_of(order[turn]);
     const bool last = turn + 1 == order.size();
     // Until its weights change, an actor's log-probabilities are the stored ones.
-    StepArray<float> replayed;
-    if (!changed.insert(&actor).second && !last) replayed = actor.replay_log_probs(agent);
-    const StepArray<float>& before = replayed.empty() ? agent.action_log_probs : replayed;
+    std::optional<Replay> before;
+    if (!changed.insert(&actor).second && !last) before.emplace(actor, agent);
 
-    figures[order[turn]] = actor.train(std::array{&agent}, random);
+    take_turn(actor, {order[turn]}, random);
     if (last) break;
 
-    const StepArray<float> after = actor.replay_log_probs(agent);
-    StepArray<float>& next_factor = rollout_.agents[order[turn + 1]].factor;
-    for (int t = 0; t < agent.steps(); ++t) {
-      for (int env = 0; env < agent.envs(); ++env) {
-        const bool alive = agent.active_masks(t, env) != 0;
-        const float ratio =
-            alive ? actor.rules().ratio(after.row(t, env).data(), before.row(t, env)) : 1;
-        next_factor(t, env) = agent.factor(t, env) * ratio;
-      }
-    }
+    pass_on_factor(actor.rules(), agent, before ? before->log_probs : agent.action_log_probs,
+                   Replay(actor, agent).log_probs, rollout_.agents[order[turn + 1]].factor);
   }
 }
 

@@ -28,9 +28,11 @@ class Team {
   std::span<Baseline> baselines() { return baselines_; }
   CriticKind critic_kind() const { return setup_.algorithm->critic; }
 
-  /// Updates every actor, once the baselines have computed the advantages. Returns each agent's
-  /// figures as "actor/<agent>/<figure>", in the agents' order, whatever that of the updates.
-  Figures train_actors(Progress progress, RandomStream& random);
+  /// Updates every actor, once the baselines have computed the advantages.
+  void train_actors(Progress progress, RandomStream& random);
+  /// Each agent's figures of the last update as "actor/<agent>/<figure>", in the agents' order,
+  /// whatever that of the updates. On a GPU they arrive when the open `gpu::Readings` finish.
+  Figures actor_figures() const;
 
   /// What training needs beyond the weights.
   void serialize_training(const Archive& archive);
@@ -41,9 +43,9 @@ class Team {
   OnPolicyBase& actor_of(int agent) const;
 
   void standardize();
-  /// Both fill `figures`, which has an element for every agent of the task.
-  void train_simultaneously(RandomStream& random, std::vector<Figures>& figures);
-  void train_sequentially(RandomStream& random, std::vector<Figures>& figures);
+  /// One call of the actor's `train`, on these agents' rollouts.
+  void take_turn(OnPolicyBase& actor, const std::vector<int>& agents, RandomStream& random);
+  void train_sequentially(RandomStream& random);
 
   const TeamSetup& setup_;
   const std::vector<ActorGroup>& groups_;
@@ -55,6 +57,8 @@ class Team {
   bool sequential_;
   bool fixed_order_;
   std::vector<Baseline> baselines_;
+  /// For each agent of the task. Agents that take one turn together share theirs.
+  std::vector<std::shared_ptr<MeanOfFigures>> figures_;
 };
 
 }  // namespace harl

@@ -1,6 +1,7 @@
 #include "harl/algorithms/tensor_loss.hpp"
 
 #include <ATen/TensorOperators.h>
+#include <ATen/ops/from_blob.h>
 #include <ATen/ops/stack.h>
 #include <ATen/ops/tensor.h>
 #include <ATen/ops/zeros_like.h>
@@ -101,7 +102,8 @@ void TensorLoss::differentiate(std::span<const Step> steps, ConstMatrix outputs,
     std::ranges::copy(kept_outputs.row(row), dense_outputs + row * outputs.cols);
   });
 
-  const std::vector<Tensor> found = slopes(kept.steps, values, sums);
+  const std::vector<Tensor> found =
+      slopes(kept.steps, values, at::from_blob(sums.data(), {kSumCount}, at::kDouble));
   const auto* d_log_probs = found[kLogProbs].const_data_ptr<float>();
   const auto* d_entropies = found[kEntropies].const_data_ptr<float>();
   const auto* d_outputs = found[kOutputs].const_data_ptr<float>();
@@ -113,11 +115,13 @@ void TensorLoss::differentiate(std::span<const Step> steps, ConstMatrix outputs,
 }
 
 Tensor TensorLoss::evaluate(std::span<const Step> steps, const Tensor& outputs,
-                            std::span<double> sums) const {
+                            const Tensor& sums) const {
   const Counted kept = counted(steps);
   if (kept.steps.empty()) return outputs.sum() * 0;
+  std::optional<gpu::Rows::InUse> rows;
+  if (!outputs.is_cpu()) rows.emplace(kept.steps);
   const ActorSteps batch{
-      .outputs = outputs.index_select(0, at::tensor(kept.rows).to(outputs.device())),
+      .outputs = outputs.index_select(0, to_device(at::tensor(kept.rows), outputs.device())),
       .steps = kept.steps,
       .agents = agents_};
   const Tensor available = batch.available_actions();
@@ -133,7 +137,7 @@ Tensor TensorLoss::evaluate(std::span<const Step> steps, const Tensor& outputs,
 
 std::vector<Tensor> TensorLoss::slopes(std::span<const Step> steps,
                                        const std::vector<Tensor>& values,
-                                       std::span<double> sums) const {
+                                       const Tensor& sums) const {
   const c10::AutoGradMode with_gradients(true);
   std::vector<Tensor> leaves;
   leaves.reserve(values.size());
@@ -165,11 +169,8 @@ std::vector<Tensor> TensorLoss::slopes(std::span<const Step> steps,
   const c10::NoGradGuard no_gradients;
   const Tensor log_ratio = batch.log_probs - batch.old_log_probs;
   const Tensor means = at::stack({loss.reshape({}).to(at::kFloat), batch.entropy.mean(),
-                                  (log_ratio.expm1() - log_ratio).mean(), batch.ratio.mean()})
-                           .cpu();
-  for (int index = 0; index < kSumCount; ++index) {
-    sums[index] += share * means.const_data_ptr<float>()[index];
-  }
+                                  (log_ratio.expm1() - log_ratio).mean(), batch.ratio.mean()});
+  sums.add_(means.to(at::kDouble) * share);
   return found;
 }
 

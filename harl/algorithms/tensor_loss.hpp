@@ -28,7 +28,7 @@ class TensorLoss : public Loss {
   void differentiate(std::span<const Step> steps, ConstMatrix outputs, Matrix gradient,
                      std::span<double> sums) const override;
   at::Tensor evaluate(std::span<const Step> steps, const at::Tensor& outputs,
-                      std::span<double> sums) const override;
+                      const at::Tensor& sums) const override;
 
   /// `policy_loss`, which is the whole loss, and `dist_entropy`, `kl` and `ratio`.
   static Figures figures(std::span<const double> sums);
@@ -50,7 +50,7 @@ class TensorLoss : public Loss {
                              FunctionRef<void(int, const float*)> visit) const;
   /// Runs the user's function, and returns the gradient of each leaf.
   std::vector<at::Tensor> slopes(std::span<const Step> steps, const std::vector<at::Tensor>& values,
-                                 std::span<double> sums) const;
+                                 const at::Tensor& sums) const;
 
   const StochasticPolicy& policy_;
   const StepRules& rules_;

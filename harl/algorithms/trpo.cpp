@@ -2,11 +2,13 @@
 // `kl_threshold` to second order, shortened until it really keeps to that and really gains.
 #include <cmath>
 
+#include <ATen/ops/where.h>
 #include <ATen/ops/zeros_like.h>
 
 #include "harl/algorithms/algorithm.hpp"
 #include "harl/algorithms/mean_kl.hpp"
 #include "harl/algorithms/surrogate.hpp"
+#include "harl/device/transfer.hpp"
 
 namespace harl {
 namespace {
@@ -33,22 +35,25 @@ const Option<std::string> kCategoricalKl(
     "larger as there are actions.",
     one_of({"exact", "harl"}));
 
-double scalar_product(const Tensor& a, const Tensor& b) { return a.dot(b).item<double>(); }
+Tensor scalar_product(const Tensor& a, const Tensor& b) { return a.dot(b).to(at::kDouble); }
 
-/// Approximately solves H x = b, from x = 0, for a positive definite H.
+/// Approximately solves H x = b, from x = 0, for a positive definite H. A GPU is not asked whether
+/// the solve has ended: it takes all the steps, and the spare ones change nothing.
 Tensor conjugate_gradient(FunctionRef<Tensor(const Tensor&)> times_h, const Tensor& b, int steps) {
   Tensor x = at::zeros_like(b);
   Tensor residual = b;
   Tensor direction = b;
-  double error = scalar_product(residual, residual);
-  for (int step = 0; step < steps && error >= 1e-10; ++step) {
+  Tensor error = scalar_product(residual, residual);
+  Tensor goes_on = error >= 1e-10;
+  for (int step = 0; step < steps && (!b.is_cpu() || goes_on.item<bool>()); ++step) {
     const Tensor product = times_h(direction);
-    const double curvature = scalar_product(direction, product);
-    if (!(curvature > 0)) break;
-    x = x + direction * (error / curvature);
+    const Tensor curvature = scalar_product(direction, product);
+    goes_on = goes_on & (curvature > 0);
+    x = at::where(goes_on, x + direction * (error / curvature), x);
     residual = residual - product * (error / curvature);
-    const double previous_error = std::exchange(error, scalar_product(residual, residual));
+    const Tensor previous_error = std::exchange(error, scalar_product(residual, residual));
     direction = residual + direction * (error / previous_error);
+    goes_on = goes_on & (error >= 1e-10);
   }
   return x;
 }
@@ -67,6 +72,8 @@ class TrustRegionActor : public OnPolicyBase {
                   ? KlForm::kHarl
                   : KlForm::kExact) {}
 
+  bool stays_on_gpu() const override { return true; }
+
   Figures update(const ActorBatch& sample) override {
     const Figures before = differentiate(sample, unclipped_surrogate(), 0);
     if (before.empty()) return {};
@@ -78,11 +85,12 @@ class TrustRegionActor : public OnPolicyBase {
       return network.curvature_product(sample.batch, mean_kl, v) + v * damping_;
     };
     const Tensor direction = conjugate_gradient(times_fisher, gradient, solver_steps_);
-    const double curvature = scalar_product(direction, times_fisher(direction));
+    const double curvature = gpu::read(scalar_product(direction, times_fisher(direction)))[0];
     const Tensor full_step =
         direction * (curvature > 0 ? std::sqrt(2 * threshold_ / curvature) : 0);
 
-    Figures figures = line_search(mean_kl, full_step, scalar_product(gradient, full_step));
+    const double full_gain = gpu::read(scalar_product(gradient, full_step))[0];
+    Figures figures = line_search(mean_kl, full_step, full_gain);
     for (const char* name : {"policy_loss", "actor_grad_norm"}) {
       figures.push_back({name, *find_figure(before, name)});
     }

@@ -49,16 +49,18 @@ void ValueLoss::differentiate(std::span<const Step> steps, ConstMatrix outputs, 
 }
 
 at::Tensor ValueLoss::evaluate(std::span<const Step> steps, const at::Tensor& outputs,
-                               std::span<double> sums) const {
-  const auto gather = [&](auto value_of) {
-    return gather_values(steps, outputs.device(), value_of);
+                               const at::Tensor& sums) const {
+  const auto gather = [&](StepArray<float> CriticBuffer::* array) {
+    const auto array_of = [&](int track) -> const auto& { return buffers_[track].*array; };
+    return gather_rows(steps, outputs.device(), array_of).squeeze(1);
   };
+  const at::Tensor returns = gather(&CriticBuffer::returns).to(at::kDouble);
+  const at::Tensor targets = scale_on_gpu_ ? (returns - (*scale_on_gpu_)[0]) / (*scale_on_gpu_)[1]
+                                           : (returns - scale_.mean) / scale_.deviation;
   const auto losses = step_loss<at::Tensor>(
-      rules_, outputs.squeeze(1), gather([&](const Step& step) { return stored_value(step); }),
-      gather([&](const Step& step) { return target(step); }));
-  const at::Tensor mean =
-      losses.dot(gather([&](const Step& step) { return step.padding ? 0 : weight_; }));
-  sums[0] += mean.item<double>();
+      rules_, outputs.squeeze(1), gather(&CriticBuffer::value_preds), targets.to(at::kFloat));
+  const at::Tensor mean = losses.dot(real_steps(steps, outputs.device()) * weight_);
+  sums.add_(mean.detach());
   return mean * rules_.coefficient;
 }
 

@@ -23,12 +23,16 @@ class ValueLoss : public Loss {
   ValueLoss(const ValueLossRules& rules, std::span<const CriticBuffer> buffers, ValueScale scale,
             int64_t step_count)
       : rules_(rules), buffers_(buffers), scale_(scale), weight_(1.0 / step_count) {}
+  /// For the tensor form alone. `scale` is two doubles on the GPU, and must outlive the loss.
+  ValueLoss(const ValueLossRules& rules, std::span<const CriticBuffer> buffers, int64_t step_count,
+            const at::Tensor& scale)
+      : rules_(rules), buffers_(buffers), scale_on_gpu_(&scale), weight_(1.0 / step_count) {}
 
   int figure_count() const override { return 1; }
   void differentiate(std::span<const Step> steps, ConstMatrix outputs, Matrix gradient,
                      std::span<double> sums) const override;
   at::Tensor evaluate(std::span<const Step> steps, const at::Tensor& outputs,
-                      std::span<double> sums) const override;
+                      const at::Tensor& sums) const override;
 
  private:
   double target(const Step& step) const;
@@ -37,6 +41,7 @@ class ValueLoss : public Loss {
   ValueLossRules rules_;
   std::span<const CriticBuffer> buffers_;
   ValueScale scale_;
+  const at::Tensor* scale_on_gpu_ = nullptr;
   double weight_;
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "harl/buffers/batch.hpp"
+#include "harl/device/mirror.hpp"
 
 namespace harl {
 
@@ -38,6 +39,14 @@ struct CriticBuffer {
 
   /// Fills `returns` and `advantages` by generalised advantage estimation (Schulman et al., 2016).
   void compute_returns(const ReturnRules& rules, ValueScale scale);
+  /// Writes the discounted sum of past rewards at each step to `sums`, as [env][step]. `carried`
+  /// has each environment's sum before the rollout, and gets that after it. On a GPU, both are in
+  /// its memory.
+  void discount_rewards(double gamma, float* carried, float* sums);
+
+  /// Call it before anything is written.
+  void move_to_gpu();
+  bool on_gpu() const { return !mirrors.empty(); }
 
   const Observations& obs;
   const Observations& final_obs;
@@ -54,6 +63,8 @@ struct CriticBuffer {
   StepArray<float> final_value_preds;
   StepArray<float> returns;
   StepArray<float> advantages;
+
+  gpu::Mirrors mirrors;
 };
 
 }  // namespace harl

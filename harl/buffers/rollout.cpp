@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "harl/buffers/rollout_transfers.hpp"
 #include "harl/core/text.hpp"
 
 namespace harl {
@@ -30,6 +31,7 @@ Rollout::Rollout(const TaskSpec& task, std::span<const ActorWidths> widths, int 
 }
 
 void Rollout::carry_over(Range envs) {
+  if (on_gpu()) gpu::carry_over(lasting_arrays(*this));
   trajectories.carry_over(envs);
   for (ActorBuffer& agent : agents) {
     agent.rnn_states.carry_over(envs);

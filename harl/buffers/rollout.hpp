@@ -5,6 +5,7 @@
 
 #include "harl/buffers/batch.hpp"
 #include "harl/core/trajectories.hpp"
+#include "harl/device/mirror.hpp"
 
 namespace harl {
 
@@ -45,13 +46,17 @@ struct ActorBuffer {
 struct Rollout {
   Rollout(const TaskSpec& task, std::span<const ActorWidths> widths, int steps, int envs);
 
-  /// Copies the last step to the first, where the next rollout starts.
+  /// Copies the last step to the first, where the next rollout starts. On a GPU it must be
+  /// called for all the environments at once.
   void carry_over(Range envs);
   /// Saves or restores the first step, which is all that lasts between rollouts.
   void serialize(const Archive& archive);
+  bool on_gpu() const { return !mirrors.empty(); }
 
   Trajectories trajectories;
   std::vector<ActorBuffer> agents;
+  /// On a GPU these hold the rollout. Of the host's arrays, only the three masks are kept current.
+  gpu::Mirrors mirrors;
 };
 
 /// A batch, with the buffers that its tracks stand for.

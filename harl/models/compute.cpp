@@ -7,6 +7,7 @@
 #include <torch/version.h>
 
 #include "harl/core/errors.hpp"
+#include "harl/device/gpu.hpp"
 
 namespace harl {
 namespace {
@@ -28,6 +29,12 @@ const Option<std::string> kBackend(
     "`fused` is the fast CPU path, `torch` is LibTorch's autograd. `auto` takes the fused path for "
     "every standard network without images that runs on the CPU.",
     one_of({"auto", "fused", "torch"}));
+const Option<std::string> kPrecision(
+    options, "precision", "fp32",
+    "On a GPU. `tf32` rounds the inputs of all matrix products to 10 bits; `bf16` computes those "
+    "of "
+    "the standard hidden layers in bfloat16. Weights, losses and optimisers stay in float32.",
+    one_of({"fp32", "tf32", "bf16"}));
 
 Backend backend_of(const Config& config) {
   if (config[kBackend] == "auto") return Backend::kAutomatic;
@@ -41,20 +48,23 @@ Compute::Compute(const Config& config, const Ranks& processes)
       pool(std::min(config[kThreads], available_cores())),
       backend(backend_of(config)) {
   at::set_num_threads(1);
-  device = config[kDevice];
-  if (device == "auto") {
-    const bool wants_gpu = backend != Backend::kFused && config[kCuda];
-    device = wants_gpu && at::hasCUDA() ? "cuda" : "cpu";
-    if (wants_gpu && device == "cpu") notice = "cuda is true but there is no GPU; using the CPU";
-  }
-  if (device != "cuda") return;
-  if (!at::hasCUDA()) {
-    throw ConfigError("device is cuda, but this LibTorch finds no GPU; choose cpu or auto");
+  if (config[kDevice] == "cpu") return;
+  const bool is_forced = config[kDevice] == "cuda";
+  if (!is_forced && (backend == Backend::kFused || !config[kCuda])) return;
+  if (const std::string obstacle = gpu::obstacle(); !obstacle.empty()) {
+    if (is_forced) throw ConfigError("device is cuda, but " + obstacle + "; choose cpu or auto");
+    notice =
+        "cuda is true but " + (at::hasCUDA() ? obstacle : "there is no GPU") + "; using the CPU";
+    return;
   }
   if (backend == Backend::kFused) {
     throw ConfigError("backend fused runs on the CPU, but device is cuda; choose backend torch");
   }
   backend = Backend::kTorch;
+  device = gpu::device().str();
+  bfloat16 = config[kPrecision] == "bf16";
+  at::globalContext().setAllowTF32CuBLAS(config[kPrecision] == "tf32");
+  at::globalContext().setAllowTF32CuDNN(config[kPrecision] == "tf32");
   at::globalContext().setDeterministicCuDNN(config[kCudaDeterministic]);
 }
 

@@ -22,11 +22,15 @@ struct Compute {
   /// A device or a backend that is not to be had is a ConfigError.
   explicit Compute(const Config& config, const Ranks& processes = Ranks::alone());
 
+  bool on_gpu() const { return device != "cpu"; }
+
   const Ranks& ranks;
   ThreadPool pool;
   Backend backend;
-  /// "cpu" or "cuda".
-  std::string device;
+  /// As LibTorch names it: "cpu", or a GPU such as "cuda:0".
+  std::string device = "cpu";
+  /// Whether the standard hidden layers multiply in bfloat16.
+  bool bfloat16 = false;
   /// What the user should know of these choices; empty if they are what the config asked for.
   std::string notice;
 };

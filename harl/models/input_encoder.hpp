@@ -5,8 +5,10 @@
 #include <vector>
 
 #include "harl/buffers/batch.hpp"
+#include "harl/device/twin.hpp"
 #include "harl/kernels/matrix.hpp"
 #include "harl/models/architecture.hpp"
+#include "harl/models/encoding.hpp"
 #include "harl/models/running_moments.hpp"
 
 namespace harl {
@@ -31,21 +33,26 @@ class InputEncoder {
   static void write_masks(const Tile& tile, std::span<float> out);
   /// The stored state before each sequence's first step.
   static void write_first_states(const Tile& tile, Matrix out);
+  /// What a kernel needs to do the same from the track's mirrors.
+  EncodedTrack on_gpu(const Track& track) const;
 
   /// Adds a rollout's observations to the statistics, leaving out steps where `active_masks`, if
-  /// given, is 0.
+  /// given, is 0. On a GPU, they take effect when the open `gpu::Readings` finish.
   void observe(const Observations& obs, const StepArray<float>* active_masks,
                const Ranks& ranks = Ranks::alone());
   void serialize(const Archive& archive);
 
  private:
   void refresh();
-  void write_previous_action(const Track& track, const Step& step, std::span<float> out) const;
+  InputExtras extras(std::span<const ActionPart> parts) const;
 
   InputSpec spec_;
   std::optional<RunningMoments> moments_;
-  std::vector<float> mean_;
-  std::vector<float> inverse_deviation_;
+  std::vector<Standardizer> standardizers_;
+  std::vector<ActionPart> action_parts_;
+  /// Copies of the two, made when they are first needed.
+  mutable std::optional<gpu::Twin<Standardizer>> standardizers_on_gpu_;
+  mutable std::optional<gpu::Twin<ActionPart>> action_parts_on_gpu_;
 };
 
 }  // namespace harl

@@ -28,9 +28,9 @@ class Loss {
   /// Writes the gradient of these steps' share of the loss to `gradient`, which starts at zero.
   virtual void differentiate(std::span<const Step> steps, ConstMatrix outputs, Matrix gradient,
                              std::span<double> sums) const = 0;
-  /// These steps' share of the loss.
+  /// These steps' share of the loss. `sums` is a tensor of doubles on the outputs' device.
   virtual at::Tensor evaluate(std::span<const Step> steps, const at::Tensor& outputs,
-                              std::span<double> sums) const = 0;
+                              const at::Tensor& sums) const = 0;
 };
 
 /// How far outputs have moved from their present values.

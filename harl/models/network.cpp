@@ -8,6 +8,7 @@
 #include "harl/core/errors.hpp"
 #include "harl/core/finite.hpp"
 #include "harl/core/text.hpp"
+#include "harl/device/transfer.hpp"
 #include "harl/models/fused/fused_network.hpp"
 #include "harl/models/initialization.hpp"
 #include "harl/models/torch/custom_base.hpp"
@@ -149,6 +150,36 @@ void Network::forward(const Batch& batch, bool store_states, Sink sink) const {
   });
 }
 
+bool Network::reads_mirrors(std::span<const Track> tracks) const {
+  return compute_.on_gpu() && gpu::has_mirror(tracks[0].obs->values);
+}
+
+at::Tensor Network::backward_unseen(const Batch& /*batch*/, const Loss& /*loss*/) {
+  throw std::logic_error("only the LibTorch path leaves figures on a device");
+}
+
+ModuleOutput Network::run_module(const ModuleInput& /*input*/) const {
+  throw std::logic_error("only the LibTorch path runs on tensors");
+}
+
+void Network::for_each_window(const Batch& batch,
+                              FunctionRef<void(const Tile&, bool)> visit) const {
+  visit_groups(batch, 1, 0, tiling_.rows_per_tile, [&](std::span<const Sequence> sequences) {
+    const int length = longest(sequences);
+    const int window = tiling_.rows_per_tile / static_cast<int>(sequences.size());
+    for (int first = 0; first < length; first += window) {
+      Scratch scratch;
+      visit(make_tile(batch, sequences, {first, std::min(first + window, length)}, scratch),
+            first == 0);
+    }
+  });
+}
+
+void Network::run_blocks(int blocks, FunctionRef<void(int)> run) const {
+  if (!compute_.on_gpu()) return pool_.run(blocks, run);
+  for (int block = 0; block < blocks; ++block) run(block);
+}
+
 int Network::block_count(const Batch& batch) const {
   const int sequences = static_cast<int>(batch.sequences.size());
   const int64_t rows = int64_t{sequences} * longest(batch.sequences);
@@ -162,7 +193,7 @@ int Network::block_count(const Batch& batch) const {
 void Network::for_each_group(const Batch& batch, int most,
                              FunctionRef<void(int, std::span<const Sequence>)> visit) const {
   const int blocks = block_count(batch);
-  pool_.run(blocks, [&](int block) {
+  run_blocks(blocks, [&](int block) {
     visit_groups(batch, blocks, block, most,
                  [&](std::span<const Sequence> sequences) { visit(block, sequences); });
   });
@@ -209,7 +240,7 @@ std::vector<double> Network::add_blocks(const std::vector<std::vector<double>>& 
 }
 
 void Network::serialize(const Archive& archive) {
-  const at::Tensor host = weights().cpu();
+  const at::Tensor host = gpu::download(weights());
   for (const ParameterSlot& slot : architecture_.parameters) {
     const std::span<float> values(host.data_ptr<float>() + slot.offset, slot.size);
     archive.shaped_field(slot.name, values, slot.shape);

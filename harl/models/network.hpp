@@ -16,6 +16,9 @@
 
 namespace harl {
 
+struct ModuleInput;
+struct ModuleOutput;
+
 /// A network from inputs to outputs, with its parameters in one flat tensor. It knows nothing of
 /// what the outputs mean. A batch is cut into blocks by its size alone and the blocks' results are
 /// added in order, so results do not depend on the number of threads.
@@ -32,6 +35,7 @@ class Network : public Parameters {
   virtual Backend backend() const = 0;
   const Architecture& architecture() const { return architecture_; }
   InputEncoder& encoder() { return encoder_; }
+  const InputEncoder& encoder() const { return encoder_; }
   Compute& compute() const { return compute_; }
 
   /// The outputs for step t of some environments, computed on the calling thread. It writes the
@@ -40,6 +44,9 @@ class Network : public Parameters {
 
   /// Replays a batch without gradients. With `store_states`, it writes each step's next state.
   void forward(const Batch& batch, bool store_states, Sink sink) const;
+  /// Whether a batch is to be read from its mirrors on the GPU. The two functions above always read
+  /// the host's arrays; harl/models/torch/on_gpu.hpp has what takes their place.
+  bool reads_mirrors(std::span<const Track> tracks) const;
 
   /// Sets `gradient()` to that of the loss, and returns the loss's figures. Both are summed over
   /// the ranks.
@@ -49,6 +56,14 @@ class Network : public Parameters {
   /// the ranks.
   at::Tensor curvature_product(const Batch& batch, const Divergence& divergence,
                                const at::Tensor& direction);
+
+  /// The next two are the LibTorch path's alone. This is `backward`, with the figures left on the
+  /// device.
+  virtual at::Tensor backward_unseen(const Batch& batch, const Loss& loss);
+  virtual ModuleOutput run_module(const ModuleInput& input) const;
+  /// Calls `visit(tile, begins)` on this thread, for as many sequences at a time as fit a tile, and
+  /// for each window of their steps in turn. `begins` is true for the first window.
+  void for_each_window(const Batch& batch, FunctionRef<void(const Tile&, bool)> visit) const;
 
   /// The weights under their names, and the observation statistics.
   virtual void serialize(const Archive& archive);
@@ -73,6 +88,8 @@ class Network : public Parameters {
                             Scratch& scratch) const = 0;
 
   int block_count(const Batch& batch) const;
+  /// On the pool; but a GPU is given all its work by the calling thread.
+  void run_blocks(int blocks, FunctionRef<void(int)> run) const;
   /// Calls `visit(block, tile)` on the pool, for tiles of whole sequences, in order within a block.
   void for_each_tile(const Batch& batch, FunctionRef<void(int, const Tile&)> visit) const;
   /// The same tiles, made beforehand.

@@ -59,7 +59,7 @@ class Parameters {
 /// Saves or restores a tensor on any device, under its own shape.
 void serialize_tensor(const Archive& archive, std::string_view name, const at::Tensor& tensor);
 
-/// Replaces a contiguous tensor of floats, on any device, by its sum over the ranks.
+/// Replaces a contiguous tensor of floats or doubles, on any device, by its sum over the ranks.
 void sum_over_ranks(const at::Tensor& tensor, const Ranks& ranks);
 
 }  // namespace harl

@@ -4,23 +4,29 @@ namespace harl {
 
 void RunningMoments::add_from_all(const Ranks& ranks, FunctionRef<void(RunningMoments&)> add_own) {
   if (ranks.size() == 1) return add_own(*this);
-  const size_t width = sums_.size();
-  RunningMoments own(static_cast<int>(width));
+  RunningMoments own(static_cast<int>(sums_.size()));
   add_own(own);
-  const std::vector<double> counts = ranks.join<double>({&own.count_, 1});
-  const std::vector<double> sums = ranks.join<double>(own.sums_);
-  const std::vector<double> squares = ranks.join<double>(own.squared_deviations_);
-  // Chan, Golub and LeVeque's rule for the union of two samples.
-  for (size_t rank = 0; rank < counts.size(); ++rank) {
-    if (counts[rank] == 0) continue;
-    const double weight = count_ * counts[rank] / (count_ + counts[rank]);
-    for (size_t i = 0; i < width; ++i) {
-      const double gap = sums[rank * width + i] / counts[rank] - mean(static_cast<int>(i));
-      squared_deviations_[i] += squares[rank * width + i] + weight * gap * gap;
-      sums_[i] += sums[rank * width + i];
-    }
-    count_ += counts[rank];
+  std::vector<double> sample = {own.count_};
+  sample.insert(sample.end(), own.sums_.begin(), own.sums_.end());
+  sample.insert(sample.end(), own.squared_deviations_.begin(), own.squared_deviations_.end());
+  const std::vector<double> all = ranks.join<double>(sample);
+  for (size_t first = 0; first < all.size(); first += sample.size()) {
+    merge(std::span(all).subspan(first, sample.size()));
   }
+}
+
+/// By Chan, Golub and LeVeque's rule for the union of two samples.
+void RunningMoments::merge(std::span<const double> sample) {
+  const double count = sample[0];
+  if (count == 0) return;
+  const size_t width = sums_.size();
+  const double weight = count_ * count / (count_ + count);
+  for (size_t i = 0; i < width; ++i) {
+    const double gap = sample[1 + i] / count - mean(static_cast<int>(i));
+    squared_deviations_[i] += sample[1 + width + i] + weight * gap * gap;
+    sums_[i] += sample[1 + i];
+  }
+  count_ += count;
 }
 
 }  // namespace harl

@@ -27,6 +27,8 @@ class RunningMoments {
     }
   }
 
+  /// Takes in another sample: its count, then its sums, then its squared deviations.
+  void merge(std::span<const double> sample);
   /// Takes in what `add_own` adds on every rank, so that all ranks keep the same moments.
   void add_from_all(const Ranks& ranks, FunctionRef<void(RunningMoments&)> add_own);
 

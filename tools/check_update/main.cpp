@@ -1,5 +1,6 @@
-// check_update FILE...: replays recordings of HARL's update on both paths. It exits with 1 if an
-// error is over its tolerance, and with 2 if a file cannot be replayed.
+// check_update [--cuda] FILE...: replays recordings of HARL's update on both paths of the CPU, or
+// on the GPU. It exits with 1 if an error is over its tolerance, and with 2 if a file cannot be
+// replayed.
 #include <algorithm>
 #include <iostream>
 
@@ -13,11 +14,11 @@
 namespace harl {
 namespace {
 
-bool passes(const std::string& file, const Json& recording, const std::string& backend) {
-  const std::vector<Discrepancy> found = replay_recorded_update(recording, backend);
+bool passes(const std::string& file, const Json& recording, const std::string& path) {
+  const std::vector<Discrepancy> found = replay_recorded_update(recording, path);
   const auto within = [](const Discrepancy& one) { return one.error <= one.tolerance; };
   const bool passed = std::ranges::all_of(found, within);
-  std::cout << text("{}  {}, {} path\n", passed ? "ok" : "FAILED", file, backend);
+  std::cout << text("{}  {}, {} path\n", passed ? "ok" : "FAILED", file, path);
   for (const Discrepancy& one : found) {
     std::cout << text("    {:<18} largest error {:.1e}, tolerance {:.0e}{}\n", one.kind, one.error,
                       one.tolerance, within(one) ? "" : "  OVER at " + one.place);
@@ -25,9 +26,10 @@ bool passes(const std::string& file, const Json& recording, const std::string& b
   return passed;
 }
 
-int check(const std::string& file) {
+int check(const std::string& file, bool on_gpu) {
   try {
     const Json recording = parse_json(read_file(file), in_quotes(file));
+    if (on_gpu) return passes(file, recording, "cuda") ? 0 : 1;
     const bool fused = passes(file, recording, "fused");
     return passes(file, recording, "torch") && fused ? 0 : 1;
   } catch (const std::exception& error) {
@@ -40,11 +42,16 @@ int check(const std::string& file) {
 }  // namespace harl
 
 int main(int argc, char** argv) {
-  if (argc < 2 || std::string_view(argv[1]) == "--help") {
-    std::cerr << "usage: check_update FILE...\n";
-    return argc < 2 ? 2 : 0;
+  const std::string_view flag = argc > 1 ? argv[1] : "";
+  const bool on_gpu = flag == "--cuda";
+  const int first = on_gpu ? 2 : 1;
+  if (argc <= first || flag == "--help") {
+    std::cerr << "usage: check_update [--cuda] FILE...\n";
+    return argc <= first ? 2 : 0;
   }
   int status = 0;
-  for (int index = 1; index < argc; ++index) status = std::max(status, harl::check(argv[index]));
+  for (int index = first; index < argc; ++index) {
+    status = std::max(status, harl::check(argv[index], on_gpu));
+  }
   return status;
 }

@@ -6,7 +6,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "harl/algorithms/batched_actors.hpp"
 #include "harl/algorithms/learner.hpp"
+#include "harl/buffers/rollout_transfers.hpp"
 #include "runners/experiment.hpp"
 #include "runners/run_options.hpp"
 
@@ -70,11 +72,12 @@ TaskSpec task_of(const Json& recording) {
   return task;
 }
 
-Config config_of(const Json& recording, const Algorithm& algorithm, const std::string& backend) {
+Config config_of(const Json& recording, const Algorithm& algorithm, const std::string& path) {
   // A recording has no final states to bootstrap from.
   Settings settings = {Setting::typed("time_limit_mode", "drop_step"),
-                       Setting::typed("reward_mode", "agent"), Setting::typed("backend", backend),
-                       Setting::typed("device", "cpu")};
+                       Setting::typed("reward_mode", "agent"),
+                       Setting::typed("backend", path == "fused" ? path : "torch"),
+                       Setting::typed("device", path == "cuda" ? path : "cpu")};
   std::ranges::copy(settings_from_json({{"algo_args", recording.at("algo_args")}}, "the recording"),
                     std::back_inserter(settings));
   return {run_option_groups(&algorithm, nullptr), settings, algorithm.defaults};
@@ -86,16 +89,22 @@ std::vector<TeamSetup> one_team(int agents, const Algorithm& algorithm, const Co
   return {team};
 }
 
+Rollout rollout_of(const Roster& roster, const Config& config) {
+  Rollout rollout = roster.make_rollout(config[run::kRolloutSteps], config[run::kEnvs]);
+  if (roster.on_gpu()) move_to_gpu(rollout);
+  return rollout;
+}
+
 class Replay {
  public:
-  Replay(const Json& recording, const std::string& backend)
+  Replay(const Json& recording, const std::string& path)
       : recording_(recording),
         algorithm_(Registry<Algorithm>::find(recording.at("algo").get<std::string>())),
-        config_(config_of(recording, algorithm_, backend)),
+        config_(config_of(recording, algorithm_, path)),
         compute_(config_),
         roster_(task_of(recording), one_team(recording.at("n_agents"), algorithm_, config_),
                 compute_, 0),
-        rollout_(roster_.make_rollout(config_[run::kRolloutSteps], config_[run::kEnvs])),
+        rollout_(rollout_of(roster_, config_)),
         learner_({roster_, rollout_, roster_.task().state_per_agent, compute_, 0}),
         baseline_(*learner_.baselines().front()),
         trust_region_(algorithm_.actor.options == trust_region_actor().options) {}
@@ -110,8 +119,11 @@ class Replay {
       load_actor_rollouts(iteration.at("rollout").at("agents"));
       load_critic_rollout(iteration.at("rollout").at("critic"));
       const Json& expected = iteration.at("expected");
-      Figures figures = learner_.train_actors(progress);
-      append_figures(figures, "", learner_.train_critics(progress));
+      Figures figures;
+      compute([&] {
+        figures = learner_.train_actors(progress);
+        append_figures(figures, "", learner_.train_critics(progress));
+      });
       for (const CriticBuffer& buffer : baseline_.buffers()) {
         compare("returns", 1e-4, "returns", buffer.returns.all(),
                 numbers_of(expected.at("returns"), part_of(buffer)));
@@ -126,6 +138,33 @@ class Replay {
   }
 
  private:
+  /// On a GPU, the buffers go there before the work and come back after it.
+  void compute(FunctionRef<void()> work) {
+    if (!rollout_.on_gpu()) return work();
+    gpu::Transfer all = transfer_of(rollout_);
+    for (const CriticBuffer& buffer : baseline_.buffers()) {
+      all.add(buffer.rnn_states).add(buffer.masks).add(buffer.value_preds).add(buffer.returns);
+    }
+    all.upload();
+    work();
+    all.download();
+  }
+
+  /// Recomputes the recurrent states, by the code that collects.
+  void act() {
+    const auto [steps, envs] = std::pair(rollout_.trajectories.steps, rollout_.trajectories.envs);
+    if (rollout_.on_gpu()) {
+      BatchedActors actors(roster_, rollout_, roster_.teams()[0].agents);
+      actors.prepare();
+      for (int t = 0; t < steps; ++t) actors.act(t, nullptr);
+      return;
+    }
+    for (ActorBuffer& agent : rollout_.agents) {
+      for (int t = 0; t < steps; ++t)
+        roster_.actor(agent.agent_id).act(agent, t, {0, envs}, {}, true);
+    }
+  }
+
   int part_of(const CriticBuffer& buffer) const {
     return roster_.task().state_per_agent ? buffer.agent_id : -1;
   }
@@ -200,22 +239,25 @@ class Replay {
   }
 
   void load_actor_rollouts(const Json& recorded) {
+    for (ActorBuffer& agent : rollout_.agents) {
+      const Json& source = recorded.at(agent.agent_id);
+      fill(agent.obs.values.all(), source, "obs");
+      fill(agent.rnn_states.all(), source, "rnn_states");
+      fill(agent.masks.all(), source, "masks");
+      fill(agent.active_masks.all(), source, "active_masks");
+      fill(agent.available_actions.all(), source, "available_actions");
+    }
+    compute([&] { act(); });
     for (const ActorGroup& group : roster_.groups(0)) {
       for (const int index : group.agents) {
         ActorBuffer& agent = rollout_.agents[index];
         const Json& source = recorded.at(index);
-        fill(agent.obs.values.all(), source, "obs");
-        fill(agent.rnn_states.all(), source, "rnn_states");
-        fill(agent.masks.all(), source, "masks");
-        fill(agent.active_masks.all(), source, "active_masks");
-        fill(agent.available_actions.all(), source, "available_actions");
-        // Acting recomputes the recurrent states, by the code that collects.
-        for (int t = 0; t < agent.steps(); ++t)
-          group.actor->act(agent, t, {0, agent.envs()}, {}, true);
         compare_states(agent.name, agent.rnn_states, agent.masks, source, -1);
         fill(agent.actions.all(), source, "actions");
         require_valid_actions(agent);
-        compare("log-probabilities", 2e-4, agent.name, group.actor->replay_log_probs(agent).all(),
+        StepArray<float> replayed;
+        compute([&] { replayed = group.actor->replay_log_probs(agent); });
+        compare("log-probabilities", 2e-4, agent.name, replayed.all(),
                 numbers_of(source.at("action_log_probs")));
         fill(agent.action_log_probs.all(), source, "action_log_probs");
       }
@@ -240,7 +282,7 @@ class Replay {
       fill(steps.agents[buffer.agent_id].bad_masks.all(), source, "bad_masks", part);
       fill(buffer.rnn_states.all(), source, "rnn_states", part);
     }
-    learner_.evaluate_rollout();
+    compute([&] { learner_.evaluate_rollout(); });
     for (CriticBuffer& buffer : baseline_.buffers()) {
       const int part = part_of(buffer);
       compare("values", 2e-4, "value_preds", buffer.value_preds.all(),
@@ -282,9 +324,9 @@ class Replay {
 
 }  // namespace
 
-std::vector<Discrepancy> replay_recorded_update(const Json& recording, const std::string& backend) {
+std::vector<Discrepancy> replay_recorded_update(const Json& recording, const std::string& path) {
   try {
-    return Replay(recording, backend).run();
+    return Replay(recording, path).run();
   } catch (const Json::exception& error) {
     throw ConfigError(text("it is not a recorded update: {}", error.what()));
   }

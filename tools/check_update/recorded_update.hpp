@@ -16,8 +16,9 @@ struct Discrepancy {
   std::string place;
 };
 
-/// Replays a recording of HARL's update through the real learner, on the backend "fused" or
-/// "torch". docs/testing.md describes the format. A malformed recording is a ConfigError.
-std::vector<Discrepancy> replay_recorded_update(const Json& recording, const std::string& backend);
+/// Replays a recording of HARL's update through the real learner, on the path "fused" or "torch" of
+/// the CPU, or on "cuda". docs/testing.md describes the format. A malformed recording is a
+/// ConfigError.
+std::vector<Discrepancy> replay_recorded_update(const Json& recording, const std::string& path);
 
 }  // namespace harl

@@ -3,8 +3,6 @@
 //
 // A guess's error is its squared distance from the secret, or zero if nothing was said. Eve earns
 // minus her error; Alice and Bob earn Eve's error less Bob's.
-#include <algorithm>
-
 #include "envs/mpe/scenario.hpp"
 
 namespace harl::mpe {
@@ -16,42 +14,44 @@ constexpr int kAlice = 2;
 constexpr int kWords = 4;
 
 /// Each bit picks one of two landmarks: the secret is Alice's goal, and the key is Bob's.
-class Crypto : public Scenario {
+class Crypto : public ScenarioRules {
  public:
-  World make_world() const override {
-    return {.agents = {{.name = "eve_0", .body = {}, .speaks = true, .adversary = true},
-                       {.name = "bob_0", .body = {}, .speaks = true, .goal = 0},
-                       {.name = "alice_0", .body = {}, .speaks = true, .goal = 0}},
+  static World make_world() {
+    return {.agents = {{.role = "eve", .body = {}, .speaks = true, .adversary = true},
+                       {.role = "bob", .body = {}, .speaks = true, .goal = 0},
+                       {.role = "alice", .body = {}, .speaks = true, .goal = 0}},
             .landmarks = std::vector<Body>(2),
             .message_size = kWords};
   }
 
-  void pick_goals(World& world, RandomStream& random) const override {
-    for (const int agent : {kAlice, kBob}) world.agents[agent].goal = random.below(2);
+  HARL_PORTABLE static void pick_goals(const Scene& world, RandomStream& random) {
+    world.agents[kAlice].goal = random.below(2);
+    world.agents[kBob].goal = random.below(2);
   }
 
-  void observe(const World& world, int agent, ObservationWriter& out) const override {
+  HARL_PORTABLE static void observe(const Scene& world, int agent, ObservationWriter& out) {
     if (agent == kAlice) out.add_one_hot(kWords, world.agents[kAlice].goal);
     if (agent != kEve) out.add_one_hot(kWords, world.agents[kBob].goal);
-    if (agent != kAlice) out.add(world.agents[kAlice].message);
+    if (agent != kAlice) out.add(world.agents[kAlice].message());
   }
 
-  void reward(const World& world, std::span<float> rewards) const override {
+  HARL_PORTABLE static void reward(const Scene& world, std::span<float> rewards) {
     const double eves_error = error(world, kEve);
     rewards[kEve] = -eves_error;
     rewards[kBob] = rewards[kAlice] = eves_error - error(world, kBob);
   }
 
  private:
-  static double error(const World& world, int listener) {
-    const std::vector<double>& guess = world.agents[listener].message;
-    if (std::ranges::count(guess, 0) == kWords) return 0;
+  HARL_PORTABLE static double error(const Scene& world, int listener) {
+    const std::span<const double> guess = world.agents[listener].message();
+    bool spoke = false;
     double sum = 0;
     for (int word = 0; word < kWords; ++word) {
       const double miss = guess[word] - (word == world.agents[kAlice].goal ? 1 : 0);
       sum += miss * miss;
+      spoke |= guess[word] != 0;
     }
-    return sum;
+    return spoke ? sum : 0;
   }
 };
 

@@ -10,23 +10,23 @@ namespace {
 constexpr int kAdversary = 0;
 constexpr int kAgent = 1;
 
-class Push : public Scenario {
+class Push : public ScenarioRules {
  public:
   explicit Push(const Config& config)
       : agent_sight_(Sight::of_agents(config)), landmark_sight_(Sight::of_landmarks(config)) {}
 
-  World make_world() const override {
+  static World make_world() {
     const Body body{.collides = true, .movable = true};
-    return {.agents = {{.name = "adversary_0", .body = body, .adversary = true},
-                       {.name = "agent_0", .body = body, .goal = 0}},
+    return {.agents = {{.role = "adversary", .body = body, .adversary = true},
+                       {.role = "agent", .body = body, .goal = 0}},
             .landmarks = std::vector<Body>(2)};
   }
 
-  void pick_goals(World& world, RandomStream& random) const override {
+  HARL_PORTABLE static void pick_goals(const Scene& world, RandomStream& random) {
     world.agents[kAgent].goal = random.below(2);
   }
 
-  void observe(const World& world, int agent, ObservationWriter& out) const override {
+  HARL_PORTABLE void observe(const Scene& world, int agent, ObservationWriter& out) const {
     const Agent& self = world.agents[agent];
     out.add(self.body.velocity);
     if (agent == kAgent) {
@@ -45,7 +45,7 @@ class Push : public Scenario {
     out.add_others(world, agent, agent_sight_);
   }
 
-  void reward(const World& world, std::span<float> rewards) const override {
+  HARL_PORTABLE static void reward(const Scene& world, std::span<float> rewards) {
     const Body& goal = world.landmarks[world.agents[kAgent].goal];
     const double kept_away = distance(world.agents[kAgent].body, goal);
     rewards[kAgent] = -kept_away;

@@ -10,29 +10,29 @@
 namespace harl::mpe {
 namespace {
 
-class Reference : public Scenario {
+class Reference : public ScenarioRules {
  public:
   explicit Reference(const Config& config) : local_ratio_(config[kLocalRatio]) {}
 
-  World make_world() const override {
+  static World make_world() {
     World world{.landmarks = std::vector<Body>(3), .message_size = 10};
-    add_agents(world, 2, {.name = "agent", .speaks = true, .goal = 0});
+    add_agents(world, 2, {.role = "agent", .speaks = true, .goal = 0});
     return world;
   }
 
-  void pick_goals(World& world, RandomStream& random) const override {
+  HARL_PORTABLE static void pick_goals(const Scene& world, RandomStream& random) {
     for (Agent& agent : world.agents) agent.goal = random.below(3);
   }
 
-  void observe(const World& world, int agent, ObservationWriter& out) const override {
+  HARL_PORTABLE static void observe(const Scene& world, int agent, ObservationWriter& out) {
     const Agent& self = world.agents[agent];
     out.add(self.body.velocity);
     out.add_landmarks(world, self.body);
     out.add_colour(self.goal, 0.75, 0.25);
-    out.add(world.agents[1 - agent].message);
+    out.add(world.agents[1 - agent].message());
   }
 
-  void reward(const World& world, std::span<float> rewards) const override {
+  HARL_PORTABLE void reward(const Scene& world, std::span<float> rewards) const {
     std::array<double, 2> own{};
     for (const int agent : {0, 1}) {
       const Body& goal = world.landmarks[world.agents[agent].goal];

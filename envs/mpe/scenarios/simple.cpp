@@ -4,19 +4,19 @@
 namespace harl::mpe {
 namespace {
 
-class Simple : public Scenario {
+class Simple : public ScenarioRules {
  public:
-  World make_world() const override {
-    return {.agents = {{.name = "agent_0"}}, .landmarks = std::vector<Body>(1)};
+  static World make_world() {
+    return {.agents = {{.role = "agent"}}, .landmarks = std::vector<Body>(1)};
   }
 
-  void observe(const World& world, int agent, ObservationWriter& out) const override {
+  HARL_PORTABLE static void observe(const Scene& world, int agent, ObservationWriter& out) {
     const Body& self = world.agents[agent].body;
     out.add(self.velocity);
     out.add(world.landmarks[0].position - self.position);
   }
 
-  void reward(const World& world, std::span<float> rewards) const override {
+  HARL_PORTABLE static void reward(const Scene& world, std::span<float> rewards) {
     rewards[0] = -(world.landmarks[0].position - world.agents[0].body.position).squared_length();
   }
 };

@@ -2,8 +2,6 @@
 //
 // All share minus the sum, over landmarks, of the distance to the nearest agent. Each loses 1 for
 // every other agent that it touches, and in v2 for itself as well.
-#include <algorithm>
-
 #include "envs/mpe/scenario.hpp"
 
 namespace harl::mpe {
@@ -14,7 +12,7 @@ constexpr double kCoveringDistance = 0.1;
 /// An observation has room for each other agent's message, although none speaks.
 constexpr int kUnusedWords = 2;
 
-class Spread : public Scenario {
+class Spread : public ScenarioRules {
  public:
   Spread(const Config& config, Edition edition)
       : count_(config[kCount].value_or(3)),
@@ -22,19 +20,19 @@ class Spread : public Scenario {
         touches_itself_(edition == Edition::k2022) {
     if (edition == Edition::k2022) return;
     if (curriculum_stage(config, 1) == 0) collision_cost_ = 0;
-    ends_on_success_ = config[kTerminateOnSuccess];
+    ends_on_success = config[kTerminateOnSuccess];
     agent_sight_ = Sight::of_agents(config);
     landmark_sight_ = Sight::of_landmarks(config);
   }
 
-  World make_world() const override {
+  World make_world() const {
     World world{.landmarks = std::vector<Body>(count_)};
     add_agents(world, count_,
-               {.name = "agent", .body = {.radius = 0.15, .collides = true, .movable = true}});
+               {.role = "agent", .body = {.radius = 0.15, .collides = true, .movable = true}});
     return world;
   }
 
-  void observe(const World& world, int agent, ObservationWriter& out) const override {
+  HARL_PORTABLE void observe(const Scene& world, int agent, ObservationWriter& out) const {
     const Body& self = world.agents[agent].body;
     out.add(self.velocity);
     out.add(self.position);
@@ -43,7 +41,7 @@ class Spread : public Scenario {
     out.add_zeros(others.size() * kUnusedWords);
   }
 
-  void reward(const World& world, std::span<float> rewards) const override {
+  HARL_PORTABLE void reward(const Scene& world, std::span<float> rewards) const {
     double uncovered = 0;
     for (const Body& landmark : world.landmarks)
       uncovered += nearest_distance(landmark, world.agents);
@@ -54,10 +52,13 @@ class Spread : public Scenario {
     }
   }
 
-  bool terminal(const World& world) const override {
-    return ends_on_success_ && std::ranges::all_of(world.landmarks, [&](const Body& landmark) {
-             return nearest_distance(landmark, world.agents) < kCoveringDistance;
-           });
+  HARL_PORTABLE bool terminal(const Scene& world) const {
+    if (!ends_on_success) return false;
+    size_t covered = 0;
+    for (const Body& landmark : world.landmarks) {
+      covered += nearest_distance(landmark, world.agents) < kCoveringDistance ? 1 : 0;
+    }
+    return covered == world.landmarks.size();
   }
 
  private:
@@ -65,7 +66,6 @@ class Spread : public Scenario {
   double local_ratio_;
   bool touches_itself_;
   double collision_cost_ = 1;
-  bool ends_on_success_ = false;
   Sight agent_sight_;
   Sight landmark_sight_;
 };

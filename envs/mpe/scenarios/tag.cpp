@@ -2,7 +2,6 @@
 //
 // At each step, every touch between an adversary and a prey earns all adversaries 10 and costs
 // that prey 10. Prey also pay for straying from the middle.
-#include <algorithm>
 #include <array>
 
 #include "envs/mpe/chase.hpp"
@@ -15,18 +14,19 @@ constexpr double kCatchReward = 10;
 constexpr std::array kPreyPaceByStage = {0.5, 0.75, 1.0};
 constexpr Chase kDefaultChase{.adversary_count = 3, .prey_count = 1, .obstacle_count = 2};
 
-class Tag : public Scenario {
+class Tag : public ScenarioRules {
  public:
   explicit Tag(const Config& config)
       : chase_(kDefaultChase.configured(config)),
         prey_pace_(kPreyPaceByStage[curriculum_stage(config, kPreyPaceByStage.size() - 1)]),
-        ends_on_success_(config[kTerminateOnSuccess]),
         agent_sight_(Sight::of_agents(config)),
-        landmark_sight_(Sight::of_landmarks(config)) {}
+        landmark_sight_(Sight::of_landmarks(config)) {
+    ends_on_success = config[kTerminateOnSuccess];
+  }
 
-  World make_world() const override { return chase_.make_world(0.05, prey_pace_); }
+  World make_world() const { return chase_.make_world(0.05, prey_pace_); }
 
-  void observe(const World& world, int agent, ObservationWriter& out) const override {
+  HARL_PORTABLE void observe(const Scene& world, int agent, ObservationWriter& out) const {
     const Body& self = world.agents[agent].body;
     out.add(self.velocity);
     out.add(self.position);
@@ -35,8 +35,8 @@ class Tag : public Scenario {
     add_prey_velocities(world, others, agent_sight_, out);
   }
 
-  void reward(const World& world, std::span<float> rewards) const override {
-    std::ranges::fill(rewards.first(chase_.adversary_count), kCatchReward * chase_.catches(world));
+  HARL_PORTABLE void reward(const Scene& world, std::span<float> rewards) const {
+    reward_all(rewards.first(chase_.adversary_count), kCatchReward * chase_.catches(world));
     for (size_t index = chase_.adversary_count; index < rewards.size(); ++index) {
       const Body& prey = world.agents[index].body;
       rewards[index] =
@@ -44,16 +44,18 @@ class Tag : public Scenario {
     }
   }
 
-  bool terminal(const World& world) const override {
-    return ends_on_success_ && std::ranges::all_of(chase_.prey(world), [&](const Agent& prey) {
-             return count_touching(prey.body, chase_.adversaries(world)) > 0;
-           });
+  HARL_PORTABLE bool terminal(const Scene& world) const {
+    if (!ends_on_success) return false;
+    int caught = 0;
+    for (const Agent& prey : chase_.prey(world)) {
+      caught += count_touching(prey.body, chase_.adversaries(world)) > 0 ? 1 : 0;
+    }
+    return caught == chase_.prey_count;
   }
 
  private:
   Chase chase_;
   double prey_pace_;
-  bool ends_on_success_;
   Sight agent_sight_;
   Sight landmark_sight_;
 };

@@ -10,7 +10,6 @@
 
 #include "envs/mpe/chase.hpp"
 #include "envs/mpe/scenario.hpp"
-#include "harl/core/text.hpp"
 
 namespace harl::mpe {
 namespace {
@@ -25,13 +24,10 @@ constexpr double kCatchReward = 5;
 constexpr Chase kDefaultChase{.adversary_count = 4, .prey_count = 2, .obstacle_count = 1};
 
 using Colour = std::array<double, 3>;
-constexpr Colour kObstacleColour = {0.25, 0.25, 0.25};
-constexpr Colour kFoodColour = {0.15, 0.15, 0.65};
-constexpr Colour kForestColour = {0.6, 0.9, 0.6};
 
 /// The landmarks are the obstacles, then the food, then the forests. In the compact layout a place
 /// does not tell what is in it, so landmarks' colours and agents' roles are observed too.
-class WorldComm : public Scenario {
+class WorldComm : public ScenarioRules {
  public:
   explicit WorldComm(const Config& config)
       : chase_(kDefaultChase.configured(config)),
@@ -40,20 +36,18 @@ class WorldComm : public Scenario {
         agent_sight_(Sight::of_agents(config)),
         landmark_sight_(Sight::of_landmarks(config)) {}
 
-  World make_world() const override {
+  World make_world() const {
     World world = chase_.make_world(0.045);
     world.landmarks.insert(world.landmarks.end(), food_count_, Body{.radius = 0.03});
     world.landmarks.insert(world.landmarks.end(), forest_count_, Body{.radius = 0.3});
     world.message_size = 4;
-    world.agents[kLeader].name = "leadadversary_0";
+    world.agents[kLeader].role = "leadadversary";
     world.agents[kLeader].speaks = true;
-    for (int index = 1; index < chase_.adversary_count; ++index) {
-      world.agents[index].name = text("adversary_{}", index - 1);
-    }
+    for (int index = 1; index < chase_.adversary_count; ++index) --world.agents[index].number;
     return world;
   }
 
-  void observe(const World& world, int agent, ObservationWriter& out) const override {
+  HARL_PORTABLE void observe(const Scene& world, int agent, ObservationWriter& out) const {
     const Agent& self = world.agents[agent];
     out.add(self.body.velocity);
     out.add(self.body.position);
@@ -71,13 +65,13 @@ class WorldComm : public Scenario {
     if (self.adversary) add_prey_velocities(world, others, agent_sight_, out);
     for (const Body& forest : forests(world)) out.add(touch(self.body, forest) ? 1.0 : -1.0);
     if (self.adversary) {
-      out.add(world.agents[kLeader].message);
+      out.add(world.agents[kLeader].message());
     } else {
       add_prey_velocities(world, others, agent_sight_, out);
     }
   }
 
-  void reward(const World& world, std::span<float> rewards) const override {
+  HARL_PORTABLE void reward(const Scene& world, std::span<float> rewards) const {
     const int catches = chase_.catches(world);
     for (size_t index = 0; index < rewards.size(); ++index) {
       const Agent& agent = world.agents[index];
@@ -88,11 +82,11 @@ class WorldComm : public Scenario {
   }
 
  private:
-  std::span<const Body> forests(const World& world) const {
-    return std::span(world.landmarks).last(forest_count_);
+  HARL_PORTABLE std::span<const Body> forests(const Scene& world) const {
+    return world.landmarks.last(forest_count_);
   }
 
-  bool parted_by_forest(const World& world, const Body& a, const Body& b) const {
+  HARL_PORTABLE bool parted_by_forest(const Scene& world, const Body& a, const Body& b) const {
     bool parted = false;
     for (const Body& forest : forests(world)) {
       const bool holds_a = touch(a, forest);
@@ -103,24 +97,24 @@ class WorldComm : public Scenario {
     return parted;
   }
 
-  Colour colour(const Sighting& landmark) const {
+  HARL_PORTABLE Colour colour(const Sighting& landmark) const {
     if (!landmark.seen) return {};
-    if (landmark.index < chase_.obstacle_count) return kObstacleColour;
-    return landmark.index < chase_.obstacle_count + food_count_ ? kFoodColour : kForestColour;
+    if (landmark.index < chase_.obstacle_count) return {0.25, 0.25, 0.25};
+    if (landmark.index < chase_.obstacle_count + food_count_) return {0.15, 0.15, 0.65};
+    return {0.6, 0.9, 0.6};
   }
 
   /// 0 for a prey, 1 for a follower, 2 for the leader and -1 for an empty place.
-  int role(const Sighting& agent) const {
+  HARL_PORTABLE int role(const Sighting& agent) const {
     if (!agent.seen) return -1;
     if (agent.index == kLeader) return 2;
     return agent.index < chase_.adversary_count ? 1 : 0;
   }
 
-  double prey_reward(const World& world, const Body& prey) const {
+  HARL_PORTABLE double prey_reward(const Scene& world, const Body& prey) const {
     int eaten = 0;
     double nearest = kUnlimited;
-    for (const Body& food :
-         std::span(world.landmarks).subspan(chase_.obstacle_count, food_count_)) {
+    for (const Body& food : world.landmarks.subspan(chase_.obstacle_count, food_count_)) {
       eaten += touch(prey, food) ? 1 : 0;
       nearest = std::min(nearest, distance(prey, food));
     }

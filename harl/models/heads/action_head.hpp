@@ -8,6 +8,7 @@
 #include "harl/core/random.hpp"
 #include "harl/kernels/matrix.hpp"
 #include "harl/models/architecture.hpp"
+#include "harl/models/heads/distributions.hpp"
 
 namespace at {
 class Tensor;
@@ -35,6 +36,9 @@ class ActionHead {
   /// One for each dimension of a Box. Otherwise one, that of the whole action.
   virtual int log_prob_width() const { return 1; }
 
+  /// The arithmetic of acting, for a kernel. It lasts as long as the head.
+  virtual Distributions distributions() const = 0;
+
   /// `available` has each row's action mask, or null where every action is available.
   virtual void distribute(ConstMatrix outputs, std::span<const uint8_t* const> available,
                           Matrix distributions) const = 0;
@@ -59,6 +63,26 @@ class ActionHead {
   /// [rows]
   virtual at::Tensor kl(const at::Tensor& old_outputs, const at::Tensor& outputs,
                         const at::Tensor& available, KlForm form) const = 0;
+};
+
+/// A head that acts by one of the `Distributions`.
+template <class Rows>
+class HeadOf : public ActionHead {
+ public:
+  Distributions distributions() const final { return rows_; }
+  void sample(const float* distribution, RandomStream& random, float* action) const final {
+    rows_.sample(distribution, random, action);
+  }
+  void mode(const float* distribution, float* action) const final {
+    rows_.mode(distribution, action);
+  }
+  void log_probs(const float* distribution, const float* action, float* out) const final {
+    rows_.log_probs(distribution, action, out);
+  }
+  using ActionHead::log_probs;
+
+ protected:
+  Rows rows_{};
 };
 
 std::unique_ptr<ActionHead> make_categorical_head(const Space& space, double gain);

@@ -1,8 +1,4 @@
-// MultiBinary actions: an independent coin for each part, which stays off where it is unavailable.
-// A distribution is three numbers a part.
-#include <algorithm>
-#include <cmath>
-
+// The head of MultiBinary actions. `Coins` describes its distributions.
 #include <ATen/TensorOperators.h>
 #include <ATen/ops/log_sigmoid.h>
 
@@ -12,19 +8,11 @@ namespace harl {
 namespace {
 
 using at::Tensor;
+using Coin = Coins::Coin;
 
-/// The logit of an unavailable part. Its probability is exactly 0, and 0 times it is no NaN.
-constexpr float kExcluded = -1e4F;
-
-struct Coin {
-  float on;
-  float log_on;
-  float log_off;
-};
-
-class BernoulliHead : public ActionHead {
+class BernoulliHead : public HeadOf<Coins> {
  public:
-  BernoulliHead(int size, double gain) : size_(size), gain_(gain) {}
+  BernoulliHead(int size, double gain) : size_(size), gain_(gain) { rows_ = {size}; }
 
   std::vector<OutputBlock> output_blocks() const override {
     return {{"act.action_out.linear", size_, gain_}};
@@ -35,37 +23,14 @@ class BernoulliHead : public ActionHead {
   void distribute(ConstMatrix outputs, std::span<const uint8_t* const> available,
                   Matrix distributions) const override {
     for (int row = 0; row < outputs.rows; ++row) {
-      float* out = distributions[row];
-      for (int i = 0; i < size_; ++i) {
-        const float logit = available[row] && !available[row][i] ? kExcluded : outputs[row][i];
-        const float softening = std::log1p(std::exp(-std::abs(logit)));
-        const float log_on = std::min(logit, 0.0F) - softening;
-        *out++ = std::exp(log_on);
-        *out++ = log_on;
-        *out++ = std::min(-logit, 0.0F) - softening;
-      }
-    }
-  }
-
-  void sample(const float* distribution, RandomStream& random, float* action) const override {
-    for (int i = 0; i < size_; ++i) action[i] = random.uniform() < coin(distribution, i).on ? 1 : 0;
-  }
-
-  void mode(const float* distribution, float* action) const override {
-    for (int i = 0; i < size_; ++i) action[i] = coin(distribution, i).on > 0.5F ? 1 : 0;
-  }
-
-  void log_probs(const float* distribution, const float* action, float* out) const override {
-    *out = 0;
-    for (int i = 0; i < size_; ++i) {
-      *out += action[i] != 0 ? coin(distribution, i).log_on : coin(distribution, i).log_off;
+      rows_.distribute(outputs[row], available[row], distributions[row]);
     }
   }
 
   float entropy(const float* distribution) const override {
     float sum = 0;
     for (int i = 0; i < size_; ++i) {
-      const Coin p = coin(distribution, i);
+      const Coin p = Coins::load(distribution, i);
       sum -= p.on * p.log_on + (1 - p.on) * p.log_off;
     }
     return sum;
@@ -74,7 +39,7 @@ class BernoulliHead : public ActionHead {
   void backward(const float* distribution, const float* action, const float* d_log_probs,
                 float d_entropy, float* d_outputs) const override {
     for (int i = 0; i < size_; ++i) {
-      const Coin p = coin(distribution, i);
+      const Coin p = Coins::load(distribution, i);
       d_outputs[i] = *d_log_probs * (action[i] - p.on) -
                      d_entropy * p.on * (1 - p.on) * (p.log_on - p.log_off);
     }
@@ -84,8 +49,8 @@ class BernoulliHead : public ActionHead {
             KlForm /*form*/) const override {
     double sum = 0;
     for (int i = 0; i < size_; ++i) {
-      const Coin p = coin(old_distribution, i);
-      const Coin q = coin(distribution, i);
+      const Coin p = Coins::load(old_distribution, i);
+      const Coin q = Coins::load(distribution, i);
       sum += p.on * (double{p.log_on} - q.log_on) + (1 - p.on) * (double{p.log_off} - q.log_off);
     }
     return sum;
@@ -93,7 +58,7 @@ class BernoulliHead : public ActionHead {
 
   void apply_fisher(const float* distribution, KlForm /*form*/, float* tangent) const override {
     for (int i = 0; i < size_; ++i) {
-      tangent[i] *= coin(distribution, i).on * (1 - coin(distribution, i).on);
+      tangent[i] *= Coins::load(distribution, i).on * (1 - Coins::load(distribution, i).on);
     }
   }
 
@@ -114,13 +79,9 @@ class BernoulliHead : public ActionHead {
   }
 
  private:
-  static Coin coin(const float* distribution, int index) {
-    const float* at = distribution + 3 * index;
-    return {at[0], at[1], at[2]};
-  }
-
   static Tensor masked(const Tensor& outputs, const Tensor& available) {
-    return available.defined() ? outputs.masked_fill(available.logical_not(), kExcluded) : outputs;
+    return available.defined() ? outputs.masked_fill(available.logical_not(), Coins::kExcluded)
+                               : outputs;
   }
 
   static Tensor cross_entropy(const Tensor& on, const Tensor& logits) {

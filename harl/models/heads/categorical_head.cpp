@@ -1,6 +1,4 @@
-// Discrete and MultiDiscrete actions: an independent softmax for each part, over its available
-// choices. A distribution is every choice's log-probability, then every choice's probability, then
-// each part's entropy.
+// The head of Discrete and MultiDiscrete actions. `Categoricals` describes its distributions.
 #include <algorithm>
 #include <cmath>
 
@@ -18,12 +16,11 @@ namespace {
 
 using at::Tensor;
 
-/// The logit of an unavailable choice. Its probability is exactly 0, and 0 times it is no NaN.
-constexpr float kExcluded = -1e30F;
+constexpr float kExcluded = Categoricals::kExcluded;
 
 bool is_available(float log_prob) { return log_prob > kExcluded / 2; }
 
-class CategoricalHead : public ActionHead {
+class CategoricalHead : public HeadOf<Categoricals> {
  public:
   CategoricalHead(const Space& space, double gain)
       : single_(space.kind() == Space::Kind::kDiscrete), gain_(gain) {
@@ -31,6 +28,7 @@ class CategoricalHead : public ActionHead {
       parts_.push_back({choices_, choices_ + count});
       choices_ += count;
     }
+    rows_ = {parts_, choices_};
   }
 
   std::vector<OutputBlock> output_blocks() const override {
@@ -56,14 +54,13 @@ class CategoricalHead : public ActionHead {
     const std::span<float> log_totals = scratch.array<float>(totals.size());
 
     for (int row = 0; row < outputs.rows; ++row) {
-      shift_logits(outputs[row], available[row], distributions[row], &weights[row * choices_]);
+      rows_.shift_logits(outputs[row], available[row], distributions[row],
+                         &weights[row * choices_]);
     }
     exponentiate(weights);
     for (size_t row = 0, index = 0; row < rows; ++row) {
       for (const Range part : parts_) {
-        float total = 0;
-        for (int i = part.begin; i < part.end; ++i) total += weights[row * choices_ + i];
-        log_totals[index] = totals[index] = total;
+        log_totals[index] = totals[index] = Categoricals::total_of(part, &weights[row * choices_]);
         ++index;
       }
     }
@@ -72,48 +69,11 @@ class CategoricalHead : public ActionHead {
       float* log_p = distributions[row];
       float* entropies = log_p + 2 * choices_;
       for (const Range part : parts_) {
-        const float scale = 1 / totals[index];
-        const float log_total = log_totals[index++];
-        float entropy = 0;
-        for (int i = part.begin; i < part.end; ++i) {
-          const float p = log_p[choices_ + i] = weights[row * choices_ + i] * scale;
-          log_p[i] -= log_total;
-          entropy -= p * log_p[i];
-        }
-        *entropies++ = entropy;
+        *entropies++ = rows_.normalize(part, &weights[row * choices_], totals[index],
+                                       log_totals[index], log_p);
+        ++index;
       }
     }
-  }
-
-  void sample(const float* distribution, RandomStream& random, float* action) const override {
-    const float* p = distribution + choices_;
-    for (const Range part : parts_) {
-      // If rounding leaves the sum short of the draw, the last possible choice takes the rest.
-      double left = random.uniform();
-      int chosen = -1;
-      for (int i = part.begin; i < part.end && left >= 0; ++i) {
-        if (p[i] > 0) chosen = i - part.begin;
-        left -= p[i];
-      }
-      *action++ = chosen < 0 ? NAN : static_cast<float>(chosen);
-    }
-  }
-
-  void mode(const float* distribution, float* action) const override {
-    for (const Range part : parts_) {
-      const float* first = distribution + part.begin;
-      const float* best = std::max_element(first, first + part.size());
-      *action++ = best[choices_] > 0 ? static_cast<float>(best - first) : NAN;
-    }
-  }
-
-  void log_probs(const float* distribution, const float* action, float* out) const override {
-    float sum = 0;
-    for (const Range part : parts_) {
-      const float choice = *action++;
-      sum += std::isnan(choice) ? choice : distribution[part.begin + static_cast<int>(choice)];
-    }
-    *out = sum;
   }
 
   float entropy(const float* distribution) const override {
@@ -189,18 +149,6 @@ class CategoricalHead : public ActionHead {
   }
 
  private:
-  /// Writes the logits less their part's largest, twice.
-  void shift_logits(const float* logits, const uint8_t* available, float* out, float* copy) const {
-    for (const Range part : parts_) {
-      float largest = kExcluded;
-      for (int i = part.begin; i < part.end; ++i) {
-        out[i] = available && !available[i] ? kExcluded : logits[i];
-        largest = std::max(largest, out[i]);
-      }
-      for (int i = part.begin; i < part.end; ++i) copy[i] = out[i] -= largest;
-    }
-  }
-
   static Tensor only_available(const Tensor& values, const Tensor& available) {
     return available.defined() ? values.masked_fill(available.logical_not(), 0) : values;
   }

@@ -3,6 +3,8 @@
 #include <vector>
 
 #include <ATen/TensorOperators.h>
+#include <ATen/ops/addcmul.h>
+#include <ATen/ops/baddbmm.h>
 #include <ATen/ops/cat.h>
 #include <ATen/ops/conv2d.h>
 #include <ATen/ops/layer_norm.h>
@@ -20,8 +22,9 @@ using at::Tensor;
 
 class StandardModule {
  public:
-  StandardModule(const Architecture& architecture, std::span<const Tensor> parameters)
-      : architecture_(architecture), parameters_(parameters) {}
+  StandardModule(const Architecture& architecture, std::span<const Tensor> parameters,
+                 ModuleForm form)
+      : architecture_(architecture), parameters_(parameters), form_(form) {}
 
   ModuleOutput forward(const CustomBase* base, const ModuleInput& input) const {
     ModuleOutput result = base ? base->forward(input) : ModuleOutput{.outputs = encode(input)};
@@ -44,20 +47,43 @@ class StandardModule {
     std::vector<Tensor> blocks;
     blocks.reserve(architecture_.outputs.size());
     for (const Affine& block : architecture_.outputs) {
-      blocks.push_back(block.weight < 0 ? parameters_[block.bias].expand({x.size(0), -1})
-                                        : linear(x, block));
+      blocks.push_back(block.weight < 0
+                           ? constant(x, parameters_[block.bias])
+                           : product(x, parameters_[block.weight], parameters_[block.bias]));
     }
     result.outputs = at::cat(blocks, 1);
     return result;
   }
 
  private:
+  /// [networks, rows of each, width]
+  Tensor by_network(const Tensor& x) const { return x.unflatten(0, {parameters_[0].size(0), -1}); }
+
+  Tensor constant(const Tensor& x, const Tensor& values) const {
+    if (!form_.stacked) return values.expand({x.size(0), -1});
+    return values.unsqueeze(1).expand({-1, by_network(x).size(1), -1}).flatten(0, 1);
+  }
+
+  Tensor product(const Tensor& x, const Tensor& weight, const Tensor& bias) const {
+    if (!form_.stacked) return at::linear(x, weight, bias);
+    return at::baddbmm(bias.unsqueeze(1), by_network(x), weight.transpose(1, 2)).flatten(0, 1);
+  }
+
+  Tensor rounded(const Tensor& x) const { return form_.bfloat16 ? x.to(at::kBFloat16) : x; }
+
   Tensor linear(const Tensor& x, Affine layer) const {
-    return at::linear(x, parameters_[layer.weight], parameters_[layer.bias]);
+    return product(rounded(x), rounded(parameters_[layer.weight]), rounded(parameters_[layer.bias]))
+        .to(at::kFloat);
   }
 
   Tensor norm(const Tensor& x, Affine layer) const {
     if (layer.weight < 0) return x;
+    if (form_.stacked) {
+      const Tensor plain = at::layer_norm(by_network(x), {x.size(1)}, {}, {}, kLayerNormEpsilon);
+      return at::addcmul(parameters_[layer.bias].unsqueeze(1), plain,
+                         parameters_[layer.weight].unsqueeze(1))
+          .flatten(0, 1);
+    }
     return at::layer_norm(x, {x.size(1)}, parameters_[layer.weight], parameters_[layer.bias],
                           kLayerNormEpsilon);
   }
@@ -87,8 +113,9 @@ class StandardModule {
     for (size_t index = 0; index < images.size(); ++index) {
       Tensor x = images[index];
       for (const auto& [kernel, stride] : architecture_.convolutions[index]) {
-        x = activate(at::conv2d(x, parameters_[kernel.weight], parameters_[kernel.bias],
-                                at::IntArrayRef{stride, stride}));
+        x = activate(at::conv2d(rounded(x), rounded(parameters_[kernel.weight]),
+                                rounded(parameters_[kernel.bias]), at::IntArrayRef{stride, stride})
+                         .to(at::kFloat));
       }
       features.push_back(x.flatten(1));
     }
@@ -117,6 +144,7 @@ class StandardModule {
 
   const Architecture& architecture_;
   std::span<const Tensor> parameters_;
+  ModuleForm form_;
 };
 
 }  // namespace
@@ -137,8 +165,8 @@ std::vector<Tensor> images_of(const Tensor& pixels, const Space& observation) {
 
 ModuleOutput run_standard_module(const Architecture& architecture,
                                  std::span<const Tensor> parameters, const CustomBase* base,
-                                 const ModuleInput& input) {
-  return StandardModule(architecture, parameters).forward(base, input);
+                                 const ModuleInput& input, ModuleForm form) {
+  return StandardModule(architecture, parameters, form).forward(base, input);
 }
 
 }  // namespace harl

@@ -28,6 +28,14 @@ struct ModuleOutput {
   at::Tensor rnn_states;
 };
 
+struct ModuleForm {
+  /// Whether the hidden layers' products are in bfloat16.
+  bool bfloat16 = false;
+  /// Whether each parameter has a first dimension for several networks, without images or a custom
+  /// base. The rows are then one step, an equal share for each network in turn.
+  bool stacked = false;
+};
+
 class CustomBase;
 
 /// Each image of [rows, pixel count] bytes, as [rows, channels, height, width] from 0 to 1.
@@ -37,6 +45,6 @@ std::vector<at::Tensor> images_of(const at::Tensor& pixels, const Space& observa
 /// unless it is null, takes the place of the hidden layers.
 ModuleOutput run_standard_module(const Architecture& architecture,
                                  std::span<const at::Tensor> parameters, const CustomBase* base,
-                                 const ModuleInput& input);
+                                 const ModuleInput& input, ModuleForm form);
 
 }  // namespace harl

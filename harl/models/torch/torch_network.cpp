@@ -9,7 +9,7 @@
 
 #include "harl/models/torch/custom_base.hpp"
 #include "harl/models/torch/gather.hpp"
-#include "harl/models/torch/standard_module.hpp"
+#include "harl/models/torch/on_gpu.hpp"
 
 namespace harl {
 namespace {
@@ -70,7 +70,7 @@ class TorchNetwork : public Network {
   static Tiling tiling_for(const Architecture& architecture, const CustomBase* base,
                            const Compute& compute) {
     const bool has_images = !architecture.input.observation.images().empty();
-    if (compute.device != "cpu") return {1, 1, has_images ? 1 << 12 : 1 << 17};
+    if (compute.on_gpu()) return {1, 1, has_images ? 1 << 12 : 1 << 17};
     const int rows = has_images ? 256 : 1024;
     const bool takes_turns = base && base->has_side_effects();
     return {.rows_per_block = rows, .most_blocks = takes_turns ? 1 : 16, .rows_per_tile = rows};
@@ -83,46 +83,30 @@ class TorchNetwork : public Network {
     if (base_) base_->serialize(archive);
   }
 
+  Tensor backward_unseen(const Batch& batch, const Loss& loss) override {
+    Tensor sums = no_sums(loss);
+    if (batch.sequences.empty()) {
+      gradient().zero_();
+    } else {
+      sums = loss.needs_whole_batch() ? sums_at_once(batch, loss) : sums_by_tile(batch, loss);
+    }
+    sum_over_ranks(gradient(), compute_.ranks);
+    sum_over_ranks(sums, compute_.ranks);
+    return sums;
+  }
+
+  ModuleOutput run_module(const ModuleInput& input) const override {
+    return run_standard_module(architecture_, parameters_, base_.get(), input,
+                               {.bfloat16 = compute_.bfloat16});
+  }
+
  protected:
   std::vector<double> backward_by_tile(const Batch& batch, const Loss& loss) override {
-    const TrainingMode training(base_.get());
-    std::vector sums(block_count(batch), std::vector<double>(loss.figure_count()));
-    gradient().copy_(sum_over_tiles(batch, [&](int block, const Tile& tile, const Tensor& outputs) {
-      return flat_gradient(loss.evaluate(tile.steps, outputs, sums[block]), false);
-    }));
-    return add_blocks(sums);
+    return gpu::read(sums_by_tile(batch, loss));
   }
 
   std::vector<double> backward_at_once(const Batch& batch, const Loss& loss) override {
-    const TrainingMode training(base_.get());
-    const TiledBatch tiled = cut_into_tiles(batch);
-    const int blocks = static_cast<int>(tiled.blocks.size());
-    const auto on_pool = [&](FunctionRef<void(int, int)> visit) {
-      pool_.run(blocks, [&](int block) {
-        keep_torch_on_this_thread();
-        const c10::AutoGradMode with_gradients(true);
-        for (int tile = tiled.blocks[block].begin; tile < tiled.blocks[block].end; ++tile) {
-          visit(block, tile);
-        }
-      });
-    };
-    std::vector<Tensor> outputs(tiled.tiles.size());
-    on_pool([&](int, int tile) { outputs[tile] = replay(tiled.tiles[tile]); });
-
-    // Cutting the graph here lets the tiles go back through the network in parallel.
-    const c10::AutoGradMode with_gradients(true);
-    const Tensor joined = at::cat(outputs).detach().requires_grad_();
-    std::vector<double> sums(loss.figure_count());
-    const Tensor d_outputs =
-        torch::autograd::grad({loss.evaluate(tiled.steps, joined, sums)}, {joined})[0];
-
-    std::vector<Tensor> parts(blocks);
-    on_pool([&](int block, int tile) {
-      const Tensor own = d_outputs.narrow(0, tiled.first_row(tile), outputs[tile].size(0));
-      add_to(parts[block], flat_gradient((std::exchange(outputs[tile], {}) * own).sum(), false));
-    });
-    gradient().copy_(total(parts));
-    return sums;
+    return gpu::read(sums_at_once(batch, loss));
   }
 
   Tensor own_curvature_product(const Batch& batch, const Divergence& divergence,
@@ -139,20 +123,67 @@ class TorchNetwork : public Network {
     const Matrix first = scratch.matrix(first_states.rows, first_states.cols);
     for (int row = 0; row < first.rows; ++row) std::ranges::copy(first_states.row(row), first[row]);
     const ModuleOutput result = run(tile, as_tensor(first));
-    if (states.cols > 0) as_tensor(states).copy_(result.rnn_states);
+    if (states.cols > 0) as_tensor(states).copy_(gpu::download(result.rnn_states));
     const Matrix outputs = scratch.matrix(tile.rows(), architecture_.output_width);
-    as_tensor(outputs).copy_(result.outputs);
+    as_tensor(outputs).copy_(gpu::download(result.outputs));
     return outputs;
   }
 
  private:
+  Tensor no_sums(const Loss& loss) const {
+    return weights().new_zeros({loss.figure_count()}, at::kDouble);
+  }
+
+  Tensor sums_by_tile(const Batch& batch, const Loss& loss) {
+    const TrainingMode training(base_.get());
+    std::vector<Tensor> sums(block_count(batch));
+    for (Tensor& own : sums) own = no_sums(loss);
+    gradient().copy_(sum_over_tiles(batch, [&](int block, const Tile& tile, const Tensor& outputs) {
+      return flat_gradient(loss.evaluate(tile.steps, outputs, sums[block]), false);
+    }));
+    return total(sums);
+  }
+
+  Tensor sums_at_once(const Batch& batch, const Loss& loss) {
+    const TrainingMode training(base_.get());
+    const TiledBatch tiled = cut_into_tiles(batch);
+    const int blocks = static_cast<int>(tiled.blocks.size());
+    const auto on_pool = [&](FunctionRef<void(int, int)> visit) {
+      run_blocks(blocks, [&](int block) {
+        keep_torch_on_this_thread();
+        const c10::AutoGradMode with_gradients(true);
+        for (int tile = tiled.blocks[block].begin; tile < tiled.blocks[block].end; ++tile) {
+          visit(block, tile);
+        }
+      });
+    };
+    std::vector<Tensor> outputs(tiled.tiles.size());
+    on_pool([&](int, int tile) { outputs[tile] = replay(tiled.tiles[tile]); });
+
+    // Cutting the graph here lets the tiles go back through the network in parallel.
+    const c10::AutoGradMode with_gradients(true);
+    const Tensor joined = at::cat(outputs).detach().requires_grad_();
+    Tensor sums = no_sums(loss);
+    const Tensor d_outputs =
+        torch::autograd::grad({loss.evaluate(tiled.steps, joined, sums)}, {joined})[0];
+
+    std::vector<Tensor> parts(blocks);
+    on_pool([&](int block, int tile) {
+      const Tensor own = d_outputs.narrow(0, tiled.first_row(tile), outputs[tile].size(0));
+      add_to(parts[block], flat_gradient((std::exchange(outputs[tile], {}) * own).sum(), false));
+    });
+    gradient().copy_(total(parts));
+    return sums;
+  }
+
+  /// From the host's arrays.
   ModuleOutput run(const Tile& tile, const Tensor& first_states) const {
     keep_torch_on_this_thread();
     const at::Device device = weights().device();
     const int width = architecture_.input.width();
     const Tensor values = at::empty({tile.rows(), width}, at::kFloat);
     encoder_.write_values(tile, as_matrix(values));
-    ModuleInput input{.values = values.to(device)};
+    ModuleInput input{.values = to_device(values, device)};
     if (!architecture_.input.observation.images().empty()) {
       input.pixels = gather_rows(tile.steps, device, [&](int track) -> const StepArray<uint8_t>& {
         return tile.tracks[track].obs->pixels;
@@ -161,10 +192,10 @@ class TorchNetwork : public Network {
     if (architecture_.rnn_state_width() > 0) {
       const Tensor masks = at::empty({tile.rows()}, at::kFloat);
       InputEncoder::write_masks(tile, {masks.data_ptr<float>(), tile.steps.size()});
-      input.masks = masks.to(device);
-      input.rnn_states = first_states.to(device);
+      input.masks = to_device(masks, device);
+      input.rnn_states = to_device(first_states, device);
     }
-    return run_standard_module(architecture_, parameters_, base_.get(), input);
+    return run_module(input);
   }
 
   Tensor flat_gradient(const Tensor& scalar, bool differentiable) const {
@@ -181,6 +212,8 @@ class TorchNetwork : public Network {
     std::vector<Tensor> blocks(block_count(batch));
     for_each_tile(batch, [&](int block, const Tile& tile) {
       const c10::AutoGradMode with_gradients(true);
+      std::optional<gpu::Rows::InUse> rows;
+      if (compute_.on_gpu()) rows.emplace(tile.steps);
       add_to(blocks[block], term(block, tile, replay(tile)));
     });
     return total(blocks);
@@ -188,6 +221,11 @@ class TorchNetwork : public Network {
 
   /// The outputs, from the stored states before the tile's first steps.
   Tensor replay(const Tile& tile) const {
+    if (reads_mirrors(tile.tracks)) {
+      const std::array<const Network*, 1> self = {this};
+      return run_module(gather_input(self, tile.tracks, gpu::Rows::of(tile.steps), tile.sequences))
+          .outputs;
+    }
     const Tensor states = at::empty({tile.sequences, architecture_.rnn_state_width()}, at::kFloat);
     InputEncoder::write_first_states(tile, as_matrix(states));
     return run(tile, states).outputs;

@@ -1,0 +1,98 @@
+// What an environment offers so that all its copies can step inside one GPU kernel. Such a game
+// has no action masks, images, statistics or state of its own, and its agents all leave at once.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "harl/core/launch.hpp"
+#include "harl/core/random.hpp"
+#include "harl/core/step_view.hpp"
+
+namespace harl {
+
+/// One agent's part of `Trajectories`.
+struct AgentViews {
+  StepView<float> obs;
+  StepView<float> final_obs;
+  StepView<float> actions;
+  StepView<float> rewards;
+  StepView<float> masks;
+  StepView<float> active_masks;
+  StepView<float> bad_masks;
+};
+
+/// The first NaN or infinity that a copy has met. The copy then stands still.
+struct Fault {
+  enum Kind : int { kNone, kAction, kReward, kObservation };
+
+  Kind kind = kNone;
+  int agent = 0;
+  /// -1 where there is only one.
+  int element = 0;
+  float value = 0;
+};
+
+/// How far one copy has come.
+struct CopyProgress {
+  RandomStream random = RandomStream();
+  int64_t episode = 0;
+  int length = 0;
+  /// The episodes that a time limit has cut in this rollout.
+  int cut_episodes = 0;
+  /// The episodes that have ended since the reset.
+  int64_t finished = 0;
+  Fault fault;
+};
+
+struct FinishedEpisode {
+  int length;
+  /// The step of the rollout at which the next episode begins.
+  int next_step;
+  int was_cut;
+};
+
+/// Every copy of a game, and the rollout that they write. All pointers are to device memory.
+struct DeviceCopies {
+  std::span<const AgentViews> agents;
+  StepView<float> states;
+  StepView<float> final_states;
+
+  int count;
+  /// Episode e of copy n draws from the stream (seed, purpose, first_index + n, e).
+  uint64_t seed;
+  Purpose purpose = Purpose::kEpisodes;
+  int first_index;
+
+  CopyProgress* progress;
+  /// Row (0, n) belongs to copy n: its game, and each agent's reward and return so far.
+  StepView<std::byte> games;
+  StepView<float> rewards;
+  StepView<double> returns;
+  /// Row (k % slots, n): the k-th episode that copy n has finished.
+  int slots;
+  StepView<FinishedEpisode> finished;
+  StepView<double> finished_returns;
+};
+
+/// An `Environment` derives from this too if it has kernels. envs/device_step.hpp has their frame.
+class DeviceEnvironment {
+ public:
+  virtual ~DeviceEnvironment() = default;
+
+  /// The device memory of one game, a multiple of 8.
+  virtual int game_bytes() const = 0;
+  /// These two copy this environment's game to and from that form.
+  virtual void pack(std::span<std::byte> game) const = 0;
+  virtual void unpack(std::span<const std::byte> game) = 0;
+  /// No episode has fewer steps.
+  virtual int shortest_episode() const = 0;
+
+  /// These do for every copy what `VectorEnv::reset` and `VectorEnv::step` do.
+  virtual void launch_reset(const Queue& queue, const DeviceCopies& copies,
+                            int64_t episode) const = 0;
+  virtual void launch_step(const Queue& queue, const DeviceCopies& copies, int t) const = 0;
+};
+
+}  // namespace harl

@@ -1,0 +1,83 @@
+#include "harl/buffers/critic_buffer.hpp"
+
+namespace harl {
+namespace {
+
+/// One environment's steps, from the last to the first.
+struct ReturnsKernel {
+  HARL_PORTABLE void operator()(int64_t index) const {
+    const int env = static_cast<int>(index);
+    const auto value = [&](float output) { return scale.mean + scale.deviation * output; };
+    int cuts = 0;
+    for (int t = 1; t <= steps; ++t) cuts += bad_masks(t, env) == 0 ? 1 : 0;
+
+    double advantage = 0;
+    for (int t = steps - 1; t >= 0; --t) {
+      const bool cut = bad_masks(t + 1, env) == 0;
+      const double now = value(value_preds(t, env));
+      const double goes_on = masks(t + 1, env);
+      double next = goes_on * value(value_preds(t + 1, env));
+      if (cut && rules.time_limits == TimeLimitMode::kBootstrap) {
+        next = value(final_value_preds(--cuts, env));
+      }
+      const double delta = rewards(t, env) + rules.gamma * next - now;
+      advantage = delta + rules.gamma * rules.gae_lambda * goes_on * advantage;
+      if (cut && rules.time_limits == TimeLimitMode::kDropStep) advantage = 0;
+      advantages(t, env) = advantage;
+      returns(t, env) = advantage + now;
+    }
+  }
+
+  ReturnRules rules;
+  ValueScale scale;
+  int steps;
+  StepView<float> masks;
+  StepView<float> bad_masks;
+  StepView<float> rewards;
+  StepView<float> value_preds;
+  StepView<float> final_value_preds;
+  StepView<float> returns;
+  StepView<float> advantages;
+};
+
+struct DiscountKernel {
+  HARL_PORTABLE void operator()(int64_t index) const {
+    const int env = static_cast<int>(index);
+    for (int t = 0; t < steps; ++t) {
+      carried[env] = carried[env] * gamma * masks(t, env) + rewards(t, env);
+      sums[index * steps + t] = carried[env];
+    }
+  }
+
+  double gamma;
+  int steps;
+  StepView<float> masks;
+  StepView<float> rewards;
+  float* carried;
+  float* sums;
+};
+
+Queue queue_of(const CriticBuffer& buffer) { return buffer.on_gpu() ? gpu::queue() : Queue(); }
+
+StepView<float> view_of(const CriticBuffer& buffer, StepArray<float>& array) {
+  return buffer.on_gpu() ? gpu::view(array) : host_view(array);
+}
+
+}  // namespace
+
+void CriticBuffer::compute_returns(const ReturnRules& rules, ValueScale scale) {
+  const auto view = [&](StepArray<float>& array) { return view_of(*this, array); };
+  launch(
+      queue_of(*this), envs(),
+      ReturnsKernel{rules, scale, steps(), view(masks), view(bad_masks), view(rewards),
+                    view(value_preds), view(final_value_preds), view(returns), view(advantages)});
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): the kernel writes through both.
+void CriticBuffer::discount_rewards(double gamma, float* carried, float* sums) {
+  launch(queue_of(*this), envs(),
+         DiscountKernel{gamma, steps(), view_of(*this, masks), view_of(*this, rewards), carried,
+                        sums});
+}
+
+}  // namespace harl

@@ -1,0 +1,49 @@
+#include "harl/models/encoding.hpp"
+
+#include "harl/device/table.hpp"
+
+namespace harl {
+namespace {
+
+using Tracks = gpu::Table<EncodedTrack, 48>;
+
+/// A thread for each element of an observation, and one more in each row for what follows it.
+struct EncodingKernel {
+  HARL_PORTABLE void operator()(int64_t index) const {
+    const int64_t row = index / (observed + 1);
+    const int column = static_cast<int>(index % (observed + 1));
+    const Step step = steps[row];
+    const EncodedTrack* track = tracks.find(step.track);
+    if (track == nullptr) return;
+    const int64_t stored = int64_t{step.t} * envs + step.env;
+    float* place = out + row * (observed + track->extras.width) + column;
+    if (column < observed) {
+      const float value = track->obs[stored * observed + column];
+      *place = track->standardizers ? track->standardizers[column](value) : value;
+      return;
+    }
+    const bool follows = track->previous_actions && track->masks[stored] != 0;
+    const size_t parts = track->extras.parts.size();
+    track->extras.write(track->agent_id,
+                        follows ? track->previous_actions + stored * parts : nullptr, place);
+  }
+
+  gpu::StepList steps;
+  Tracks tracks;
+  int envs;
+  int observed;
+  float* out;
+};
+
+}  // namespace
+
+void launch_encoding(const Queue& queue, const gpu::StepList& steps,
+                     // NOLINTNEXTLINE(readability-non-const-parameter): the kernel writes to it.
+                     std::span<const EncodedTrack> tracks, int envs, int observed, float* out) {
+  for (const Tracks& table : Tracks::cut(tracks)) {
+    launch(queue, int64_t{steps.rows} * (observed + 1),
+           EncodingKernel{steps, table, envs, observed, out});
+  }
+}
+
+}  // namespace harl
