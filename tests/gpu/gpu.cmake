@@ -1,0 +1,17 @@
+# A GPU for machines without one: programs that preload this library find it in CUDA's place.
+harl_sources(sources gpu/simulation)
+add_library(simulated_gpu MODULE ${sources})
+target_compile_options(simulated_gpu PRIVATE -O0)
+target_link_libraries(simulated_gpu PRIVATE harl_settings harl torch)
+
+# They need a GPU, real or simulated. The harness is that of learning_tests.
+harl_sources(harness harness)
+file(GLOB sources CONFIGURE_DEPENDS "${CMAKE_CURRENT_LIST_DIR}/*.cpp")
+add_executable(gpu_tests ${sources} ${harness})
+target_compile_options(gpu_tests PRIVATE -O0)
+target_link_libraries(gpu_tests PRIVATE harl_test_support harl torch)
+
+add_test(NAME simulated_gpu_tests COMMAND gpu_tests)
+add_test(NAME simulated_gpu_updates COMMAND check_update --cuda ${recordings})
+set_tests_properties(simulated_gpu_tests simulated_gpu_updates PROPERTIES
+  ENVIRONMENT "LD_PRELOAD=libsimulated_gpu.so;LD_LIBRARY_PATH=$<TARGET_FILE_DIR:simulated_gpu>")

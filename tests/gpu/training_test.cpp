@@ -1,0 +1,249 @@
+// Whole runs on the GPU against the same runs on the CPU, and what they copy between the two.
+#include <ATen/TensorOperators.h>
+#include <ATen/ops/minimum.h>
+#include <ATen/ops/ones.h>
+
+#include "harl/core/stored_floats.hpp"
+#include "harl/device/transfer.hpp"
+#include "harl/extend.hpp"
+#include "tests/harness/rig.hpp"
+#include "tests/support/checks.hpp"
+
+namespace harl::testing {
+namespace {
+
+const std::string kSmall =
+    "hidden_sizes=8 activation_func=tanh episode_length=12 n_rollout_threads=5 critic_epoch=2 "
+    "eval_episodes=7 n_eval_rollout_threads=3 torch_threads=2 ";
+const std::string kWithAllState =
+    "use_recurrent_policy=true data_chunk_length=5 use_obs_normalization=true "
+    "use_reward_scaling=true use_previous_action=true ";
+const std::string kSpread = "scenario=simple_spread_v2 max_cycles=5 ";
+
+EnvironmentFactory masked_game() {
+  const Space seen = Space::unbounded(5);
+  return noisy_game({{"a", seen, Space::discrete(4), true}, {"b", seen, Space::discrete(4), true}});
+}
+
+/// Learns through a loss of its own. Unless it stays on the GPU, it also uses the host's arrays.
+template <bool kStays>
+class OwnLossActor : public OnPolicyBase {
+ public:
+  explicit OwnLossActor(const ActorSetup& setup)
+      : OnPolicyBase(setup, 2), weight_(modules().add_parameter("weight", at::ones({1}))) {
+    modules().add_optimizer("weight", {weight_}, 0.01);
+  }
+
+  bool stays_on_gpu() const override { return kStays; }
+
+  Figures update(const ActorBatch& sample) override {
+    if (!kStays) {
+      for (float& advantage : sample.agents[0]->advantages.all()) advantage = std::tanh(advantage);
+    }
+    return descend(sample, [&](const ActorSteps& steps) {
+      return -(steps.factor * steps.ratio * steps.advantages + weight_ * steps.entropy).mean();
+    });
+  }
+
+ private:
+  at::Tensor weight_;
+};
+
+const Registration<Algorithm> staying({.name = "staying",
+                                       .actor = actor_like_ppo<OwnLossActor<true>>(),
+                                       .order = UpdateOrder::kSequential});
+const Registration<Algorithm> visiting({.name = "visiting",
+                                        .actor = actor_like_ppo<OwnLossActor<false>>(),
+                                        .order = UpdateOrder::kSequential});
+
+class Bonus : public Callback {
+ public:
+  using Callback::Callback;
+
+  Figures on_batch(CollectedBatch& batch, const RunProgress& /*progress*/) override {
+    batch.add_rewards(0, batch.next_observations(1).sum(2) * batch.has_next(0));
+    return {};
+  }
+};
+
+const Registration<CallbackKind> bonus({.name = "bonus", .make = [](const CallbackSetup& setup) {
+                                          return std::make_unique<Bonus>(setup);
+                                        }});
+
+double weight_difference(Session& a, Session& b) {
+  StoredArrays others = b.trainer.weights();
+  double largest = 0;
+  for (auto& [name, array] : a.trainer.weights()) {
+    if (array.type != "F32") continue;
+    largest = std::max(largest, largest_difference(floats_of(array), floats_of(others.at(name))));
+  }
+  return largest;
+}
+
+Figures train_and_evaluate(Session& session, int updates) {
+  Figures figures = session.train(updates);
+  append_figures(figures, "train/", session.trainer.training_episodes().means());
+  append_figures(figures, "eval/", session.trainer.evaluate().means());
+  return figures;
+}
+
+void check_same_run(Session& cpu, Session& gpu, int updates, double tolerance) {
+  const Figures expected = train_and_evaluate(cpu, updates);
+  const Figures actual = train_and_evaluate(gpu, updates);
+  CHECK(weight_difference(cpu, gpu) < tolerance);
+  REQUIRE(actual.size() == expected.size());
+  for (size_t index = 0; index < actual.size(); ++index) {
+    INFO(expected[index].name);
+    CHECK(actual[index].name == expected[index].name);
+    CHECK(actual[index].value == doctest::Approx(expected[index].value).epsilon(10 * tolerance));
+  }
+}
+
+void check_like_cpu(const std::string& flags, const EnvironmentFactory& game = {},
+                    double tolerance = 2e-5) {
+  INFO(flags);
+  Session cpu(kSmall + "device=cpu | " + flags, game);
+  Session gpu(kSmall + "device=cuda | " + flags, game);
+  check_same_run(cpu, gpu, 2, tolerance);
+}
+
+TEST_CASE("a run with particles on the GPU is the CPU's run") {
+  check_like_cpu(kSpread + "ppo_epoch=2 actor_num_mini_batch=2 critic_num_mini_batch=3");
+  check_like_cpu(kSpread + kWithAllState + "ppo_epoch=1 share_param=true use_agent_id=true");
+  check_like_cpu(kSpread + "algo=hatrpo continuous_actions=false cg_steps=3", {}, 1e-3);
+  check_like_cpu(
+      "scenario=simple_world_comm_v3 max_cycles=5 algo=ippo ppo_epoch=1 "
+      "continuous_actions=false entropy_reward_coef=0.1 use_valuenorm=false");
+}
+
+TEST_CASE("a run with host environments is the CPU's run") {
+  check_like_cpu(kWithAllState + "ppo_epoch=2 state_type=FP recurrent_n=2", masked_game());
+  check_like_cpu("algo=mappo ppo_epoch=3 lr=0.02 target_kl=1e-4 max_grad_norm=0.01", masked_game(),
+                 2e-4);
+  check_like_cpu("algo=hatrpo use_recurrent_policy=true cg_steps=3", masked_game(), 1e-3);
+  check_like_cpu(R"(algo=pg scripted={"a":[1,2]})", masked_game());
+  check_like_cpu("scenario=simple_speaker_listener_v3 max_cycles=5 pad_agents=true ppo_epoch=1");
+  const Space image = Space::image({9, 9, 3});
+  check_like_cpu("ppo_epoch=1",
+                 noisy_game({{"a", image, Space::discrete(3)}, {"b", image, Space::box(2, 0, 1)}}));
+}
+
+TEST_CASE("users' losses and callbacks work on the GPU") {
+  check_like_cpu("algo=staying", masked_game());
+  check_like_cpu(kSpread + "algo=visiting use_recurrent_policy=true");
+  check_like_cpu(kSpread + "callbacks=bonus ppo_epoch=1");
+  check_like_cpu("callbacks=bonus ppo_epoch=1", masked_game());
+}
+
+TEST_CASE("a GPU run resumes exactly, and goes on on the CPU and back") {
+  const std::string flags = kSmall + kWithAllState + "ppo_epoch=1 ";
+  check_exact_resume(flags + "device=cuda", masked_game());
+  check_exact_resume(flags + kSpread + "device=cuda", {});
+
+  Session cpu(flags + kSpread + "device=cpu");
+  Session gpu(flags + kSpread + "device=cuda");
+  for (const auto& [from, to] : {std::pair(&gpu, &cpu), std::pair(&cpu, &gpu)}) {
+    from->train(1);
+    StoredArrays state;
+    from->trainer.serialize(Archive::saving_to(state));
+    to->trainer.serialize(Archive::restoring_from(state));
+    check_same_run(cpu, gpu, 1, 2e-5);
+  }
+}
+
+TEST_CASE("lower precisions stay close to float32") {
+  const std::string flags = kSmall + kSpread + "device=cuda ppo_epoch=1 use_recurrent_policy=true ";
+  const auto loss_in = [&](const std::string& precision) {
+    return *find_figure(Session(flags + "precision=" + precision).train(1), "critic/value_loss");
+  };
+  const double exact = loss_in("fp32");
+  const double rounded = loss_in("bf16");
+  CHECK(rounded != exact);
+  CHECK(rounded == doctest::Approx(exact).epsilon(0.05));
+  CHECK(loss_in("tf32") == doctest::Approx(exact).epsilon(0.01));
+}
+
+TEST_CASE("a NaN in an update on the GPU is named after it") {
+  Rig rig(kSmall + "device=cuda", masked_game());
+  rig.collect();
+  gpu::fill(rig.rollout().agents[1].action_log_probs, NAN);
+  CHECK_FAILS(NonFiniteError, rig.train_actors(), "the loss of the actor of b is");
+
+  Network& network = rig.baseline().critic()->network();
+  const ParameterSlot& slot = network.slots()[2];
+  Parameters::view(network.gradient(), slot).fill_(INFINITY);
+  gpu::Readings readings;
+  rig.baseline().critic()->optimizer().step_unseen(
+      network.weights().new_zeros({1}, at::kDouble), "it",
+      [](std::span<const double> /*figures*/, double /*norm*/) { return 0; });
+  const std::string message = "the gradient of " + slot.name + " in it is inf";
+  CHECK_FAILS(NonFiniteError, readings.finish(), message.c_str());
+}
+
+/// The copies of each phase of the second iteration.
+struct Copies {
+  explicit Copies(const std::string& flags, const EnvironmentFactory& game = {}) {
+    Rig rig(kSmall + "device=cuda | " + flags, game);
+    const auto during = [](const auto& work) {
+      const gpu::Traffic before = gpu::traffic();
+      work();
+      return gpu::traffic() - before;
+    };
+    for (const int iteration : {1, 2}) {
+      collect = during([&] { rig.collector.collect(iteration); });
+      values = during([&] { rig.learner.evaluate_rollout(); }).downloads;
+      actors = during([&] { rig.learner.train_actors({iteration, 2}); }).downloads;
+      critics = during([&] {
+                  rig.learner.train_critics({iteration, 2});
+                  rig.rollout().carry_over({0, rig.rollout().trajectories.envs});
+                }).downloads;
+    }
+  }
+
+  gpu::Traffic collect;
+  int64_t values = 0;
+  int64_t actors = 0;
+  int64_t critics = 0;
+};
+
+TEST_CASE("a rollout of particles is one copy each way, and that of host environments one a step") {
+  // The first upload has the streams of the actions.
+  CHECK(Copies(kSpread + "ppo_epoch=1").collect == gpu::Traffic{1, 1});
+  CHECK(Copies("ppo_epoch=1", masked_game()).collect == gpu::Traffic{1 + 12, 12});
+}
+
+TEST_CASE("the host waits once for the actors' update and once for the critics'") {
+  for (const std::string flags :
+       {"ppo_epoch=2 actor_num_mini_batch=2 share_param=true", "algo=ippo ppo_epoch=1",
+        "algo=haa2c a2c_epoch=1 use_recurrent_policy=true use_obs_normalization=true",
+        "algo=staying precision=bf16"}) {
+    INFO(flags);
+    const Copies copies(flags, masked_game());
+    CHECK(copies.values == 0);
+    CHECK(copies.actors == 1);
+    CHECK(copies.critics == 1);
+  }
+  CHECK(Copies(kSpread + "ppo_epoch=1").actors == 1);
+}
+
+TEST_CASE("what must be known during an update is read, and no more") {
+  CHECK(Copies("ppo_epoch=1 use_reward_scaling=true", masked_game()).values == 1);
+  CHECK(Copies("ppo_epoch=3 target_kl=9", masked_game()).actors == 2 * 3 * 2);
+  // For each of two agents: five, and one for the line search's trial. The solve reads nothing.
+  CHECK(Copies("algo=hatrpo cg_steps=4 ls_step=1", masked_game()).actors == 2 * (5 + 1));
+}
+
+TEST_CASE("the simulated GPU catches what a real one would refuse or wait for" *
+          doctest::skip(gpu::queue().simulate == nullptr)) {
+  const at::Tensor ones = at::ones({3}, gpu::device());
+  CHECK_THROWS_AS(ones + at::ones({3}), c10::Error);
+  const gpu::Traffic before = gpu::traffic();
+  CHECK(ones.sum().item<float>() == 3);
+  CHECK(ones.cpu().numel() == 3);
+  CHECK(ones.masked_select(ones > 0).numel() == 3);
+  CHECK(at::ones({3}).to(gpu::device()).numel() == 3);
+  CHECK(gpu::traffic() - before == gpu::Traffic{0, 4});
+}
+
+}  // namespace
+}  // namespace harl::testing
