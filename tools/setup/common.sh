@@ -102,25 +102,68 @@ environment() {
   printf '%s\n' "$prefix"
 }
 
-# build_in FOLDER "CMAKE_FLAGS" TARGET...: configures FOLDER if need be, and builds the targets.
+# Whether to use the CUDA packages: where an NVIDIA driver can run them, or as HARL_CUDA says.
+wants_cuda() {
+  case ${HARL_CUDA:-auto} in
+    on) return 0 ;;
+    off) return 1 ;;
+    auto) ;;
+    *) die "HARL_CUDA is '$HARL_CUDA'; choose from auto, on and off" ;;
+  esac
+  local driver
+  driver=$(nvidia-smi --query-gpu=driver_version --format=csv,noheader 2>/dev/null) || return 1
+  [[ $driver =~ ^([0-9]+)\. ]] || return 1
+  ((BASH_REMATCH[1] < 525)) || return 0
+  say "the NVIDIA driver is older than 525, which CUDA 12 needs; using the CPU packages"
+  return 1
+}
+
+# Prints environment.yml with the pins of tools/setup/cuda.yml in place of its own. The CUDA build
+# of LibTorch brings another BLAS.
+cuda_packages() {
+  local pins=$root/tools/setup/cuda.yml names
+  names=$(sed -nE 's/^  - ([^= ]+).*/\1/p' "$pins" | paste -sd '|')
+  grep -vE "^  - ($names|libopenblas)=" "$root/environment.yml"
+  grep '^  - ' "$pins"
+}
+
+# Prints the folder of the environment with the CUDA packages, less the package NAME, which may be "".
+cuda_environment() (
+  folder=$(mktemp -d) || exit 1
+  trap 'rm -r "$folder"' EXIT
+  cuda_packages | grep -v "^  - $1=" >"$folder/environment-cuda.yml"
+  # A cluster's login node has no driver for the installer to find.
+  CONDA_OVERRIDE_CUDA=12.9 environment "$folder/environment-cuda.yml"
+)
+
+# Prints the folder of the environment that builds and runs the program on this machine.
+toolchain() {
+  if wants_cuda; then cuda_environment ""; else environment "$root/environment.yml"; fi
+}
+
+# build_in FOLDER ENVIRONMENT [-DFLAG]... TARGET...: configures FOLDER if need be, and builds.
 build_in() {
-  local folder=$1 flags=$2 prefix
+  local folder=$1 prefix=$2 flags=()
   shift 2
-  prefix=$(environment "$root/environment.yml") || exit 1
+  # CI does not see the warnings of the CUDA packages' older compiler.
+  [[ ! -e $prefix/bin/nvcc ]] || flags=(-DHARL_WARNINGS_AS_ERRORS=OFF "-DCMAKE_CUDA_COMPILER=$prefix/bin/nvcc")
+  while [[ ${1:-} == -D* ]]; do
+    flags+=("$1")
+    shift
+  done
   mkdir -p "$folder" || die "cannot create $folder"
   (
     lock "$folder/.lock"
     # Flags and search paths of the user's shell belong to other toolchains.
     unset CFLAGS CXXFLAGS CPPFLAGS LDFLAGS CPATH CPLUS_INCLUDE_PATH LIBRARY_PATH LD_LIBRARY_PATH \
-      CMAKE_PREFIX_PATH CONDA_PREFIX
+      CMAKE_PREFIX_PATH CONDA_PREFIX CUDA_HOME CUDA_PATH CUDACXX CUDAHOSTCXX
     export PATH=$prefix/bin:$PATH CCACHE_DIR=${CCACHE_DIR:-$cache/ccache} CCACHE_BASEDIR=$root
-    local stamp="$root $prefix $flags"
+    local stamp="$root $prefix ${flags[*]}"
     if [[ ! -e $folder/build.ninja || $(cat "$folder/.configured" 2>/dev/null) != "$stamp" ]]; then
       say "configuring $folder"
-      # shellcheck disable=SC2086 # The flags are a list.
       cmake --fresh -S "$root" -B "$folder" -G Ninja -DCMAKE_PREFIX_PATH="$prefix" \
         -DCMAKE_CXX_COMPILER="$prefix/bin/g++" -DCMAKE_CXX_COMPILER_LAUNCHER="$prefix/bin/ccache" \
-        -DHARL_WARNINGS_AS_ERRORS=ON $flags >"$folder/configure.log" 2>&1 || {
+        -DHARL_WARNINGS_AS_ERRORS=ON "${flags[@]}" >"$folder/configure.log" 2>&1 || {
         cat "$folder/configure.log" >&2
         die "cmake failed"
       }
@@ -133,4 +176,8 @@ build_in() {
   ) || exit 1
 }
 
-build() { build_in "$root/build" "" "$@"; }
+build() {
+  local prefix
+  prefix=$(toolchain) || exit 1
+  build_in "$root/build" "$prefix" "$@"
+}
