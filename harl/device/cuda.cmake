@@ -20,6 +20,8 @@ function(harl_kernel_sources layer)
   if(NOT host)
     set(host "${CMAKE_CXX_COMPILER}")
   endif()
+  # nvcc finds its headers from where it is called, and LibTorch's package names a link to it.
+  file(REAL_PATH "${CUDAToolkit_NVCC_EXECUTABLE}" nvcc)
   # Without fused multiply-adds, a kernel rounds as the same code does on an x86 CPU.
   set(flags -ccbin "${host}" -std=c++20 -O2 -DNDEBUG -D_GLIBCXX_NO_ASSERTIONS --fmad=false
     "-arch=${HARL_CUDA_ARCHITECTURE}" --expt-relaxed-constexpr -Wno-deprecated-gpu-targets
@@ -40,7 +42,7 @@ function(harl_kernel_sources layer)
     string(MAKE_C_IDENTIFIER "${name}" stem)
     set(object "${CMAKE_CURRENT_BINARY_DIR}/${stem}.o")
     add_custom_command(OUTPUT "${object}" DEPENDS "${source}" DEPFILE "${object}.d"
-      COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} "${CUDAToolkit_NVCC_EXECUTABLE}" ${flags}
+      COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} "${nvcc}" ${flags}
         ${json_folders} -MD -MT "${object}" -MF "${object}.d" -x cu -c "${source}" -o "${object}"
       COMMENT "Building CUDA object ${name}" VERBATIM)
     list(APPEND objects "${object}")

@@ -13,5 +13,8 @@ target_link_libraries(gpu_tests PRIVATE harl_test_support harl torch)
 
 add_test(NAME simulated_gpu_tests COMMAND gpu_tests)
 add_test(NAME simulated_gpu_updates COMMAND check_update --cuda ${recordings})
-set_tests_properties(simulated_gpu_tests simulated_gpu_updates PROPERTIES
+# The test of a module's memory needs a fused LSTM cell, which the CPU cannot lend the simulation.
+add_test(NAME simulated_gpu_networks
+  COMMAND learning_tests --source-file=*custom_network_test* --test-case-exclude=*memory*)
+set_tests_properties(simulated_gpu_tests simulated_gpu_updates simulated_gpu_networks PROPERTIES
   ENVIRONMENT "LD_PRELOAD=libsimulated_gpu.so;LD_LIBRARY_PATH=$<TARGET_FILE_DIR:simulated_gpu>")

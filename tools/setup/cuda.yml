@@ -2,7 +2,7 @@
 dependencies:
   - libtorch=2.10.0=cuda129_mkl*
   - cuda-nvcc-impl=12.9.86
-  - gxx=14.3.0 # The newest that this nvcc takes.
+  - gxx=14.4.0 # The newest that this nvcc takes.
   # LibTorch's CMake package looks for these.
   - cuda-nvrtc-dev=12.9
   - cuda-nvtx-dev=12.9

@@ -5,4 +5,4 @@ channels:
   - nodefaults
 dependencies:
   - cuda-nvcc-impl=12.9.86
-  - gxx=14.3.0
+  - gxx=14.4.0

@@ -153,6 +153,9 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   library.impl("_reshape_alias", at::native::_reshape_alias);
   library.impl("_copy_from", copy_from);
   library.impl("_copy_from_and_resize", copy_from_and_resize);
+  // As with CUDA, a module's tensors may move here in place.
+  library.impl("_has_compatible_shallow_copy_type",
+               [](const Tensor&, const Tensor&) { return true; });
   // These have general forms that would come before the fallback.
   for (const char* name : {"convolution", "convolution_backward", "native_layer_norm"}) {
     library.impl(name, on_the_cpu());
