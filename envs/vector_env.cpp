@@ -31,6 +31,13 @@ void check_spec(const TaskSpec& spec) {
   }
 }
 
+/// Other cores read a rollout's rows in the last update, and taking them back would stall the step
+/// that writes them. This starts that a step early.
+void claim_lines(std::span<float> row) {
+  constexpr size_t kLine = 64 / sizeof(float);
+  for (size_t at = 0; at < row.size(); at += kLine) __builtin_prefetch(&row[at], 1);
+}
+
 }  // namespace
 
 /// One environment with its random stream and its episode's bookkeeping. It is aligned so that
@@ -187,6 +194,10 @@ class alignas(64) VectorEnv::Copy {
 
   void write_step(Trajectories& out, int t) const {
     observe(out, &AgentTrajectories::obs, out.states, t);
+    if (t < out.steps) {
+      for (AgentTrajectories& agent : out.agents) claim_lines(agent.obs.values.row(t + 1, index_));
+      for (Observations& state : out.states) claim_lines(state.values.row(t + 1, index_));
+    }
     for (int agent = 0; agent < spec_.agent_count(); ++agent) {
       AgentTrajectories& steps = out.agents[agent];
       steps.masks(t, index_) = length_ == 0 ? 0 : 1;

@@ -28,6 +28,49 @@ void wait_until_changed(const std::atomic<T>& value, T old) {
   }
 }
 
+/// 0 for any thread that no pool has started.
+thread_local int thread_number = 0;
+
+/// Each thread has a range of neighbouring tasks, the same one in every round, so their data stays
+/// in its cache. One that has run out takes from the ends of the others'.
+class TaskRanges {
+ public:
+  TaskRanges(int count, int threads) : ranges_(threads) {
+    for (int thread = 0; thread < threads; ++thread) {
+      // With fewer tasks than threads, the caller's thread gets the first.
+      ranges_[thread].left = Left{divide_up(int64_t{count} * thread, threads),
+                                  divide_up(int64_t{count} * (thread + 1), threads)};
+    }
+  }
+
+  /// There must be a task left for the caller.
+  int take(int thread) {
+    for (size_t owner = thread;; owner = (owner + 1) % ranges_.size()) {
+      std::atomic<Left>& range = ranges_[owner].left;
+      const bool own = std::cmp_equal(owner, thread);
+      for (Left left = range; left.begin < left.end;) {
+        const Left rest = own ? Left{left.begin + 1, left.end} : Left{left.begin, left.end - 1};
+        if (range.compare_exchange_weak(left, rest)) return own ? left.begin : rest.end;
+      }
+    }
+  }
+
+ private:
+  struct alignas(8) Left {
+    int begin;
+    int end;
+  };
+  struct alignas(64) OnItsOwnLine {
+    std::atomic<Left> left;
+  };
+
+  static int divide_up(int64_t count, int divisor) {
+    return static_cast<int>((count + divisor - 1) / divisor);
+  }
+
+  std::vector<OnItsOwnLine> ranges_;
+};
+
 }  // namespace
 
 int available_cores() {
@@ -52,7 +95,12 @@ int available_cores() {
 }
 
 ThreadPool::ThreadPool(int threads) {
-  for (int i = 1; i < threads; ++i) workers_.emplace_back([this] { serve(); });
+  for (int number = 1; number < threads; ++number) {
+    workers_.emplace_back([this, number] {
+      thread_number = number;
+      serve();
+    });
+  }
 }
 
 ThreadPool::~ThreadPool() {
@@ -63,8 +111,22 @@ ThreadPool::~ThreadPool() {
 }
 
 void ThreadPool::run(int count, FunctionRef<void(int)> task) {
-  task_ = &task;
-  count_ = count;
+  TaskRanges ranges(count, threads());
+  const auto take_one = [&](int) {
+    const int index = ranges.take(thread_number % threads());
+    try {
+      task(index);
+    } catch (...) {
+      const std::scoped_lock lock(failure_mutex_);
+      if (!failure_ || index < failed_task_) {
+        failure_ = std::current_exception();
+        failed_task_ = index;
+      }
+    }
+  };
+  const FunctionRef<void(int)> claimed = take_one;
+  task_ = &claimed;
+
   unfinished_ = count;
   unclaimed_ = count;  // Publishes the lines above to whoever claims a task.
   if (count > 1 && !workers_.empty()) {
@@ -89,16 +151,7 @@ void ThreadPool::serve() {
 void ThreadPool::work_off_tasks() {
   for (int left = unclaimed_; left > 0;) {
     if (!unclaimed_.compare_exchange_weak(left, left - 1)) continue;
-    const int index = count_ - left;
-    try {
-      (*task_)(index);
-    } catch (...) {
-      const std::scoped_lock lock(failure_mutex_);
-      if (!failure_ || index < failed_task_) {
-        failure_ = std::current_exception();
-        failed_task_ = index;
-      }
-    }
+    (*task_)(0);
     if (--unfinished_ == 0) unfinished_.notify_all();
     left = unclaimed_;
   }

@@ -16,7 +16,7 @@ def test_the_dual_clip_agent_is_short_and_learns_spread(harl, root, plugins):
     assert len((root / "tools/examples/dual_clip.cpp").read_text().splitlines()) < 60
     options = flags(algo="dual_clip", continuous_actions=False, hidden_sizes="64,64")
     options += flags(num_env_steps=300_000, eval_episodes=200)
-    # An untrained team earns about -120.
+    # An untrained team earns about -155.
     assert harl.json("train", *plugins("dual_clip"), *options)["eval_return"] > -100
 
 

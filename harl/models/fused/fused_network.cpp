@@ -7,11 +7,14 @@
 #include <ATen/core/Tensor.h>
 #include <ATen/ops/empty_like.h>
 
-#include "harl/kernels/elementwise.hpp"
+#include "harl/models/fused/block_sums.hpp"
 #include "harl/models/fused/tile_pass.hpp"
 
 namespace harl {
 namespace {
+
+/// Up to this many weights, moving them to another core and back costs more than it saves.
+constexpr int kFoldedByOneThread = 1 << 16;
 
 class FusedNetwork : public Network {
  public:
@@ -68,15 +71,16 @@ class FusedNetwork : public Network {
     std::vector<double> sums(loss.figure_count());
     loss.differentiate(tiled.steps, outputs, d_outputs, sums);
 
-    const Matrix folded = folded_gradients(blocks, lasting);
+    BlockSums folded(blocks, folded_size(), lasting);
     pool_.run(blocks, [&](int block) {
-      std::ranges::fill(folded.row(block), 0);
+      folded.clear(block);
       for (int tile = tiled.blocks[block].begin; tile < tiled.blocks[block].end; ++tile) {
         passes[tile]->backward(d_outputs.row_block(tiled.first_row(tile), tiled.tiles[tile].rows()),
                                folded[block]);
       }
+      folded.finish(block);
     });
-    add_and_unfold(folded, gradient());
+    unfold(folded.total(), gradient());
     return sums;
   }
 
@@ -109,7 +113,9 @@ class FusedNetwork : public Network {
   using OutputGradient = FunctionRef<Matrix(int, const Tile&, TilePass&, Scratch&)>;
 
   void for_each_linear(FunctionRef<void(int)> visit) const {
-    pool_.run(static_cast<int>(layers_.linears.size()), visit);
+    const int count = static_cast<int>(layers_.linears.size());
+    if (folded_size() > kFoldedByOneThread) return pool_.run(count, visit);
+    for (int index = 0; index < count; ++index) visit(index);
   }
 
   TilePass run(const Tile& tile, Scratch& scratch) const {
@@ -118,41 +124,32 @@ class FusedNetwork : public Network {
     return {layers_, encoder_, tile, first_states, scratch};
   }
 
-  /// A row for each block.
-  Matrix folded_gradients(int blocks, Scratch& scratch) const {
-    return scratch.matrix(blocks, static_cast<int>(layers_.gradient_offsets.back()));
-  }
+  int folded_size() const { return static_cast<int>(layers_.gradient_offsets.back()); }
 
   void backpropagate(const Batch& batch, const at::Tensor& result, OutputGradient output_gradient) {
     Scratch lasting;
     const int blocks = block_count(batch);
-    const Matrix folded = folded_gradients(blocks, lasting);
-    const std::span<bool> started = lasting.array<bool>(blocks);
-    std::ranges::fill(started, false);
+    BlockSums folded(blocks, folded_size(), lasting);
+    std::vector<int> sequences_done(blocks);
 
     for_each_tile(batch, [&](int block, const Tile& tile) {
       Scratch scratch;
       TilePass pass = run(tile, scratch);
       const Matrix d_outputs = output_gradient(block, tile, pass, scratch);
-      if (!std::exchange(started[block], true)) std::ranges::fill(folded.row(block), 0);
+      if (sequences_done[block] == 0) folded.clear(block);
       pass.backward(d_outputs, folded[block]);
+      sequences_done[block] += tile.sequences;
+      const Range own = even_part(static_cast<int>(batch.sequences.size()), blocks, block);
+      if (sequences_done[block] == own.size()) folded.finish(block);
     });
-    add_and_unfold(folded, result);
+    unfold(folded.total(), result);
   }
 
-  void add_and_unfold(Matrix folded, const at::Tensor& result) const {
-    constexpr int kSlice = 2048;
-    pool_.run(divide_up(folded.cols, kSlice), [&](int slice) {
-      const int first = slice * kSlice;
-      const int count = std::min(kSlice, folded.cols - first);
-      for (int block = 1; block < folded.rows; ++block) {
-        add_rows({folded[block] + first, 1, count, 0}, folded[0] + first);
-      }
-    });
+  void unfold(const float* folded, const at::Tensor& result) const {
     const auto* values = weights().const_data_ptr<float>();
     auto* gradient = result.data_ptr<float>();
     for_each_linear([&](int index) {
-      layers_.linears[index].unfold_gradient(values, folded[0] + layers_.gradient_offsets[index],
+      layers_.linears[index].unfold_gradient(values, folded + layers_.gradient_offsets[index],
                                              gradient);
     });
   }
