@@ -57,6 +57,9 @@ add_subdirectory(runners)
 add_library(harl SHARED)
 target_link_libraries(harl PRIVATE
   harl_core harl_kernels harl_learning harl_envs harl_storage harl_runners ${CMAKE_DL_LIBS})
+if(TARGET harl_mpi)
+  add_dependencies(harl harl_mpi)
+endif()
 include(cmake/interface.cmake)
 
 add_subdirectory(tools)

@@ -19,9 +19,12 @@ endif()
 
 # Libraries are looked for in the prefix, then in a conda environment `harl-env` inside it, and
 # last where the build found them.
-set_target_properties(harl harl_cli PROPERTIES
+if(TARGET harl_mpi)
+  set(modules harl_mpi)
+endif()
+set_target_properties(harl harl_cli ${modules} PROPERTIES
   INSTALL_RPATH "$ORIGIN/../lib;$ORIGIN/../harl-env/lib" INSTALL_RPATH_USE_LINK_PATH ON)
-install(TARGETS harl_cli DESTINATION bin)
+install(TARGETS harl_cli ${modules} RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
 install(TARGETS harl harl_interface EXPORT harlTargets DESTINATION lib)
 install(EXPORT harlTargets NAMESPACE harl:: DESTINATION "${package_folder}")
 foreach(file harlConfig.cmake harlConfigVersion.cmake harl_add_plugin.cmake stamp.cpp)

@@ -13,7 +13,8 @@ class MpiRanks : public Ranks {
   virtual void abort(int status) const = 0;
 };
 
-/// Null in a build without MPI.
+/// Loads libharl_mpi.so, or throws a ConfigError. MPI is kept out of libharl.so because its
+/// transports patch the allocator's system calls in any process that merely loads them.
 std::unique_ptr<MpiRanks> start_mpi();
 
 }  // namespace harl

@@ -1,9 +1,7 @@
-# MPI is optional. Only the one file that calls it gets its flags.
+# MPI is optional, and in a module that is loaded only under a launcher.
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI COMPONENTS CXX)
 if(MPI_CXX_FOUND)
-  set_source_files_properties(ranks/mpi_ranks.cpp PROPERTIES
-    COMPILE_DEFINITIONS "HARL_HAS_MPI;${MPI_CXX_COMPILE_DEFINITIONS}"
-    INCLUDE_DIRECTORIES "${MPI_CXX_INCLUDE_DIRS}")
-  target_link_libraries(harl_runners PRIVATE ${MPI_CXX_LIBRARIES})
+  add_library(harl_mpi MODULE ranks/mpi/world.cpp)
+  target_link_libraries(harl_mpi PRIVATE harl_settings MPI::MPI_CXX)
 endif()

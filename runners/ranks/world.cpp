@@ -38,11 +38,6 @@ int with_ranks(FunctionRef<int(const Ranks&)> work) {
   const int processes = launched_processes();
   if (processes <= 1) return work(Ranks::alone());
   const std::unique_ptr<MpiRanks> ranks = start_mpi();
-  if (!ranks) {
-    throw ConfigError(
-        text("this is one of {} launched processes, but harl was built without MPI. {}", processes,
-             kAdvice));
-  }
   if (ranks->size() != processes) {
     throw ConfigError(text(
         "{} processes were launched, but MPI joins {}; use the mpirun of the MPI that harl was "

@@ -17,7 +17,8 @@ from safetensors.numpy import load_file
 @pytest.fixture
 def mpirun(harl):
     """Starts `harl ARGS` on some ranks, with the launcher of the MPI that harl is linked to."""
-    libraries = subprocess.run(["ldd", harl.path], capture_output=True, text=True).stdout
+    module = Path(harl.path).parents[1] / "lib/libharl_mpi.so"
+    libraries = subprocess.run(["ldd", module], capture_output=True, text=True).stdout
     library = re.search(r"libmpi\.so\S* => (.*) \(", libraries)
     if not library:
         pytest.skip("harl was built without MPI")
