@@ -21,11 +21,34 @@ const Option<Json> kFrozen(
     R"(Agents or teams that play a saved policy and do not learn, as {"prey": "RUN"} or )"
     R"({"agent_1": {"run": "RUN", "agent": "agent_0", "best": true}}.)");
 
-Json entries_of(const Config& run, const Option<Json>& option) {
-  Json value = run[option];
-  if (value.is_null() || value.is_object()) return value;
-  throw ConfigError(text("{} is {}; it must be an object. {}", option.name(),
-                         in_quotes(json_text(value)), option.help()));
+/// What one source of settings says of one agent.
+struct Entry {
+  int agent;
+  /// As "frozen.agent_*".
+  std::string key;
+  std::string origin;
+  Json value;
+};
+
+/// The entries of every setting of the option, in order. A later setting does not take the place of
+/// an earlier one, or overriding one agent of a saved run would change how the others load.
+std::vector<Entry> entries_of(const Option<Json>& option, const Settings& settings,
+                              const TaskSpec& task, const std::vector<TeamSetup>& teams) {
+  std::vector<Entry> entries;
+  for (const Setting& setting : settings) {
+    if (!setting.names(option)) continue;
+    const Json all = option.accept(*setting.value);
+    if (!all.is_null() && !all.is_object()) {
+      throw ConfigError(text("{} is {}; it must be an object. {}", option.name(),
+                             in_quotes(json_text(all)), option.help()));
+    }
+    for (const auto& [name, value] : all.items()) {
+      for (const int agent : select_agents(name, task, teams, option.name())) {
+        entries.push_back({agent, text("{}.{}", option.name(), name), setting.origin, value});
+      }
+    }
+  }
+  return entries;
 }
 
 TeamSetup& team_of(int agent, std::vector<TeamSetup>& teams) {
@@ -33,12 +56,12 @@ TeamSetup& team_of(int agent, std::vector<TeamSetup>& teams) {
       teams, [&](const TeamSetup& team) { return std::ranges::binary_search(team.agents, agent); });
 }
 
-Settings settings_of_entry(const std::string& name, const Json& entry) {
-  const std::string origin = text("{}.{}", kAgentOptions.name(), name);
-  if (!entry.is_object()) {
+Settings settings_of(const Entry& entry) {
+  const std::string origin = text("{}, {}", entry.origin, entry.key);
+  if (!entry.value.is_object()) {
     throw ConfigError(text("{} must be an object. {}", origin, kAgentOptions.help()));
   }
-  Settings settings = settings_from_json(entry, origin);
+  Settings settings = settings_from_json(entry.value, origin);
   for (Setting& setting : settings) {
     setting.key_is_whole_path = false;
     refuse_run_option(setting, "an agent");
@@ -54,26 +77,26 @@ bool same_settings(const Settings& a, const Settings& b) {
 
 }  // namespace
 
-void AgentSettings::apply(const Config& run, const TaskSpec& task, std::vector<TeamSetup>& teams,
-                          Resolve resolve) {
-  const Json own_options = entries_of(run, kAgentOptions);
-  for (const auto& [name, entry] : own_options.items()) {
-    for (const int agent : select_agents(name, task, teams, kAgentOptions.name())) {
-      std::ranges::copy(settings_of_entry(name, entry), std::back_inserter(of_agent_[agent]));
-    }
+void AgentSettings::apply(const Config& run, const Settings& given, const TaskSpec& task,
+                          std::vector<TeamSetup>& teams, Resolve resolve) {
+  // Their values are taken from the settings, but they count as read.
+  run[kAgentOptions];
+  run[kFrozen];
+  for (const Entry& entry : entries_of(kAgentOptions, given, task, teams)) {
+    std::ranges::copy(settings_of(entry), std::back_inserter(of_agent_[entry.agent]));
   }
 
-  const Json frozen = entries_of(run, kFrozen);
-  for (const auto& [name, entry] : frozen.items()) {
-    for (const int agent : select_agents(name, task, teams, kFrozen.name())) {
-      TeamSetup& team = team_of(agent, teams);
-      if (team.setup_of(agent).frozen) {
-        throw ConfigError(text("frozen gives {} two policies", task.agents[agent].name));
-      }
-      team.exceptions.push_back(frozen_agent(entry, "frozen." + name, agent, task));
-      // So that a run with agent_options can be evaluated against another's agents.
-      of_agent_.erase(agent);
+  std::map<int, Entry> frozen;
+  for (const Entry& entry : entries_of(kFrozen, given, task, teams)) {
+    if (frozen.contains(entry.agent) && frozen[entry.agent].origin == entry.origin) {
+      throw ConfigError(text("frozen gives {} two policies", task.agents[entry.agent].name));
     }
+    frozen[entry.agent] = entry;
+  }
+  for (const auto& [agent, entry] : frozen) {
+    if (entry.value.is_null()) continue;
+    team_of(agent, teams).exceptions.push_back(frozen_agent(entry.value, entry.key, agent, task));
+    of_agent_.erase(agent);  // So that a run with agent_options can play with another's agents.
   }
 
   for (const auto& [agent, settings] : of_agent_) {

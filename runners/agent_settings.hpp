@@ -16,8 +16,8 @@ class AgentSettings {
 
   /// Gives the teams their exceptions. It reads the configs of the runs that agents are frozen at.
   /// Any fault is a ConfigError.
-  void apply(const Config& run, const TaskSpec& task, std::vector<TeamSetup>& teams,
-             Resolve resolve);
+  void apply(const Config& run, const Settings& given, const TaskSpec& task,
+             std::vector<TeamSetup>& teams, Resolve resolve);
 
   /// Sets both keys in a config that repeats the run, or leaves them out if they say nothing.
   static void write_resolved(Json& document, const TaskSpec& task,

@@ -104,11 +104,12 @@ void Experiment::form_teams() {
         find_team(team_settings_, members.name) ? resolve(settings_of(members.name)) : config_;
     teams_.push_back({members.name, members.agents, &algorithm_of(config), config});
   }
-  agent_settings_.apply(config_, task_, teams_, [&](const TeamSetup& team, const Settings& own) {
-    Settings settings = settings_of(team.name);
-    settings.insert(settings.end(), own.begin(), own.end());
-    return resolve(settings);
-  });
+  agent_settings_.apply(config_, settings_, task_, teams_,
+                        [&](const TeamSetup& team, const Settings& own) {
+                          Settings settings = settings_of(team.name);
+                          settings.insert(settings.end(), own.begin(), own.end());
+                          return resolve(settings);
+                        });
 }
 
 Json Experiment::resolved() const {

@@ -65,10 +65,10 @@ AgentSetup read_entry(const Json& given, int agent, const TaskSpec& task) {
                             .best = entry.value("best", false),
                             .has_copy = entry.contains("algo_args")};
 
+  const Json config = source.has_copy ? Json() : read_json(config_of_run(source.run));
   Settings settings;
-  for (const Json& layer : source.has_copy ? std::vector{entry}
-                                           : layers_for(read_json(config_of_run(source.run)),
-                                                        task.agents[source.agent])) {
+  for (const Json& layer :
+       source.has_copy ? std::vector{entry} : layers_for(config, task.agents[source.agent])) {
     const Settings own = settings_from_json({{"algo_args", member(layer, "algo_args")}},
                                             "the options of " + in_quotes(source.run.string()));
     for (const Setting& setting : own) {
@@ -76,7 +76,15 @@ AgentSetup read_entry(const Json& given, int agent, const TaskSpec& task) {
     }
     settings.insert(settings.end(), own.begin(), own.end());
   }
-  return {agent, nullptr, Config::of_some(network_options(), settings), source};
+  try {
+    return {agent, nullptr, Config::of_some(network_options(), settings), source};
+  } catch (const ConfigError& error) {
+    const Json plugins = member(config, "plugin");
+    if (plugins.is_null()) throw;
+    throw ConfigError(
+        text("{}. That run had the plugins {}; pass the one with its network as --plugin",
+             error.what(), plugins.dump(-1, ' ', true, Json::error_handler_t::replace)));
+  }
 }
 
 }  // namespace

@@ -139,8 +139,9 @@ Json TrainingRun::run(const RunFolder& folder) {
                   ActionHistograms(experiment_.task(), trainer_.rollout().trajectories)};
     train(&output);
   } catch (const std::exception& error) {
-    const std::string message = text("{} (after {} updates, {} steps)", error.what(),
-                                     trainer_.iteration(), trainer_.env_steps());
+    const std::string message =
+        text("{} (after {} updates, {} steps)", split(error.what(), '\n')[0], trainer_.iteration(),
+             trainer_.env_steps());
     Json failed = summary("failed");
     failed["error"] = message;
     if (dynamic_cast<const EnvironmentFailure*>(&error) == nullptr ||

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include <nlohmann/json.hpp>
+
 #include "harl/core/errors.hpp"
 #include "runners/logging/console.hpp"
 #include "runners/storage/model_folder.hpp"
@@ -43,14 +45,33 @@ std::vector<AgentSetup> frozen_agents(const Roster& roster, bool copies_suffice)
   return agents;
 }
 
-void load_frozen(const FrozenSource& source, Network& network) {
+void warn_if_unfinished(const FrozenSource& source, const AgentSpec& agent) {
+  if (holds_harl_models(find_models(source.run))) return;
+  const std::filesystem::path file = source.run / "summary.json";
+  const Json summary = std::filesystem::exists(file) ? read_json(file) : Json();
+  const Json status = summary.is_object() ? summary.value("status", Json()) : Json();
+  if (status == "finished") return;
+  log_warning(text("{} is frozen at {}, which {}", agent.name, in_quotes(source.run.string()),
+                   status == "failed" ? "has failed" : "has not finished"));
+}
+
+void load_frozen(const FrozenSource& source, const AgentSpec& agent, Network& network) {
   const std::filesystem::path models = find_models(source.run);
   const StoredArrays given = read_models(source.best ? models / "best" : models);
   const std::string file = actor_file(source.agent);
-  network.serialize(Archive::restoring_from(given).scope(file));
-  StoredArrays taken;
-  network.serialize(Archive::saving_to(taken).scope(file));
-  require_all_taken(given, taken);
+  if (!files_of(given).contains(file)) {
+    throw ConfigError(text("it has no {}; that agent was scripted, or not in its task", file));
+  }
+  try {
+    network.serialize(Archive::restoring_from(given).scope(file));
+    StoredArrays taken;
+    network.serialize(Archive::saving_to(taken).scope(file));
+    require_all_taken(given, taken);
+  } catch (const ConfigError& error) {
+    throw ConfigError(text("its policy is not one that observes {} and acts in {} ({})",
+                           agent.observation.describe(), agent.action.describe(), error.what()));
+  }
+  warn_if_unfinished(source, agent);
 }
 
 }  // namespace
@@ -58,7 +79,8 @@ void load_frozen(const FrozenSource& source, Network& network) {
 void load_frozen_weights(Roster& roster, bool copies_suffice) {
   for (const AgentSetup& setup : frozen_agents(roster, copies_suffice)) {
     try {
-      load_frozen(*setup.frozen, roster.policy(setup.agent)->network());
+      load_frozen(*setup.frozen, roster.task().agents[setup.agent],
+                  roster.policy(setup.agent)->network());
     } catch (const ConfigError& error) {
       throw ConfigError(text("cannot freeze {} at {}: {}", roster.task().agents[setup.agent].name,
                              in_quotes(setup.frozen->run.string()), error.what()));

@@ -27,9 +27,9 @@ const StoredArray& Archive::find(std::string_view name) const {
 void Archive::transfer(std::string_view name, std::string_view type,
                        const std::vector<int64_t>& shape, std::span<std::byte> bytes) const {
   if (!restoring()) {
-    (*target_)[prefix_ + std::string(name)] = {
-        std::string(type), shape, {bytes.begin(), bytes.end()}};
-    return;
+    StoredArray array{std::string(type), shape, {bytes.begin(), bytes.end()}};
+    if (target_->emplace(prefix_ + std::string(name), std::move(array)).second) return;
+    throw ConfigError(text("two saved fields are named {}{}", prefix_, name));
   }
   const StoredArray& stored = find(name);
   if (stored.type != type || stored.shape != shape || stored.bytes.size() != bytes.size()) {

@@ -47,6 +47,24 @@ def test_cross_play_takes_agents_from_another_run(harl):
     assert mixed not in (score("first", {}), score("second", {}))
 
 
+def test_overriding_one_agent_leaves_the_others_as_saved(harl):
+    harl("train", *small(activation_func="tanh"), "--run_dir", "tanh")
+    options = small(frozen='{"agent_0": "tanh"}', agent_options='{"agent_1": {"hidden_sizes": 5}}')
+    harl("train", *options, "--run_dir", "run")
+    saved = harl.json("eval", "run", "--json")
+    assert harl.json("eval", "run", "--json", "--frozen", '{"agent_2": "run"}') == saved
+    assert harl.json("eval", "run", "--json", "--agent_options", '{"agent_2": {}}') == saved
+    thawed = harl.json("train", "run/config.json", "--frozen", '{"agent_0": null}', "--dry_run")
+    assert "frozen" not in thawed
+
+
+def test_an_unfinished_source_gets_a_warning(harl):
+    harl("train", *small(scripted='{"agent_2": "random"}'), "--run_dir", "source")
+    (harl.folder / "source/summary.json").write_text('{"status": "failed"}')
+    assert "has failed" in harl("train", *small(frozen='{"agent_0": "source"}'), "--dry_run").stderr
+    assert "was scripted" in harl.refuses("train", *small(frozen='{"agent_2": "source"}'))
+
+
 def test_a_team_is_frozen_as_an_opponent(harl):
     tag = dict(scenario="simple_tag_v4")
     harl("train", *small(**tag), "--run_dir", "first")
