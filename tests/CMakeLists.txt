@@ -30,6 +30,8 @@ target_link_libraries(learning_tests PRIVATE harl torch hwy::hwy)
 file(GLOB recordings CONFIGURE_DEPENDS data/updates/*.json)
 add_test(NAME recorded_updates COMMAND check_update ${recordings})
 
+include(gpu/gpu.cmake)
+
 # It shows the tests in python_envs what reaches the rollout buffer.
 add_executable(record_rollout python_envs/record_rollout.cpp)
 target_link_libraries(record_rollout PRIVATE harl_core harl_envs)

@@ -7,6 +7,7 @@
 #include "harl/algorithms/collected_batch.hpp"
 #include "harl/core/errors.hpp"
 #include "harl/core/finite.hpp"
+#include "harl/core/users_code.hpp"
 
 namespace harl {
 namespace {
@@ -52,8 +53,9 @@ CallbackList::CallbackList(const Config& config, const Roster& roster, Compute& 
       throw ConfigError(text("{} names {} twice", kCallbacks.path(), kind.name));
     }
     seed_torch(RandomStream(seed, Purpose::kWeights, kCallbackWeights, callbacks_.size()).bits());
-    callbacks_.push_back(
-        {kind.name, kind.make({config, roster.task(), roster, compute, kind.name})});
+    callbacks_.push_back({kind.name, call_users_code("callback", kind.name, [&] {
+                            return kind.make({config, roster.task(), roster, compute, kind.name});
+                          })});
     callbacks_.back().callback->modules().check();
   }
 }
@@ -64,7 +66,9 @@ Figures CallbackList::on_batch(Rollout& rollout, const RunProgress& progress) {
     const gpu::HostSide host_side;
     CollectedBatch batch(roster_, rollout, at::Device(compute_.device));
     entry.callback->modules().lr_decay({progress.updates + 1, progress.total_updates});
-    append_figures(figures, entry.name + "/", entry.callback->on_batch(batch, progress));
+    append_figures(figures, entry.name + "/", call_users_code("callback", entry.name, [&] {
+                     return entry.callback->on_batch(batch, progress);
+                   }));
     batch.hand_back();
     for (const ActorBuffer& agent : rollout.agents) {
       const std::span<const float> rewards =
@@ -82,14 +86,18 @@ Figures CallbackList::on_batch(Rollout& rollout, const RunProgress& progress) {
 Figures CallbackList::on_update(const Figures& figures, const RunProgress& progress) {
   Figures more;
   for (const Entry& entry : callbacks_) {
-    append_figures(more, entry.name + "/", entry.callback->on_update(figures, progress));
+    append_figures(more, entry.name + "/", call_users_code("callback", entry.name, [&] {
+                     return entry.callback->on_update(figures, progress);
+                   }));
   }
   return more;
 }
 
 void CallbackList::on_evaluation(const Figures& figures, const RunProgress& progress) {
   for (Entry& entry : callbacks_) {
-    const bool stops = entry.callback->on_evaluation(figures, progress) == Callback::Verdict::kStop;
+    const bool stops = call_users_code("callback", entry.name, [&] {
+                         return entry.callback->on_evaluation(figures, progress);
+                       }) == Callback::Verdict::kStop;
     if (compute_.ranks.sum(stops ? 1 : 0) > 0) entry.stopped_total = progress.total_updates;
   }
 }

@@ -4,6 +4,7 @@
 
 #include <ATen/TensorOperators.h>
 #include <ATen/ops/empty.h>
+#include <ATen/ops/zeros_like.h>
 
 #include "harl/buffers/rollout_transfers.hpp"
 #include "harl/core/errors.hpp"
@@ -20,6 +21,11 @@ Tensor host_copy(const StepArray<float>& array, int first, int steps) {
   return copy;
 }
 
+void add_to(StepArray<float>& array, const Tensor& host) {
+  std::ranges::transform(array.all(), std::span(host.const_data_ptr<float>(), array.size()),
+                         array.all().begin(), std::plus{});
+}
+
 }  // namespace
 
 Rollout& CollectedBatch::rollout() const {
@@ -27,7 +33,15 @@ Rollout& CollectedBatch::rollout() const {
   return rollout_;
 }
 
-void CollectedBatch::hand_back() const {
+void CollectedBatch::hand_back() {
+  for (const auto& [team, changes] : shared_changes_) {
+    Tensor mean = at::zeros_like(changes.begin()->second);
+    for (const auto& [agent, change] : changes) mean += change / std::ssize(team->agents);
+    for (const int agent : team->agents) {
+      add_to(rollout_.trajectories.agents[agent].rewards,
+             changes.contains(agent) ? mean - changes.at(agent) : mean);
+    }
+  }
   if (downloaded_) transfer_of(rollout_).upload();
 }
 
@@ -86,12 +100,10 @@ void CollectedBatch::add_rewards(int agent, const Tensor& bonus) {
                            own.envs()));
   }
   const Tensor host = bonus.detach().to(at::kCPU, at::kFloat).contiguous();
-  const std::span<const float> added(host.const_data_ptr<float>(), own.size());
-  for (const int receiver :
-       roster_.task().rewards_are_shared ? roster_.team_of(agent).agents : std::vector{agent}) {
-    const std::span<float> rewards = rollout_.trajectories.agents[receiver].rewards.all();
-    std::ranges::transform(rewards, added, rewards.begin(), std::plus{});
-  }
+  add_to(rollout_.trajectories.agents[agent].rewards, host);
+  if (!roster_.task().rewards_are_shared) return;
+  Tensor& change = shared_changes_[&roster_.team_of(agent)][agent];
+  change = change.defined() ? change + host : host.clone();
 }
 
 }  // namespace harl

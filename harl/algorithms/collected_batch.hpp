@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include <ATen/core/Tensor.h>
 
 #include "harl/algorithms/roster.hpp"
@@ -30,13 +32,13 @@ class CollectedBatch {
   /// [T, N]
   at::Tensor rewards(int agent) const;
 
-  /// Adds [T, N] to the agent's rewards, and so to its team's. Where the environment gives each
-  /// agent its team's reward, every teammate gets it too.
+  /// Adds [T, N] to the agent's rewards. A team's reward is their sum; but where the environment
+  /// gives each agent its team's, that changes by the mean of what the team's agents were given.
   void add_rewards(int agent, const at::Tensor& bonus);
 
-  /// For the framework. A rollout on a GPU is copied to the host when it is first looked at; this
-  /// copies it back.
-  void hand_back() const;
+  /// For the framework, once a callback is done. It evens out shared rewards, and copies back a
+  /// rollout that came from a GPU when it was first looked at.
+  void hand_back();
 
  private:
   const AgentTrajectories& steps_of(int agent) const;
@@ -46,6 +48,8 @@ class CollectedBatch {
   const Roster& roster_;
   Rollout& rollout_;
   at::Device device_;
+  /// For each team, what has been added to each of its agents' shared rewards.
+  std::map<const TeamSetup*, std::map<int, at::Tensor>> shared_changes_;
   mutable bool downloaded_ = false;
 };
 

@@ -7,6 +7,7 @@
 #include "harl/algorithms/algorithm.hpp"
 #include "harl/algorithms/scripts.hpp"
 #include "harl/core/errors.hpp"
+#include "harl/core/users_code.hpp"
 
 namespace harl {
 namespace {
@@ -104,9 +105,12 @@ Roster::Roster(TaskSpec task, std::vector<TeamSetup> teams, Compute& compute, ui
     groups_.emplace_back();
     for (const std::vector<int>& agents : sharing_groups(team)) {
       const AgentSetup setup = team.setup_of(agents[0]);
-      const std::shared_ptr<OnPolicyBase> actor = setup.algorithm->actor.make(
-          {setup.config, task_.agents[agents[0]], task_.agent_count(), compute,
-           RandomStream(seed, Purpose::kWeights, 0, agents[0])});
+      const std::shared_ptr<OnPolicyBase> actor =
+          call_users_code("algorithm", setup.algorithm->name, [&] {
+            return setup.algorithm->actor.make(
+                {setup.config, task_.agents[agents[0]], task_.agent_count(), compute,
+                 RandomStream(seed, Purpose::kWeights, 0, agents[0])});
+          });
       actor->modules().check();
       for (const int agent : agents) {
         actors_[agent] = actor;

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harl/core/errors.hpp"
+#include "harl/core/users_code.hpp"
 
 namespace harl {
 namespace {
@@ -17,9 +18,19 @@ void keep_to_available(const Space& space, std::span<const uint8_t> mask, std::s
       continue;
     }
     const std::span<const uint8_t> own = mask.first(space.counts()[part]);
-    const bool allowed = action[part] >= 0 && action[part] < own.size() && own[action[part]];
-    if (!allowed) action[part] = std::ranges::max_element(own) - own.begin();
+    if (!own[action[part]]) action[part] = std::ranges::max_element(own) - own.begin();
     mask = mask.subspan(own.size());
+  }
+}
+
+/// Environments index their tables with an action. A Box's is clipped for them.
+void require_indices(const Space& space, std::span<const float> action, const std::string& agent) {
+  for (size_t part = 0; space.kind() != Space::Kind::kBox && part < action.size(); ++part) {
+    const float value = action[part];
+    const int count = space.counts().empty() ? 2 : space.counts()[part];
+    if (value >= 0 && value < count && value == std::trunc(value)) continue;
+    throw RunError(text("the script of {} chose {}, which is no action of {}", agent, value,
+                        space.describe()));
   }
 }
 
@@ -39,7 +50,8 @@ class ScriptedActor : public Actor {
       const ScriptInput input{agent.obs.values.row(t, env), agent.obs.pixels.row(t, env),
                               agent.available_actions.row(t, env), static_cast<int>(step),
                               random[env]};
-      script_(input, agent.actions.row(t, env));
+      call_users_code("script of", agent.name, [&] { script_(input, agent.actions.row(t, env)); });
+      require_indices(space_, agent.actions.row(t, env), agent.name);
       keep_to_available(space_, input.available_actions, agent.actions.row(t, env));
     }
   }

@@ -6,6 +6,7 @@
 #include "harl/algorithms/on_gpu.hpp"
 #include "harl/buffers/rollout_transfers.hpp"
 #include "harl/core/errors.hpp"
+#include "harl/core/users_code.hpp"
 
 namespace harl {
 namespace {
@@ -194,16 +195,20 @@ void Team::take_turn(OnPolicyBase& actor, const std::vector<int>& agents, Random
   const auto figures = std::make_shared<MeanOfFigures>();
   for (const int agent : agents) figures_[agent] = figures;
   const std::vector<ActorBuffer*> buffers = buffers_of(agents);
-  if (!rollout_.on_gpu()) return figures->add(actor.train(buffers, random));
+  const auto train = [&] {
+    return call_users_code("update of", buffers.front()->name,
+                           [&] { return actor.train(buffers, random); });
+  };
+  if (!rollout_.on_gpu()) return figures->add(train());
   if (actor.stays_on_gpu()) {
     actor.put_off_figures(figures.get());
-    figures->add(actor.train(buffers, random));
+    figures->add(train());
     return actor.put_off_figures(nullptr);
   }
   const gpu::Transfer transfer = transfer_of(buffers);
   transfer.download();
   const gpu::HostSide host_side;
-  figures->add(actor.train(buffers, random));
+  figures->add(train());
   transfer.upload();
 }
 

@@ -161,6 +161,12 @@ std::vector<Tensor> TensorLoss::slopes(std::span<const Step> steps,
   // This rank's share of a mean over the steps of all the ranks.
   const double share = static_cast<double>(steps.size()) / count_;
   std::vector<Tensor> found = modules_.differentiate(loss * share, leaves);
+  if (std::ranges::none_of(found, &Tensor::defined)) {
+    throw ConfigError(
+        text("the loss of {} does not depend on its policy; use ratio, log_probs, "
+             "entropy or outputs without detaching them",
+             owner_));
+  }
   for (size_t index = 0; index < found.size(); ++index) {
     found[index] =
         found[index].defined() ? found[index].contiguous() : at::zeros_like(values[index]);

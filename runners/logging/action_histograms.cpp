@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "harl/core/text.hpp"
+#include "harl/device/transfer.hpp"
 
 namespace harl {
 namespace {
@@ -49,6 +50,11 @@ void ActionHistograms::begin_rollout() {
 }
 
 const std::vector<Histogram>& ActionHistograms::count() {
+  gpu::Transfer actions;
+  for (const AgentTrajectories& agent : rollout_.agents) {
+    if (gpu::has_mirror(agent.actions)) actions.add(agent.actions);
+  }
+  actions.download();
   auto histogram = histograms_.begin();
   for (int agent = 0; agent < task_.agent_count(); ++agent) {
     for (int part = 0; part < rollout_.agents[agent].actions.width(); ++part) {

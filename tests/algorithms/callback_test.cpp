@@ -64,8 +64,10 @@ EnvironmentFactory counting_game(bool rewards_are_shared = false) {
 }
 
 TEST_CASE("a callback's rewards are learnt from, and are not in the logged returns") {
-  with_batch = [](CollectedBatch& batch) { batch.add_rewards(1, batch.actions(1).squeeze(2)); };
   for (const bool shared : {false, true}) {
+    with_batch = [&](CollectedBatch& batch) {
+      batch.add_rewards(1, batch.actions(1).squeeze(2) * (shared ? 2 : 1));
+    };
     Session session(kSmall + "lr=0.01", counting_game(shared));
     session.train(25);
     const std::span<const float> actions = session.trainer.rollout().agents[1].actions.all();
@@ -74,6 +76,29 @@ TEST_CASE("a callback's rewards are learnt from, and are not in the logged retur
                              actions) == 0);
     CHECK(session.trainer.training_episodes().mean(0) == 0);
   }
+}
+
+TEST_CASE("clipping each agent's shared reward clips the team's") {
+  with_batch = [](CollectedBatch& batch) {
+    for (const int agent : {0, 1}) {
+      batch.add_rewards(agent, batch.rewards(agent).clamp(-1, 1) - batch.rewards(agent));
+    }
+  };
+  Session session(kSmall + "env=matrix_game payoff=[[10,10],[10,10]]");
+  session.train(1);
+  CHECK(largest_difference(session.trainer.learner().baselines()[0]->buffers()[0].rewards.all(),
+                           std::vector<float>(60, 1)) == 0);
+}
+
+const Registration<Script> beyond_the_actions({.name = "wayward", .make = [](const AgentSpec&) {
+                                                 return
+                                                     [](const ScriptInput&,
+                                                        std::span<float> action) { action[0] = 2; };
+                                               }});
+
+TEST_CASE("a script's action outside the space is an error") {
+  CHECK_FAILS(RunError, Session(R"(env=matrix_game scripted={"agent_0":"wayward"})").train(1),
+              "the script of agent_0 chose 2, which is no action of Discrete(2)");
 }
 
 TEST_CASE("a batch's next observations stay in the episode, also at a time limit") {
@@ -123,6 +148,12 @@ TEST_CASE("a callback's faults are named") {
               "the callback counter made the reward of b nan");
   with_batch = [](CollectedBatch& batch) { batch.add_rewards(0, at::zeros({60})); };
   CHECK_FAILS(ConfigError, Session(kSmall, counting_game()).train(1), "[60]; it must be [12, 5]");
+  with_batch = [](CollectedBatch&) { throw std::out_of_range("boom"); };
+  CHECK_FAILS(RunError, Session(kSmall, counting_game()).train(1), "in the callback counter: boom");
+  StoredArrays state;
+  int64_t number = 0;
+  Archive::saving_to(state).field("count", number);
+  CHECK_FAILS(ConfigError, Archive::saving_to(state).field("count", number), "two saved fields");
   CHECK_FAILS(ConfigError, Session("callbacks=countr"),
               "unknown callback 'countr'; choose from counter");
   CHECK_FAILS(ConfigError, Session("callbacks=counter,counter"), "names counter twice");

@@ -14,12 +14,23 @@ namespace {
 
 using at::Tensor;
 
+Tensor clipped_loss(const ActorSteps& steps, const Tensor& /*own*/) {
+  const Tensor gain =
+      at::minimum(steps.ratio * steps.advantages, steps.ratio.clamp(0.8, 1.2) * steps.advantages);
+  return -(steps.factor * gain + 0.01 * steps.entropy).mean();
+}
+
 /// What the actor under test does. `prepare` runs in its constructor.
 struct Behaviour {
   std::function<Tensor(const ActorSteps&, const Tensor& own)> loss;
   std::function<Tensor(OwnModules&)> prepare;
 };
-Behaviour behaviour;
+Behaviour behaviour{clipped_loss};
+
+/// Puts the behaviour back for the tests that run every registered algorithm.
+struct UsualAfterwards {
+  ~UsualAfterwards() { behaviour = {clipped_loss}; }
+};
 
 class ActorUnderTest : public OnPolicyBase {
  public:
@@ -38,12 +49,6 @@ const Registration<Algorithm> registration({.name = "custom_loss",
                                             .actor = actor_like_ppo<ActorUnderTest>(),
                                             .order = UpdateOrder::kSequential});
 
-Tensor clipped_loss(const ActorSteps& steps, const Tensor& /*own*/) {
-  const Tensor gain =
-      at::minimum(steps.ratio * steps.advantages, steps.ratio.clamp(0.8, 1.2) * steps.advantages);
-  return -(steps.factor * gain + 0.01 * steps.entropy).mean();
-}
-
 const std::string kSmall = "hidden_sizes=12,9 episode_length=23 n_rollout_threads=14 lr=0.01 ";
 
 EnvironmentFactory game_with(const Space& action) {
@@ -58,7 +63,8 @@ StoredArrays weights_after_two_updates(const std::string& flags, const Environme
   return session.trainer.weights();
 }
 
-TEST_CASE("PPO's loss written in LibTorch trains as the built-in one does") {
+TEST_CASE_FIXTURE(UsualAfterwards,
+                  "PPO's loss written in LibTorch trains as the built-in one does") {
   behaviour = {clipped_loss};
   for (const Space& action : {Space::discrete(4), Space::box(3, -1, 1),
                               Space::multi_discrete({3, 4}), Space::multi_binary(3)}) {
@@ -74,7 +80,9 @@ TEST_CASE("PPO's loss written in LibTorch trains as the built-in one does") {
   }
 }
 
-TEST_CASE("a loss may use the whole batch and the raw outputs, on both paths and any threads") {
+TEST_CASE_FIXTURE(
+    UsualAfterwards,
+    "a loss may use the whole batch and the raw outputs, on both paths and any threads") {
   behaviour = {[](const ActorSteps& steps, const Tensor&) {
     CHECK(steps.observations().sizes().equals({steps.ratio.size(0), 6}));
     CHECK(steps.available_actions().gather(1, steps.actions().to(at::kLong)).all().item<bool>());
@@ -89,7 +97,8 @@ TEST_CASE("a loss may use the whole batch and the raw outputs, on both paths and
         1e-4);
 }
 
-TEST_CASE("an agent's own parameter is trained by its loss, and checkpointed") {
+TEST_CASE_FIXTURE(UsualAfterwards,
+                  "an agent's own parameter is trained by its loss, and checkpointed") {
   behaviour = {[](const ActorSteps& steps, const Tensor& own) {
                  return clipped_loss(steps, own) + (own - 2).square().sum();
                },
@@ -109,7 +118,8 @@ TEST_CASE("an agent's own parameter is trained by its loss, and checkpointed") {
         doctest::Approx(2).epsilon(0.01));
 }
 
-TEST_CASE("an agent's parameter in no optimiser, or in two, is an error that names it") {
+TEST_CASE_FIXTURE(UsualAfterwards,
+                  "an agent's parameter in no optimiser, or in two, is an error that names it") {
   const std::string flags = kSmall + "algo=custom_loss";
   const EnvironmentFactory game = game_with(Space::discrete(3));
   behaviour = {clipped_loss,
@@ -135,7 +145,8 @@ TEST_CASE("an agent's parameter in no optimiser, or in two, is an error that nam
               "in no optimiser: the unregistered tensor of shape [2, 3] that goes into Sum");
 }
 
-TEST_CASE("a loss that is no scalar, has no gradient or is not finite is an error") {
+TEST_CASE_FIXTURE(UsualAfterwards,
+                  "a loss that is no scalar, has no gradient or is not finite is an error") {
   const std::string flags = kSmall + "algo=custom_loss fixed_order=true";
   const EnvironmentFactory game = game_with(Space::discrete(3));
   behaviour = {[](const ActorSteps& steps, const Tensor&) { return steps.ratio; }};
@@ -144,9 +155,19 @@ TEST_CASE("a loss that is no scalar, has no gradient or is not finite is an erro
   CHECK_FAILS(ConfigError, Session(flags, game).train(1), "depends on no parameter");
   behaviour = {[](const ActorSteps& steps, const Tensor&) { return (-steps.ratio).log().mean(); }};
   CHECK_FAILS(NonFiniteError, Session(flags, game).train(1), "the loss of the actor of a is");
+  behaviour = {[](const ActorSteps& steps, const Tensor&) { return steps.ratio + at::ones({2}); }};
+  CHECK_FAILS(RunError, Session(flags, game).train(1), "in the update of a: The size of tensor");
+  behaviour = {
+      [](const ActorSteps& steps, const Tensor& own) { return steps.old_log_probs.mean() * own; },
+      [](OwnModules& modules) {
+        Tensor own = modules.add_parameter("alpha", at::ones({1}));
+        modules.add_optimizer("alpha", {own}, 0.1);
+        return own;
+      }};
+  CHECK_FAILS(ConfigError, Session(flags, game).train(1), "does not depend on its policy");
 }
 
-TEST_CASE("agents of one team can use different algorithms and networks") {
+TEST_CASE_FIXTURE(UsualAfterwards, "agents of one team can use different algorithms and networks") {
   Session session(
       R"(episode_length=20 n_rollout_threads=4 hidden_sizes=8 continuous_actions=false )"
       R"(share_param=true agent_options={"agent_1":{"algo":"hatrpo","hidden_sizes":[5]}})");

@@ -3,6 +3,7 @@ import signal
 
 import numpy as np
 import pytest
+import torch
 from exports import export, play, python_game, record
 from runs import contents, read_json, small
 from safetensors.numpy import load_file
@@ -100,11 +101,11 @@ def test_best_exports_the_best_weights(harl):
     summary = read_json(harl.folder / "run/summary.json")
     assert summary["best_eval_return"] > summary["eval_return"]
     assert harl.json("export", "run", "--best", "--out", "best")["weights"] == "best"
-    returns = [
-        harl.json("eval", *words, "--json", "--episodes", 10)["return_mean"]
-        for words in (["best"], ["run", "--best"], ["run"])
-    ]
-    assert returns[0] == returns[1] != returns[2]
+    name = "base.mlp.fc.0.weight"
+    exported = torch.load(harl.folder / "best/models/actor_agent0.pt")[name].numpy()
+    for folder, same in (("models/best", True), ("models", False)):
+        saved = load_file(harl.folder / "run" / folder / "actor_agent0.safetensors")[name]
+        assert np.array_equal(exported, saved) == same
 
 
 def test_nothing_is_overwritten_or_left_half_written(harl):

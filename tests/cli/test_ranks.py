@@ -3,9 +3,9 @@
 import json
 import os
 import re
-import select
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import numpy as np
@@ -44,6 +44,13 @@ def weights(run):
     return np.concatenate([a.ravel() for f in files for _, a in sorted(load_file(f).items())])
 
 
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/cmdline").read_bytes() != b""  # A zombie has none.
+    except OSError:
+        return False
+
+
 def ranks_of(launcher):
     children = Path(f"/proc/{launcher.pid}/task").glob("*/children")
     return sorted(int(pid) for file in children for pid in file.read_text().split())
@@ -66,12 +73,12 @@ def test_a_lost_or_interrupted_rank_ends_the_job_and_resume_is_exact(harl, mpiru
     job = mpirun(2, "train", *options, "--run_dir", run)
     wait_until(lambda: len(checkpoints(run)) > 1, job)
     ranks = ranks_of(job)
-    handles = [os.pidfd_open(pid) for pid in ranks]
     os.kill(ranks[1], sent)
     finish(job, 128 + sent)
-    for handle in handles:  # Readable once the process has ended.
-        assert select.select([handle], [], [], 60)[0]
-        os.close(handle)
+    deadline = time.monotonic() + 60
+    while any(map(is_running, ranks)):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
     if sent == signal.SIGTERM:
         assert read_json(run / "summary.json")["status"] == "interrupted"
 

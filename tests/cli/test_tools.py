@@ -31,6 +31,18 @@ def test_bench_counts_the_reference_workload(harl):
         assert run["share_of_peak"] == pytest.approx(share)
 
 
+def test_bench_counts_variants_of_it(harl):
+    def operations(*words):
+        words = ["--json", "--network", "mlp", "--rounds", 1, "--num_env_steps", 4000, *words]
+        return harl.json("bench", *words, "--hidden_sizes", 10)["mlp"]["mflop_per_step"] * 1e6
+
+    actor, critic = 2 * (18 * 10 + 10 * 5), 2 * (54 * 10 + 10)
+    assert operations("--share_param", True) == pytest.approx(50 * actor + 16 * critic)
+    assert operations("--state_type", "FP") == pytest.approx(50 * actor + 48 * (critic + 60))
+    assert "counts HAPPO's operations" in harl.refuses("bench", "--algo", "hatrpo")
+    assert "at least 1" in harl.refuses("bench", "--rounds", "0")
+
+
 def test_check_update_fails_on_a_wrong_weight_or_a_wrong_file(harl, root):
     def check(recording):
         file = harl.folder / "recording.json"

@@ -1,5 +1,6 @@
 #include <torch/nn/modules/activation.h>
 #include <torch/nn/modules/batchnorm.h>
+#include <torch/nn/modules/container/functional.h>
 #include <torch/nn/modules/container/sequential.h>
 #include <torch/nn/modules/conv.h>
 #include <torch/nn/modules/dropout.h>
@@ -131,6 +132,15 @@ TEST_CASE("a network's parameter in no optimiser, or in two, is an error that na
   CHECK_FAILS(ConfigError, Session(kSmall, two_agents()),
               "the network module in the actor of a uses a parameter that is in no optimiser: the "
               "unregistered tensor of shape [4]");
+}
+
+TEST_CASE("a module with a random constant that would not be saved is refused") {
+  make_module = [](const NetworkSetup& setup) {
+    const Tensor projection = torch::randn({setup.input.width(), 4});
+    return nn::Sequential(
+        nn::Functional([projection](const Tensor& x) { return x.mm(projection); }));
+  };
+  CHECK_FAILS(ConfigError, Session(kSmall, two_agents()), "with register_buffer");
 }
 
 TEST_CASE("a module that does not fit is refused before the run") {

@@ -1,6 +1,8 @@
 // `harl bench`: whole training runs of the reference workload, in turn with the machine's peak.
 #include <algorithm>
+#include <charconv>
 #include <chrono>
+#include <numeric>
 
 #include <nlohmann/json.hpp>
 #include <sys/resource.h>
@@ -10,6 +12,7 @@
 #include "harl/kernels/peak.hpp"
 #include "runners/interrupts.hpp"
 #include "runners/logging/console.hpp"
+#include "runners/ranks/world.hpp"
 #include "runners/training_run.hpp"
 #include "tools/cli/command.hpp"
 
@@ -39,7 +42,12 @@ Settings settings_for(const Workload& workload, const Settings& overrides) {
          {"algo", {{"ppo_epoch", kEpochs}, {"critic_epoch", kEpochs}}}}},
        {"env_args", {{"scenario", "simple_spread_v2"}, {"continuous_actions", false}}}},
       "the reference workload");
-  const std::vector<std::string> allowed = {"torch_threads", "backend", "num_env_steps"};
+  // Those that leave the count of operations right.
+  const std::vector<std::string> allowed = split(
+      "num_env_steps torch_threads backend device precision n_rollout_threads N scenario "
+      "continuous_actions hidden_sizes state_type share_param actor_num_mini_batch "
+      "critic_num_mini_batch algo",
+      ' ');
   for (const Setting& setting : overrides) {
     require_name(split(setting.key, '.').back(), allowed, "option of bench");
     settings.push_back(setting);
@@ -58,10 +66,16 @@ double forward_operations(const Network& network) {
 /// The matrix products of an environment step: one forward pass to collect, three passes' worth in
 /// each epoch, and one more of every actor but the last for the factor.
 double operations_per_step(Trainer& trainer) {
-  const std::vector<ActorGroup>& actors = trainer.roster().groups(0);
-  const double actor = forward_operations(actors[0].actor->policy().network());
-  const double critic = forward_operations(trainer.learner().baselines()[0]->critic()->network());
-  return (1 + 3 * kEpochs) * (actors.size() * actor + critic) + (actors.size() - 1) * actor;
+  std::vector<double> actors(trainer.roster().task().agents.size());
+  for (int agent = 0; agent < std::ssize(actors); ++agent) {
+    actors[agent] = forward_operations(trainer.roster().policy(agent)->network());
+  }
+  const double all_actors = std::reduce(actors.begin(), actors.end());
+  double critics = 0;
+  for (Baseline* baseline : trainer.learner().baselines()) {
+    critics += baseline->buffers().size() * forward_operations(baseline->critic()->network());
+  }
+  return (1 + 3 * kEpochs) * (all_actors + critics) + all_actors * (1 - 1.0 / actors.size());
 }
 
 /// In operations a second, on all the threads at once: the best of several short bursts.
@@ -78,15 +92,36 @@ double measure_peak(int threads) {
   return best;
 }
 
-/// One run's summary, with its speed and the peak just before it.
-Json measure(const Workload& workload, const Settings& overrides) {
-  TrainingRun run(settings_for(workload, overrides));
-  const double peak = measure_peak(run.trainer().compute().pool.threads());
+/// The count of operations is HAPPO's, so another algorithm must make the same passes.
+void require_passes_of_happo(const Experiment& experiment) {
+  for (const TeamSetup& team : experiment.teams()) {
+    const Algorithm& algorithm = *team.algorithm;
+    if (algorithm.order == UpdateOrder::kSequential && algorithm.critic == CriticKind::kCentral &&
+        team.config.has(kPpoEpochs) && experiment.teams().size() == 1) {
+      continue;
+    }
+    throw ConfigError(
+        "bench counts HAPPO's operations, so it needs one team whose agents take "
+        "turns at ppo_epoch epochs, with a centralised critic");
+  }
+}
+
+/// One run's summary, with its speed and the peak just before it. Null on all ranks but the first.
+Json measure(const Workload& workload, const Settings& overrides, const Ranks& ranks) {
+  TrainingRun run(settings_for(workload, overrides), ranks);
+  require_passes_of_happo(run.experiment());
+  ranks.sum(0);  // So that all the ranks measure at once.
+  const double peak = ranks.sum(measure_peak(run.trainer().compute().pool.threads()));
+  if (ranks.rank() != 0) {
+    run.follow();
+    return {};
+  }
   const TemporaryFolder folder("harl-bench-");
   Json result = run.run(RunFolder::create(folder.path()));
   const double speed = result["env_steps"].get<double>() / result["train_seconds"].get<double>();
   const double operations = operations_per_step(run.trainer());
-  result.update({{"steps_per_s", speed},
+  result.update({{"algo", run.experiment().teams()[0].algorithm->name},
+                 {"steps_per_s", speed},
                  {"mflop_per_step", operations / 1e6},
                  {"peak_gflops", peak / 1e9},
                  {"share_of_peak", speed * operations / peak}});
@@ -104,12 +139,17 @@ Json median_run(std::vector<Json> runs) {
 }
 
 std::string table(const Json& result) {
+  const auto word = [&](const char* key) { return result[key].get<std::string>(); };
   std::string page =
-      text("HAPPO on simple_spread_v2: {} backend, {}, {} threads; median of {} runs\n\n",
-           result["backend"].get<std::string>(), instruction_set(), result["threads"].get<int>(),
-           kRounds);
+      text("{} on {}: {} backend, {}, {} threads x {} ranks; median of {} runs\n\n", word("algo"),
+           word("task"), word("backend"), instruction_set(), result["threads"].get<int>(),
+           result["ranks"].get<int>(), result["rounds"].get<int>());
+  if (result["device"] != "cpu") {
+    page += text("On {}; the peak is the CPU's.\n\n", result["device"].get<std::string>());
+  }
   page += "        steps/s   MFLOP/step   peak GFLOP/s   share of peak\n";
   for (const Workload& workload : kWorkloads) {
+    if (!result.contains(workload.name)) continue;
     const auto number = [&](const char* key) { return result[workload.name][key].get<double>(); };
     page +=
         text("{}  {:>10.0f}{:>13.2f}{:>15.1f}{:>15.1f}%\n", workload.name, number("steps_per_s"),
@@ -118,23 +158,41 @@ std::string table(const Json& result) {
   return page + text("\npeak memory: {:.0f} MB", result["peak_memory_mb"].get<double>());
 }
 
-int bench(const Arguments& arguments) {
+int rounds_of(const Arguments& arguments) {
+  const std::string typed = arguments.flag("rounds").value_or(std::to_string(kRounds));
+  int rounds = 0;
+  const char* end = typed.data() + typed.size();
+  if (std::from_chars(typed.data(), end, rounds).ptr == end && rounds > 0) return rounds;
+  throw ConfigError(text("--rounds is {}; it must be an integer of at least 1", in_quotes(typed)));
+}
+
+int bench(const Arguments& arguments, const Ranks& ranks) {
   if (arguments.operand) {
     throw ConfigError(text("bench takes no config, but got {}", in_quotes(*arguments.operand)));
   }
+  std::span<const Workload> workloads = kWorkloads;
+  if (const auto network = arguments.flag("network")) {
+    const std::vector<std::string> names = {kWorkloads[0].name, kWorkloads[1].name};
+    workloads = workloads.subspan(require_name(*network, names, "network"), 1);
+  }
+  const int rounds = rounds_of(arguments);
   silence_information();
   catch_interrupts();
-  std::array<std::vector<Json>, kWorkloads.size()> runs;
-  for (int round = 0; round < kRounds; ++round) {
-    for (size_t index = 0; index < kWorkloads.size(); ++index) {
-      runs[index].push_back(measure(kWorkloads[index], arguments.settings));
-      if (pending_interrupt() != 0) return 128 + pending_interrupt();
+  std::vector<std::vector<Json>> runs(workloads.size());
+  for (int round = 0; round < rounds; ++round) {
+    for (size_t index = 0; index < workloads.size(); ++index) {
+      runs[index].push_back(measure(workloads[index], arguments.settings, ranks));
+      if (ranks.sum(pending_interrupt()) > 0) return 128 + pending_interrupt();
     }
   }
-  Json result = Json::object();
-  for (const char* key : {"backend", "instruction_set", "threads"}) result[key] = runs[0][0][key];
-  for (size_t index = 0; index < kWorkloads.size(); ++index) {
-    result[kWorkloads[index].name] = median_run(runs[index]);
+  if (ranks.rank() != 0) return 0;
+  Json result = {{"rounds", rounds}};
+  for (const char* key :
+       {"algo", "task", "backend", "device", "instruction_set", "threads", "ranks"}) {
+    result[key] = runs[0][0][key];
+  }
+  for (size_t index = 0; index < workloads.size(); ++index) {
+    result[workloads[index].name] = median_run(runs[index]);
   }
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
@@ -145,10 +203,17 @@ int bench(const Arguments& arguments) {
 
 const Registration<Command> registration({
     .name = "bench",
-    .usage = "[--json] [--torch_threads N] [--backend B] [--num_env_steps N]",
-    .help = "Trains the reference workload, and gives its speed as a share of this machine's peak.",
-    .flags = {{"json", "", "Print JSON instead of a table."}},
-    .run = bench,
+    .usage = "[--json] [--network mlp|gru] [--rounds N] [--KEY VALUE]...",
+    .help = "Trains the reference workload, and gives its speed as a share of this machine's peak. "
+            "KEY is one of a few options, such as torch_threads, device or n_rollout_threads.",
+    .flags = {{"json", "", "Print JSON instead of a table."},
+              {"network", "NAME", "Only this one of mlp and gru."},
+              {"rounds", "N",
+               text("The runs of each, whose median counts; {} by default.", kRounds)}},
+    .run =
+        [](const Arguments& arguments) {
+          return with_ranks([&](const Ranks& ranks) { return bench(arguments, ranks); });
+        },
 });
 
 }  // namespace

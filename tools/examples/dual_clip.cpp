@@ -19,6 +19,8 @@ class DualClipActor : public OnPolicyBase {
         clip_(setup.config[kClipParam]),
         dual_clip_(setup.config[kDualClip]) {}
 
+  bool stays_on_gpu() const override { return true; }
+
   Figures update(const ActorBatch& sample) override {
     return descend(sample, [&](const ActorSteps& steps) {
       const torch::Tensor& advantages = steps.advantages;

@@ -42,7 +42,7 @@ std::string describe_stray(const at::Tensor& leaf, const std::string& operation)
   return text(
       "a parameter that is in no optimiser: the unregistered tensor of shape {} that goes into {}. "
       "Register it, or the module that has it, with register_parameter, register_module or "
-      "modules().add",
+      "modules().add; or if it is one of a loss's ActorSteps, detach it",
       list_text(shape), operation);
 }
 

@@ -3,10 +3,12 @@
 #include <ATen/CPUGeneratorImpl.h>
 #include <ATen/TensorOperators.h>
 #include <ATen/ops/cat.h>
+#include <ATen/ops/linspace.h>
 #include <ATen/ops/zeros.h>
 #include <torch/nn/module.h>
 
 #include "harl/core/errors.hpp"
+#include "harl/core/users_code.hpp"
 #include "harl/models/compute.hpp"
 
 namespace harl {
@@ -42,6 +44,10 @@ std::string shape_of(const Tensor& tensor) {
               c10::toString(tensor.scalar_type()));
 }
 
+Tensor ramp(int64_t width) {
+  return at::linspace(0, 1, kProbeRows * width).view({kProbeRows, width});
+}
+
 bool is_matrix_of_rows(const Tensor& tensor) {
   return tensor.defined() && tensor.dim() == 2 && tensor.size(0) == kProbeRows &&
          tensor.size(1) > 0 && tensor.scalar_type() == at::kFloat;
@@ -61,9 +67,28 @@ Tensor NetworkModule::only_tensor(const NetworkInput& input) {
 
 std::unique_ptr<CustomBase> CustomBase::make(const NetworkSetup& setup, RandomStream random) {
   if (!has_custom_network(setup.config, setup.role)) return nullptr;
-  seed_torch(random.bits());
-  return std::make_unique<CustomBase>(
-      Registry<NetworkKind>::find(network_name(setup.config, setup.role)), setup);
+  const NetworkKind& kind = Registry<NetworkKind>::find(network_name(setup.config, setup.role));
+  return call_users_code("network", kind.name, [&] {
+    seed_torch(random.bits());
+    auto base = std::make_unique<CustomBase>(kind, setup);
+    seed_torch(random.bits());
+    base->require_loadable_into(CustomBase(kind, setup));
+    return base;
+  });
+}
+
+void CustomBase::require_loadable_into(const CustomBase& other) const {
+  for (const auto kind : {&ModuleTensors::trainable, &ModuleTensors::fixed}) {
+    const std::vector<NamedTensor>& targets = other.tensors_.*kind;
+    for (size_t index = 0; index < std::min(targets.size(), (tensors_.*kind).size()); ++index) {
+      targets[index].tensor.detach().copy_((tensors_.*kind)[index].tensor.detach());
+    }
+  }
+  if (probe().allclose(other.probe(), 1e-4, 1e-6, /*equal_nan=*/true)) return;
+  throw ConfigError(
+      text("{} computes something else once its weights are loaded into a new module; register "
+           "its random constants with register_buffer, and draw nothing in eval mode",
+           description_));
 }
 
 CustomBase::CustomBase(const NetworkKind& kind, const NetworkSetup& setup)
@@ -95,8 +120,7 @@ CustomBase::CustomBase(const NetworkKind& kind, const NetworkSetup& setup)
 Tensor CustomBase::probe() const {
   const c10::AutoGradMode with_gradients(true);
   NetworkInput input =
-      input_of(at::zeros({kProbeRows, input_.width()}),
-               at::zeros({kProbeRows, input_.observation.pixel_count()}, at::kByte));
+      input_of(ramp(input_.width()), (255 * ramp(input_.observation.pixel_count())).to(at::kByte));
   if (layout_.state_width > 0) input.state = at::zeros({kProbeRows, layout_.state_width});
   const auto refuse = [&](std::string_view reason) {
     throw ConfigError(text("{} does not run on {} rows of {}, {} values wide: {}", description_,
@@ -136,8 +160,11 @@ void CustomBase::join(Parameters& network) {
 void CustomBase::set_training(bool training) const { module_.module().train(training); }
 
 ModuleOutput CustomBase::forward(const ModuleInput& input) const {
+  const auto run = [&](const NetworkInput& rows) {
+    return call_users_code("network", layout_.name, [&] { return module_.forward(rows); });
+  };
   if (layout_.state_width == 0) {
-    return {.outputs = std::get<0>(module_.forward(input_of(input.values, input.pixels)))};
+    return {.outputs = std::get<0>(run(input_of(input.values, input.pixels)))};
   }
   const int64_t sequences = input.rnn_states.size(0);
   Tensor state = input.rnn_states.narrow(1, 0, layout_.state_width);
@@ -149,7 +176,7 @@ ModuleOutput CustomBase::forward(const ModuleInput& input) const {
     };
     NetworkInput step = input_of(now(input.values), now(input.pixels));
     step.state = state * now(input.masks).unsqueeze(1);
-    std::tie(features.emplace_back(), state) = module_.forward(step);
+    std::tie(features.emplace_back(), state) = run(step);
     states.push_back(state.detach());
   }
   return {at::cat(features), at::cat(states)};

@@ -35,7 +35,9 @@ class CustomBase {
   void serialize(const Archive& archive) const;
 
  private:
-  /// Runs it on rows of zeros, and checks what it gives.
+  /// Gives a new module these weights, and throws a ConfigError if it then differs from this one.
+  void require_loadable_into(const CustomBase& other) const;
+  /// Runs it on made-up rows, and checks what it gives.
   at::Tensor probe() const;
   NetworkInput input_of(const at::Tensor& values, const at::Tensor& pixels) const;
 
