@@ -62,6 +62,7 @@ class BernoulliHead : public HeadOf<Coins> {
     }
   }
 
+  using HeadOf::log_probs;
   Tensor log_probs(const Tensor& outputs, const Tensor& available,
                    const Tensor& actions) const override {
     return -cross_entropy(actions, masked(outputs, available)).unsqueeze(1);

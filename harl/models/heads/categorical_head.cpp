@@ -123,6 +123,7 @@ class CategoricalHead : public HeadOf<Categoricals> {
     }
   }
 
+  using HeadOf::log_probs;
   Tensor log_probs(const Tensor& outputs, const Tensor& available,
                    const Tensor& actions) const override {
     const Tensor log_p = log_softmax(outputs, available);

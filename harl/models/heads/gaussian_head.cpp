@@ -80,6 +80,7 @@ class GaussianHead : public HeadOf<Normals> {
     }
   }
 
+  using HeadOf::log_probs;
   Tensor log_probs(const Tensor& outputs, const Tensor& /*available*/,
                    const Tensor& actions) const override {
     const Tensor deviation = deviations(outputs);

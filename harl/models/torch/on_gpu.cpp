@@ -15,6 +15,7 @@ ModuleInput gather_input(std::span<const Network* const> networks, std::span<con
   const Architecture& architecture = networks[0]->architecture();
   const at::TensorOptions floats = networks[0]->weights().options();
   std::vector<EncodedTrack> encoded;
+  encoded.reserve(tracks.size());
   for (size_t track = 0; track < tracks.size(); ++track) {
     encoded.push_back(networks[track % networks.size()]->encoder().on_gpu(tracks[track]));
   }

@@ -142,6 +142,9 @@ torch::CppFunction on_the_cpu() { return torch::CppFunction::makeFromBoxedFuncti
 }  // namespace
 
 // NOLINTBEGIN: LibTorch's macros.
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wc2y-extensions"
+#endif
 TORCH_LIBRARY_IMPL(_, PrivateUse1, library) { library.fallback(on_the_cpu()); }
 
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
