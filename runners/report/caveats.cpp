@@ -69,6 +69,13 @@ void check_task(const Study& study, int task, Findings& findings) {
   returns.erase("");
   hardware.erase("");
   const std::string& label = study.tasks[task].label;
+  if (const std::string& changes = study.tasks[task].played_with; !changes.empty()) {
+    findings.add(
+        text("Final scores were played with {}, which changes the task. The curves are of the task "
+             "as it was trained, so only final scores set the range of normalisation",
+             changes),
+        label);
+  }
   if (seed_counts.size() > 1) findings.add("Methods have unequal numbers of seeds", label);
   // Rounding to whole rollouts makes small differences.
   if (fewest_steps < 0.98 * most_steps) {

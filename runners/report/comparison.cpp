@@ -24,7 +24,8 @@ Scores normalised_scores(const Study& study, const std::vector<int>& tasks, int 
 }
 
 void add_notes(const Study& study, const Block& block, std::vector<std::string>& notes) {
-  const std::vector<std::string> missing = study.outside(block, [](const Group&) { return true; });
+  const std::vector<std::string> missing =
+      study.outside(block, [](const Group&) { return true; }, &Group::has_score, "score");
   if (!missing.empty()) {
     notes.push_back(
         text("Not every method has a score on every task, so the comparison across tasks leaves "
@@ -60,8 +61,7 @@ void add_notes(const Study& study, const Block& block, std::vector<std::string>&
 }  // namespace
 
 Comparison compare(const Study& study, std::vector<std::string>& notes) {
-  const Block block =
-      study.largest_block([](const Group& group) { return !group.scores().empty(); });
+  const Block& block = study.compared;
   Comparison comparison{block.tasks};
   if (block.methods.empty()) return comparison;
   add_notes(study, block, notes);

@@ -32,8 +32,7 @@ struct Comparison {
   std::vector<double> thresholds;
 };
 
-/// Compares the largest block of methods that have scores on the same tasks, and adds to `notes`
-/// what that leaves out.
+/// Compares the study's `compared` block, and adds to `notes` what that leaves out.
 Comparison compare(const Study& study, std::vector<std::string>& notes);
 
 }  // namespace harl::report

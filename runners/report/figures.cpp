@@ -89,18 +89,22 @@ Figure curves_figure(const Study& study, Against against) {
   for (int task = 0; task < std::ssize(study.tasks); ++task) {
     LinePlot plot{.title = study.tasks[task].label,
                   .y_label = study.metric_label(study.tasks[task])};
-    bool only_training = true;
+    bool training = false;
+    bool evaluated = false;
     for (const Group& group : study.groups) {
       if (group.task != task) continue;
       add_group(plot, study, group, against);
-      const std::vector<const Run*> runs = group.curve_runs();
-      only_training = only_training && !runs.empty() && runs[0]->curve_is_training;
+      for (const Run* run : group.curve_runs())
+        (run->curve_is_training ? training : evaluated) = true;
     }
     if (plot.lines.empty()) continue;
-    if (only_training) plot.y_label += " in training";
+    if (training && !evaluated) plot.y_label += " in training";
     has_thin_lines = has_thin_lines || std::ranges::any_of(plot.lines, &Line::is_thin);
     scale_axis(plot, against);
     figure.panels.push_back(draw(plot));
+  }
+  if (std::ranges::any_of(figure.panels, &Panel::has_cut_band)) {
+    figure.caption += " Where a panel says so, the shading goes on beyond the frame.";
   }
   if (has_thin_lines) figure.caption += " Thin lines are single runs, outside the mean.";
   return figure;
@@ -112,6 +116,8 @@ Figure final_figure(const Study& study) {
                 "Student's t."};
   for (int task = 0; task < std::ssize(study.tasks); ++task) {
     IntervalPlot plot{study.tasks[task].label, study.metric_label(study.tasks[task])};
+    const std::string& changes = study.tasks[task].played_with;
+    if (!changes.empty()) plot.x_label += " with " + changes;
     for (const Group& group : study.groups) {
       const std::vector<double> scores = group.scores();
       if (group.task != task || scores.empty()) continue;

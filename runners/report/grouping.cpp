@@ -69,17 +69,28 @@ Task describe_task(const Runs& runs) {
   return task;
 }
 
+Runs counted_among(Runs runs, const Request& request) {
+  std::erase_if(runs, [&](const Run* run) { return !run->counts(request); });
+  return runs;
+}
+
 /// Each task with its runs, in the order of their labels.
-std::vector<std::pair<Task, Runs>> form_tasks(const std::vector<Run>& runs) {
+std::vector<std::pair<Task, Runs>> form_tasks(const std::vector<Run>& runs,
+                                              const Request& request) {
   std::map<std::pair<std::string, OptionValues>, Runs> by_settings;
   for (const Run& run : runs) by_settings[{run.environment, run.task_options}].push_back(&run);
   std::map<std::string, Runs> namesakes;
-  for (const auto& [settings, own] : by_settings) namesakes[task_name(own)].push_back(own[0]);
+  for (auto& [settings, own] : by_settings) {
+    // The first run stands for the task, so it is one that counts if any does.
+    std::ranges::stable_partition(own, [&](const Run* run) { return run->counts(request); });
+    namesakes[task_name(own)].push_back(own[0]);
+  }
 
   std::vector<std::pair<Task, Runs>> tasks;
   for (const auto& [settings, own] : by_settings) {
     Task task = describe_task(own);
     Runs rivals = namesakes[task.label];
+    if (own[0]->counts(request)) rivals = counted_among(rivals, request);
     if (std::erase_if(rivals, [&](auto* run) { return run->environment != task.environment; }) >
         0) {
       task.label = text("{} {}", task.environment, task.label);
@@ -101,58 +112,97 @@ std::string algorithm_label(const Run& run) {
   return run.from_harl ? label + " (HARL)" : label;
 }
 
-/// For each algorithm, the options that tell its methods apart.
-std::map<std::string, Names> telling_options(const std::vector<std::pair<Task, Runs>>& tasks,
-                                             const std::vector<std::string>& group_by) {
-  std::map<std::string, Names> telling;
-  for (const auto& [task, runs] : tasks) {
-    std::map<std::string, Runs> by_algorithm;
-    for (const Run* run : runs) by_algorithm[algorithm_label(*run)].push_back(run);
-    for (const auto& [algorithm, own] : by_algorithm) {
-      Names& names = telling[algorithm];
-      for (const std::string& name : differing(own, &Run::options)) {
-        if (changes_learning(name) || std::ranges::count(group_by, name) > 0) names.insert(name);
-      }
-    }
-  }
-  return telling;
+/// The options in which the runs differ, and that tell methods apart.
+Names telling_options(const Runs& runs, const Request& request) {
+  Names names = differing(runs, &Run::options);
+  std::erase_if(names, [&](const std::string& name) {
+    return !changes_learning(name) && std::ranges::count(request.group_by, name) == 0;
+  });
+  return names;
 }
 
 /// Orders methods by algorithm and then by their options' values, numbers as numbers.
 struct MethodKey {
-  MethodKey(const Run& run, const std::map<std::string, Names>& telling)
-      : algorithm(algorithm_label(run)), options(assignments(run.options, telling.at(algorithm))) {
-    for (const std::string& name : telling.at(algorithm)) {
+  MethodKey(const Run& run, const Names& telling)
+      : algorithm(algorithm_label(run)),
+        names(telling),
+        options(assignments(run.options, telling)) {
+    for (const std::string& name : names) {
       const std::string value = value_of(run.options, name);
       const double number = parse_number(value).value_or(0);
       values.emplace_back(std::isnan(number) ? 0 : number, value);
     }
   }
   bool operator<(const MethodKey& other) const {
-    return std::tie(algorithm, values) < std::tie(other.algorithm, other.values);
+    return std::tie(is_uncounted, algorithm, names, values) <
+           std::tie(other.is_uncounted, other.algorithm, other.names, other.values);
   }
 
+  /// Methods without a run that counts come last, so the others keep their numbers and colours.
+  bool is_uncounted = false;
   std::string algorithm;
+  Names names;
   std::string options;
   std::vector<std::pair<double, std::string>> values;
 };
 
+/// For each algorithm, the options that tell its counted runs on some one task apart.
+std::map<std::string, Names> options_by_algorithm(const std::vector<std::pair<Task, Runs>>& tasks,
+                                                  const Request& request) {
+  std::map<std::string, Names> telling;
+  for (const auto& [task, runs] : tasks) {
+    std::map<std::string, Runs> by_algorithm;
+    for (const Run* run : counted_among(runs, request)) {
+      by_algorithm[algorithm_label(*run)].push_back(run);
+    }
+    for (const auto& [algorithm, own] : by_algorithm) {
+      telling[algorithm].merge(telling_options(own, request));
+    }
+  }
+  return telling;
+}
+
+/// A run that does not count is also told by whatever sets it apart from those that do, or else
+/// from its like.
+std::map<const Run*, MethodKey> method_keys(const std::vector<std::pair<Task, Runs>>& tasks,
+                                            const Request& request) {
+  std::map<std::string, Names> telling = options_by_algorithm(tasks, request);
+  std::map<const Run*, MethodKey> keys;
+  std::set<MethodKey> counted_keys;
+  for (const auto& [task, runs] : tasks) {
+    std::map<MethodKey, Runs> alike;
+    for (const Run* run : runs) alike[{*run, telling[algorithm_label(*run)]}].push_back(run);
+    for (const auto& [key, own] : alike) {
+      const Runs counting = counted_among(own, request);
+      if (!counting.empty()) counted_keys.insert(key);
+      for (const Run* run : own) {
+        Names names = telling_options(counting.empty() ? own : Runs{counting[0], run}, request);
+        names.insert(key.names.begin(), key.names.end());
+        keys.emplace(run, MethodKey(*run, names));
+      }
+    }
+  }
+  for (auto& [run, key] : keys) key.is_uncounted = !counted_keys.contains(key);
+  return keys;
+}
+
 /// Also gives each key its place among the methods.
-std::vector<Method> label_methods(std::map<MethodKey, int>& keys,
-                                  const std::map<std::string, Names>& telling) {
-  Names numbered;
+std::vector<Method> label_methods(std::map<MethodKey, int>& keys) {
+  std::set<std::pair<std::string, bool>> numbered;
   for (const auto& [key, index] : keys) {
-    if (key.algorithm.size() + key.options.size() >= kLongestLabel) numbered.insert(key.algorithm);
+    if (key.algorithm.size() + key.options.size() >= kLongestLabel) {
+      numbered.emplace(key.algorithm, key.is_uncounted);
+    }
   }
   std::vector<Method> methods;
   std::map<std::string, int> numbers;
   for (auto& [key, index] : keys) {
     index = static_cast<int>(methods.size());
-    const std::string detail =
-        numbered.contains(key.algorithm) ? text("#{}", ++numbers[key.algorithm]) : key.options;
-    const Names& names = telling.at(key.algorithm);
-    methods.push_back(
-        {key.algorithm + (names.empty() ? "" : " " + detail), {names.begin(), names.end()}});
+    const std::string detail = numbered.contains({key.algorithm, key.is_uncounted})
+                                   ? text("#{}", ++numbers[key.algorithm])
+                                   : key.options;
+    methods.push_back({key.algorithm + (key.names.empty() ? "" : " " + detail),
+                       {key.names.begin(), key.names.end()}});
   }
   return methods;
 }
@@ -176,7 +226,7 @@ void add_group(Study& study, int task, int method, Runs runs) {
       continue;
     }
     kept = found;
-    const bool counts = run.finished || study.request.include_unfinished;
+    const bool counts = run.counts(study.request);
     if (!run.finished) {
       run.remarks.emplace_back(counts ? "Unfinished, and counted as far as it got"
                                       : "Unfinished, so in no mean or score; "
@@ -185,16 +235,6 @@ void add_group(Study& study, int task, int method, Runs runs) {
     (counts ? group.runs : group.unfinished).push_back(std::move(run));
   }
   study.groups.push_back(std::move(group));
-}
-
-void widen_range(Task& task, const Run& run) {
-  const auto include = [&](double value) {
-    task.lowest = std::fmin(task.lowest, value);
-    task.highest = std::fmax(task.highest, value);
-  };
-  include(run.score.value_or(NAN));
-  if (run.curve_is_training) return;
-  for (const LoggedPoint& point : run.curve) include(point.value);
 }
 
 void require_options(const std::vector<Run>& runs, const std::vector<std::string>& wanted) {
@@ -210,9 +250,18 @@ void require_options(const std::vector<Run>& runs, const std::vector<std::string
   }
 }
 
+void require_metric(const std::vector<Run>& runs, const std::string& metric) {
+  Names known;
+  for (const Run& run : runs) known.insert(run.metrics.begin(), run.metrics.end());
+  if (known.empty() || known.contains(metric)) return;
+  throw ConfigError(text("unknown metric {}; choose from {}", in_quotes(metric),
+                         to_bytes(characters(join(std::vector(known.begin(), known.end()))))));
+}
+
 }  // namespace
 
 Study make_study(std::vector<Run> runs, const Request& request) {
+  require_metric(runs, request.metric);
   Study study{request};
   const auto is_empty = [](const Run& run) { return run.curve.empty() && !run.score; };
   std::ranges::copy_if(runs, std::back_inserter(study.left_out), is_empty);
@@ -224,22 +273,20 @@ Study make_study(std::vector<Run> runs, const Request& request) {
   }
   require_options(runs, request.group_by);
 
-  const auto tasks = form_tasks(runs);
-  const auto telling = telling_options(tasks, request.group_by);
+  const auto tasks = form_tasks(runs, request);
+  const auto keys = method_keys(tasks, request);
   std::map<MethodKey, int> methods;
-  for (const Run& run : runs) methods.emplace(MethodKey(run, telling), 0);
-  study.methods = label_methods(methods, telling);
+  for (const auto& [run, key] : keys) methods.emplace(key, 0);
+  study.methods = label_methods(methods);
   for (const auto& [task, own] : tasks) {
     std::map<int, Runs> by_method;
-    for (const Run* run : own) by_method[methods.at({*run, telling})].push_back(run);
+    for (const Run* run : own) by_method[methods.at(keys.at(run))].push_back(run);
     for (const auto& [method, seeds] : by_method) {
       add_group(study, static_cast<int>(study.tasks.size()), method, seeds);
     }
     study.tasks.push_back(task);
   }
-  for (const Group& group : study.groups) {
-    for (const Run& run : group.runs) widen_range(study.tasks[group.task], run);
-  }
+  set_scales(study);
   return study;
 }
 

@@ -35,8 +35,10 @@ class Part {
     const auto belongs = [&](const Group& group) {
       return study.tasks[group.task].environment == environment && !group.runs.empty();
     };
-    block_ = study.largest_block(
-        [&](const Group& group) { return belongs(group) && !complete_runs(group).empty(); });
+    const auto is_complete = [&](const Group& group) {
+      return belongs(group) && !complete_runs(group).empty();
+    };
+    block_ = study.largest_block(is_complete);
     for (const int task : block_.tasks) {
       for (const int method : block_.methods) {
         run_count_ = std::min(run_count_, complete_runs(*study.find(task, method)).size());
@@ -45,7 +47,8 @@ class Part {
     for (const int task : block_.tasks) grids_[task] = grid_of(task);
     std::erase_if(block_.tasks, [&](int task) { return grids_[task].empty(); });
     for (const int task : block_.tasks) step_count_ = std::min(step_count_, grids_[task].size());
-    const std::vector<std::string> missing = study.outside(block_, belongs);
+    const std::vector<std::string> missing =
+        study.outside(block_, belongs, is_complete, "run with both a curve and a score");
     if (!missing.empty()) changes_.insert("leaves out " + some_of(missing));
   }
 
@@ -121,6 +124,11 @@ std::string marl_eval_json(const Study& study, std::vector<std::string>& notes) 
     if (part.changes().empty()) continue;
     notes.push_back(text("marl-eval needs equal shapes, so for {} its file {}.", environment,
                          join(part.changes(), "; ")));
+  }
+  if (std::ranges::any_of(study.tasks, [](auto& task) { return !task.played_with.empty(); })) {
+    notes.emplace_back(
+        "In the file for marl-eval, absolute_metrics are of the changed task and the steps are "
+        "not, so do not let it normalise them together.");
   }
   return json_text(document) + "\n";
 }

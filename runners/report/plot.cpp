@@ -52,6 +52,38 @@ std::string band(const Line& line, const Axis& x, const Axis& y) {
   return text(R"(<polygon points="{}" opacity="0.15"/>)", points);
 }
 
+/// The plot's span, and the ends of bands that are no further from it than it is long.
+Span span_with_bands(const LinePlot& plot) {
+  const auto [low, high] = plot.y_span;
+  Span span = plot.y_span;
+  for (const Line& line : plot.lines) {
+    for (const Estimate& point : line.y) {
+      if (low - point.low <= high - low) span.include(point.low);
+      if (point.high - high <= high - low) span.include(point.high);
+    }
+  }
+  return span;
+}
+
+bool is_cut(const Line& line, const Axis& y) {
+  return std::ranges::any_of(line.y, [&](const Estimate& point) {
+    return point.has_interval() && !(y.shows(point.low) && y.shows(point.high));
+  });
+}
+
+/// The panel says that it is cut, since its file has no caption.
+std::string cut_to_frame(const LinePlot& plot, const std::string& bands, double left,
+                         double bottom) {
+  // All of a page's panels share one space of names.
+  const size_t name = std::hash<std::string>()(plot.title + plot.x_label + bands);
+  return text(
+             R"(<clipPath id="frame-{:x}"><rect x="{:.1f}" y="{}" width="{:.1f}" height="{}"/></clipPath>)",
+             name, left, kTop, kRight - left + 3, bottom - kTop) +
+         text(R"svg(<g clip-path="url(#frame-{:x})">{}</g>)svg", name, bands) +
+         svg::in_ink(svg::label("shading is cut at the frame", kRight - 4, bottom - 5, "end", 200,
+                                9.5, R"(font-style="italic")"));
+}
+
 /// A few markers tell lines apart without colour. `phase`, in [0, 1), keeps those of different
 /// lines from covering each other.
 std::string stroke(const Line& line, const Axis& x, const Axis& y, double phase) {
@@ -107,7 +139,7 @@ Panel draw(const LinePlot& plot) {
   Span x_span{plot.x_start, plot.x_start};
   for (const Line& line : plot.lines) x_span.include(line.x.back());
   Axis x(x_span, 0);
-  Axis y(plot.y_span, 0.05);
+  Axis y(span_with_bands(plot), 0.05);
   y.place(bottom, kTop);
   double left = 54;
   for (const Axis::Tick& tick : y.ticks()) {
@@ -127,9 +159,12 @@ Panel draw(const LinePlot& plot) {
   }
   panel.elements = svg::in_grid_colour(grid) + frame(plot.title, plot.x_label, x, left, bottom) +
                    svg::in_ink(ink);
+  std::string bands;
   for (const Line& line : plot.lines) {
-    panel.elements += svg::in_style(line.style, "", band(line, x, y));
+    bands += svg::in_style(line.style, "", band(line, x, y));
+    panel.has_cut_band = panel.has_cut_band || is_cut(line, y);
   }
+  panel.elements += panel.has_cut_band ? cut_to_frame(plot, bands, left, bottom) : bands;
   for (const Line& line : plot.lines) {
     const double phase =
         (static_cast<double>(panel.styles.size()) + 0.5) / static_cast<double>(plot.lines.size());

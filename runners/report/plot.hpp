@@ -18,6 +18,8 @@ struct Panel {
   std::string elements;
   /// The styles that a legend must explain.
   std::vector<int> styles;
+  /// Whether a band goes beyond the axes.
+  bool has_cut_band = false;
 };
 
 constexpr double kPanelWidth = 360;
@@ -44,7 +46,7 @@ struct LinePlot {
   std::string x_label;
   std::string y_label;
   std::vector<Line> lines;
-  /// The values to show. Bands are cut off a little beyond them.
+  /// The values to show. The axis grows to hold the bands, unless that would flatten the lines.
   Span y_span;
   double x_start = 0;
 };

@@ -1,5 +1,6 @@
 // From run folders to a page: the order of the work, and of the page's parts.
 #include <algorithm>
+#include <set>
 
 #include <nlohmann/json.hpp>
 
@@ -21,7 +22,7 @@ std::vector<Run> load_runs(const Request& request, std::vector<std::string>& not
   for (Run& run : runs) {
     ++number;
     read_run(run, request.metric);
-    if (!run.readable || !(run.finished || request.include_unfinished)) continue;
+    if (!run.readable || !run.counts(request)) continue;
     if (request.episodes > 0) {
       log_info(text("evaluating {} of {}: {}", number, runs.size(), in_quotes(run.name)));
     }
@@ -37,13 +38,18 @@ std::vector<Run> load_runs(const Request& request, std::vector<std::string>& not
 std::string summary_of(const Study& study) {
   int64_t counting = 0;
   int64_t others = std::ssize(study.left_out);
+  std::set<int> methods;
+  std::set<int> tasks;
   for (const Group& group : study.groups) {
+    if (!group.runs.empty()) {
+      methods.insert(group.method);
+      tasks.insert(group.task);
+    }
     counting += std::ssize(group.runs);
     others += std::ssize(group.unfinished);
   }
-  return text("{} of {} on {}{}.", counted(counting, "run"),
-              counted(std::ssize(study.methods), "method"),
-              counted(std::ssize(study.tasks), "task"),
+  return text("{} of {} on {}{}.", counted(counting, "run"), counted(std::ssize(methods), "method"),
+              counted(std::ssize(tasks), "task"),
               others > 0 ? text(", and {} not counted", others) : "");
 }
 
@@ -85,8 +91,8 @@ void add_comparison(Page& page, const Study& study, const Comparison& comparison
   page.section("Across tasks");
   page.paragraph(text(
       "Over {}: {}. On each task, final scores are normalised so that 0 is the lowest and 1 the "
-      "highest result of any counted run, among its logged evaluations and its final score. They "
-      "therefore change with the runs in the report.",
+      "highest result of any counted run of the methods below, among its final score and its "
+      "logged evaluations of the same task. They therefore change with the runs that are compared.",
       counted(std::ssize(tasks), "task"), join(tasks)));
   page.add({aggregates_figure(study, comparison)});
   page.add(aggregates_table(study, comparison));
@@ -98,13 +104,25 @@ void add_clips(Page& page, const Study& study, const std::vector<Clip>& clips) {
   if (clips.empty()) return;
   page.section("Clips");
   page.paragraph("Each is from the seed with the median score, among those that have a clip.");
+  if (study.request.render) page.paragraph("A task's clips all start from the same states.");
   for (int task = 0; task < std::ssize(study.tasks); ++task) {
     page.add(study.tasks[task].label, std::ranges::equal_range(clips, task, {}, &Clip::task));
   }
 }
 
-void add_setup(Page& page, const Study& study) {
+/// What the figures and tables do not say by themselves, for those who get only the folder.
+std::string notes_file(const Study& study, const std::string& relabelled,
+                       const std::vector<std::string>& notes) {
+  std::vector<std::string> lines = {summary_of(study), scoring_of(study.request)};
+  if (!relabelled.empty()) lines.push_back(relabelled);
+  lines.insert(lines.end(), notes.begin(), notes.end());
+  for (std::string& line : lines) line = to_bytes(characters(line));
+  return join(lines, "\n") + "\n";
+}
+
+void add_setup(Page& page, const Study& study, const std::string& relabelled) {
   page.section("Tasks");
+  if (!relabelled.empty()) page.paragraph(relabelled);
   page.add(tasks_table(study));
   page.section("Options");
   const Table options = options_table(study);
@@ -119,12 +137,13 @@ void add_setup(Page& page, const Study& study) {
 void write_report(const Request& request) {
   check_output(request.page);
   std::vector<std::string> notes;
-  const Study study = make_study(load_runs(request, notes), request);
+  Study study = make_study(load_runs(request, notes), request);
+  const std::vector<std::string> labels = relabel(study, notes);
+  const std::string relabelled = labels.empty() ? "" : text("Labels: {}.", join(labels, "; "));
   std::ranges::move(caveats(study), std::back_inserter(notes));
   const Comparison comparison = compare(study, notes);
   const std::vector<Clip> clips = gather_clips(study, notes);
-  std::vector<std::string> file_notes;
-  const std::string marl_eval = marl_eval_json(study, file_notes);
+  const std::string marl_eval = marl_eval_json(study, notes);
 
   std::vector<std::string> methods(study.methods.size());
   std::ranges::transform(study.methods, methods.begin(), &Method::label);
@@ -136,7 +155,7 @@ void write_report(const Request& request) {
   add_results(page, study);
   add_comparison(page, study, comparison);
   add_clips(page, study, clips);
-  add_setup(page, study);
+  add_setup(page, study, relabelled);
 
   page.section("Data");
   const Table wide = final_wide_table(study);
@@ -146,10 +165,10 @@ void write_report(const Request& request) {
   page.attach("The performance profiles",
               {{"profiles.csv", profile_table(study, comparison).csv()}});
   page.attach("For marl-eval", {{"marl-eval.json", marl_eval}});
-  if (!file_notes.empty()) page.list(file_notes);
+  page.attach("How runs were scored, and the caveats",
+              {{"notes.txt", notes_file(study, relabelled, notes)}});
 
   write_output(request.page, page.html(request.title, summary_of(study)), page.files());
-  std::ranges::move(file_notes, std::back_inserter(notes));
   for (const std::string& note : notes) log_warning(to_bytes(characters(note)));
   log_info(summary_of(study));
 }

@@ -2,6 +2,7 @@
 
 #include <exception>
 #include <filesystem>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -30,6 +31,8 @@ struct Request {
   Band band = Band::kInterval;
   /// Options that tell methods apart, beyond those that change what is learnt.
   std::vector<std::string> group_by;
+  /// What to call tasks and methods, by the labels that they would have had.
+  std::map<std::string, std::string> labels;
   bool include_unfinished = false;
   /// Whether to film new clips instead of taking those that training saved.
   bool render = false;

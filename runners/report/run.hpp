@@ -6,7 +6,9 @@
 #include <exception>
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -29,6 +31,8 @@ struct Run {
   std::string describe(const std::exception& error) const;
   /// Adds the remark "WHAT: ERROR".
   void remark_on(const std::string& what, const std::exception& error);
+
+  bool counts(const Request& request) const { return finished || request.include_unfinished; }
 
   std::filesystem::path folder;
   /// The path from the folder that holds all of the report's runs.
@@ -60,6 +64,12 @@ struct Run {
   bool curve_is_training = false;
   std::optional<double> score;
   bool score_is_fresh = false;
+  /// The config that gave a fresh score, if there were overrides.
+  std::shared_ptr<const Json> played_config;
+  /// The task's options that the overrides changed for that score.
+  OptionValues played_with;
+  /// The figures that it logged, or that its weights could be scored by.
+  std::set<std::string> metrics;
 
   /// What a reader should know. Each is a sentence without its full stop.
   std::vector<std::string> remarks;
@@ -72,9 +82,6 @@ std::vector<Run> find_runs(const std::vector<std::filesystem::path>& places,
 
 /// Reads who the run is, how it ended and its curve. It runs no code that the folder names.
 void read_run(Run& run, const std::string& metric);
-
-/// The settings under which a run's weights play. See `SavedPolicy`.
-Settings playing_settings(const Request& request);
 
 /// Plays fresh episodes, or else takes the last logged evaluation and says why.
 void score_run(Run& run, const Request& request);

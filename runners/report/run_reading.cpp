@@ -87,6 +87,11 @@ void read_metrics(Run& run, const std::string& metric) {
     if (std::isnan(steps) || steps < 0) return false;
     run.steps = steps;
     run.seconds = number_at(figures, "wall_s");
+    for (const auto& [key, value] : figures.items()) {
+      if (key.starts_with("eval/") || key.starts_with("train/")) {
+        run.metrics.insert(key.substr(key.find('/') + 1));
+      }
+    }
     const double evaluated = number_at(figures, "eval/" + metric);
     append(run.curve, {steps, run.seconds, evaluated});
     append(training, {steps, run.seconds, number_at(figures, "train/" + metric)});
@@ -102,7 +107,6 @@ void read_metrics(Run& run, const std::string& metric) {
 /// Lines are `steps,return`; for SMAC, HARL adds the win rate. Returns the fewest steps between
 /// two.
 double read_progress(Run& run, const std::string& metric) {
-  const bool is_win_rate = metric == "win_rate" && run.environment.starts_with("smac");
   double interval = INFINITY;
   read_log(run, "progress.txt", [&](const std::string& line) {
     std::vector<double> fields;
@@ -113,8 +117,12 @@ double read_progress(Run& run, const std::string& metric) {
     const double gap = fields[0] - (std::isnan(run.steps) ? 0 : run.steps);
     if (gap > 0) interval = std::min(interval, gap);
     run.steps = fields[0];
-    if (metric == "return") append(run.curve, {fields[0], NAN, fields[1]});
-    if (is_win_rate && fields.size() > 2) append(run.curve, {fields[0], NAN, fields[2]});
+    const auto take = [&](const char* name, double value) {
+      run.metrics.insert(name);
+      if (metric == name) append(run.curve, {fields[0], NAN, value});
+    };
+    take("return", fields[1]);
+    if (run.environment.starts_with("smac") && fields.size() > 2) take("win_rate", fields[2]);
     return true;
   });
   return interval;

@@ -13,32 +13,45 @@
 namespace harl::report {
 namespace {
 
+/// The report's `own` settings, and then the user's.
+SavedPolicy load_policy(const Run& run, Settings own, const Request& request) {
+  own.insert(own.end(), request.overrides.begin(), request.overrides.end());
+  return {run.folder, SavedPolicy::Weights::kLatest, own};
+}
+
+Setting own_setting(const OptionBase& option, const Json& value) {
+  return Setting::written(option.path(), value, "the report");
+}
+
 double play(Run& run, const Request& request) {
-  SavedPolicy policy(run.folder, SavedPolicy::Weights::kLatest, playing_settings(request));
+  SavedPolicy policy =
+      load_policy(run, {own_setting(run::kEvalEpisodes, request.episodes)}, request);
   // The task is the one that was trained on, even where the overrides change it.
   if (run.task_name.empty()) run.task_name = policy.experiment().task().name;
   run.return_is = describe_return(policy.roster());
-  const int figure =
-      require_name(request.metric, EpisodeStatistics(policy.roster()).names(), "metric");
+  const std::vector<std::string> names = EpisodeStatistics(policy.roster()).names();
+  run.metrics.insert(names.begin(), names.end());
+  const int figure = require_name(request.metric, names, "metric");
   const double score = policy.evaluate(true).mean(figure);
   if (!is_usable(score)) throw RunError(text("the {} is {}", request.metric, score));
+  if (!request.overrides.empty()) {
+    run.played_config = std::make_shared<const Json>(policy.experiment().config().to_json());
+  }
   return score;
 }
 
 }  // namespace
 
-Settings playing_settings(const Request& request) {
-  Settings settings = {
-      Setting::written(run::kEvalEpisodes.path(), std::max(request.episodes, 1), "the report")};
-  settings.insert(settings.end(), request.overrides.begin(), request.overrides.end());
-  return settings;
-}
-
 std::string film_run(const Run& run, const Request& request) {
-  const SavedPolicy policy(run.folder, SavedPolicy::Weights::kLatest, playing_settings(request));
   // The run's own clip options are left aside, so that all of a page's clips are alike.
   const Config config = Config::of_some({&render::options}, request.overrides);
   const render::Shoot shoot = {render::ClipStyle(config), config[render::kClipEpisodes]};
+  // With one seed, and an environment for each episode, all clips start from the same states.
+  const SavedPolicy policy =
+      load_policy(run,
+                  {own_setting(run::kSeedSpecify, true), own_setting(run::kSeed, 1),
+                   own_setting(run::kEvalEnvs, shoot.episodes)},
+                  request);
   const TemporaryFolder folder("harl-report-");
   const std::filesystem::path file = folder.path() / ("clip" + shoot.style.extension());
   const Experiment& experiment = policy.experiment();

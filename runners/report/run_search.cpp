@@ -12,13 +12,15 @@ namespace {
 namespace fs = std::filesystem;
 
 /// A config alone is no run: HARL keeps each of its tuned configs as a config.json. Nor is a log
-/// alone, which may be any program's.
+/// alone, which may be any program's. What `harl export` writes looks like a run of HARL's
+/// without a log.
 bool is_run(const fs::path& folder) {
   const auto has = [&](const char* name) {
     std::error_code ignored;
     return fs::exists(folder / name, ignored);
   };
   const bool has_log = has("metrics.jsonl") || has("progress.txt");
+  if (!has_log && has("export.json")) return false;
   return has("config.json") ? has_log || has("models") : has_log && has("models");
 }
 
@@ -75,7 +77,8 @@ std::vector<Run> find_runs(const std::vector<fs::path>& places, std::vector<std:
     search.visit(start);
     if (search.found.empty()) {
       throw ConfigError(
-          text("{} holds no run: no folder in it has a config.json with logs or models",
+          text("{} holds no run: no folder in it has a config.json with logs or models, "
+               "other than those of `harl export`",
                in_quotes(place.string())));
     }
     folders.merge(search.found);

@@ -114,6 +114,17 @@ void sort_environment_options(Run& run, const Json& written) {
   }
 }
 
+/// An override that repeats the run's own value, or that has no effect, changes nothing.
+OptionValues changes_to_task(const Run& run, const Json& played_config) {
+  Run played{.environment = lower_case(played_config.at("main_args").value("env", ""))};
+  sort_environment_options(played, played_config.value("env_args", Json::object()));
+  OptionValues changes;
+  std::ranges::set_difference(played.task_options, run.task_options,
+                              std::inserter(changes, changes.end()));
+  if (played.environment != run.environment) changes["env"] = played.environment;
+  return changes;
+}
+
 }  // namespace
 
 void resolve_options(Run& run) {
@@ -124,6 +135,7 @@ void resolve_options(Run& run) {
   std::string& start = run.options[run::kModelDir.name()];
   start = start.empty() || start == "null" ? "null" : "given";
   sort_environment_options(run, config.value("env_args", Json::object()));
+  if (run.played_config) run.played_with = changes_to_task(run, *run.played_config);
 }
 
 bool changes_learning(const std::string& option) {

@@ -74,19 +74,44 @@ Block Study::largest_block(const std::function<bool(const Group&)>& usable) cons
 }
 
 std::vector<std::string> Study::outside(const Block& block,
-                                        const std::function<bool(const Group&)>& wanted) const {
-  std::vector<std::string> labels;
-  const auto add = [&](const std::vector<int>& inside, int index, const std::string& name) {
-    if (std::ranges::count(inside, index) + std::ranges::count(labels, name) == 0) {
-      labels.push_back(name);
-    }
-  };
+                                        const std::function<bool(const Group&)>& wanted,
+                                        const std::function<bool(const Group&)>& usable,
+                                        const std::string& need) const {
+  std::set<int> other_tasks;
+  std::set<int> other_methods;
   for (const Group& group : groups) {
     if (!wanted(group)) continue;
-    add(block.tasks, group.task, tasks[group.task].label);
-    add(block.methods, group.method, methods[group.method].label);
+    if (std::ranges::count(block.tasks, group.task) == 0) other_tasks.insert(group.task);
+    if (std::ranges::count(block.methods, group.method) == 0) other_methods.insert(group.method);
   }
-  return labels;
+  std::vector<std::string> entries;
+  // For each thing that is lacking, who or where.
+  std::map<std::string, std::vector<std::string>> lacks;
+  const auto check = [&](const Group* group, const std::string& name) {
+    if (group == nullptr) {
+      lacks["run"].push_back(name);
+    } else if (!usable(*group)) {
+      lacks[group->runs.empty() ? "finished run" : need].push_back(name);
+    }
+  };
+  const auto add_entry = [&](const std::string& name, const char* link) {
+    std::vector<std::string> reasons;
+    reasons.reserve(lacks.size());
+    for (const auto& [what, names] : lacks) {
+      reasons.push_back(text("no {} {} {}", what, link, some_of(names)));
+    }
+    entries.push_back(reasons.empty() ? name : text("{} ({})", name, join(reasons, "; ")));
+    lacks.clear();
+  };
+  for (const int method : other_methods) {
+    for (const int task : block.tasks) check(find(task, method), tasks[task].label);
+    add_entry(methods[method].label, "on");
+  }
+  for (const int task : other_tasks) {
+    for (const int method : block.methods) check(find(task, method), methods[method].label);
+    add_entry(tasks[task].label, "of");
+  }
+  return entries;
 }
 
 std::string Study::label(const Group& group) const {

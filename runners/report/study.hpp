@@ -20,12 +20,17 @@ struct Task {
   /// Those that are not defaults.
   std::string settings;
   std::string return_is;
-  /// Of all scores and logged evaluations of the runs that count; NaN without any.
+  /// What overrides changed for the final scores, as "max_cycles=100". If they changed anything,
+  /// scores cannot be compared with logged evaluations.
+  std::string played_with;
+  /// Of the compared methods' scores, and of logged evaluations that are of the same task. NaN if
+  /// the task is not compared.
   double lowest = NAN;
   double highest = NAN;
 };
 
-/// An algorithm, with the values of those options in which its runs on some one task differ.
+/// An algorithm, with the values of those options in which its counted runs on some one task
+/// differ. A run that does not count joins a method that it is like, or else makes its own.
 struct Method {
   std::string label;
   std::vector<std::string> options;
@@ -34,6 +39,7 @@ struct Method {
 /// The runs of one method on one task, in the order of their seeds, which all differ.
 struct Group {
   std::vector<double> scores() const;
+  bool has_score() const { return !scores().empty(); }
   /// Those of `runs` that make the mean curve. Training returns are not mixed with evaluations.
   std::vector<const Run*> curve_runs() const;
 
@@ -56,9 +62,12 @@ struct Study {
   /// The block of the most groups that are `usable`. One that compares methods beats any that
   /// does not.
   Block largest_block(const std::function<bool(const Group&)>& usable) const;
-  /// The labels of the tasks and methods that have `wanted` groups, but are outside the block.
+  /// The tasks and methods that have `wanted` groups but are outside the block, each with its
+  /// reason, as "MAPPO (no run on 3m)". `need` is what makes a group `usable`, as "score".
   std::vector<std::string> outside(const Block& block,
-                                   const std::function<bool(const Group&)>& wanted) const;
+                                   const std::function<bool(const Group&)>& wanted,
+                                   const std::function<bool(const Group&)>& usable,
+                                   const std::string& need) const;
   /// "HAPPO on 3m".
   std::string label(const Group& group) const;
   /// "Team return", "Win rate".
@@ -70,10 +79,20 @@ struct Study {
   /// By task, then by method.
   std::vector<Group> groups;
   std::vector<Run> left_out;
+  /// What is compared across tasks: the largest block that has scores.
+  Block compared;
 };
 
 /// `runs` are read, scored and resolved. Without a usable one it is a ConfigError.
 Study make_study(std::vector<Run> runs, const Request& request);
+
+/// The last step of `make_study`: which scores are of one task, what is compared, and from where to
+/// where each task's scores are normalised.
+void set_scales(Study& study);
+
+/// Applies the request's labels, and returns a phrase on each change. A label that matches nothing
+/// is added to `notes`; two tasks or two methods of one name are a ConfigError.
+std::vector<std::string> relabel(Study& study, std::vector<std::string>& notes);
 
 /// Sentences on all that makes the study's runs less than complete and alike.
 std::vector<std::string> caveats(const Study& study);

@@ -149,7 +149,7 @@ void Axis::place(double from, double to) {
 }
 
 double Axis::operator()(double value) const {
-  return std::lerp(from_, to_, std::clamp((value - span_.low) / (span_.high - span_.low), 0., 1.));
+  return std::lerp(from_, to_, (value - span_.low) / (span_.high - span_.low));
 }
 
 std::vector<Axis::Tick> Axis::ticks() const {

@@ -39,7 +39,7 @@ class Axis {
   Axis(Span span, double margin);
 
   void place(double from, double to);
-  /// Values beyond an end are put at it.
+  bool shows(double value) const { return value >= span_.low && value <= span_.high; }
   double operator()(double value) const;
   /// At round numbers.
   std::vector<Tick> ticks() const;

@@ -1,5 +1,7 @@
 #include "runners/report/table.hpp"
 
+#include <algorithm>
+
 #include "harl/core/text.hpp"
 #include "runners/report/escape.hpp"
 
@@ -47,17 +49,31 @@ std::string html_cell(const Cell& cell, const Column& column) {
   return text(R"(<td class="number">{}</td>)", content);
 }
 
-std::string latex_cell(const Cell& cell, const Column& column) {
+std::string latex_value(const Cell& cell, const Column& column) {
   if (!is_numeric(column)) return latex_text(cell.words);
-  const Estimate& number = cell.number;
-  if (std::isnan(number.value)) return "--";
-  const std::string value = rounded(number.value, cell.decimals);
-  std::string content = cell.bold ? text(R"({{\boldmath${}$}})", value) : text("${}$", value);
-  if (number.has_interval()) {
-    content += text(R"( {{\scriptsize$[{}, {}]$}})", rounded(number.low, cell.decimals),
-                    rounded(number.high, cell.decimals));
+  if (std::isnan(cell.number.value)) return "--";
+  const std::string value = rounded(cell.number.value, cell.decimals);
+  return cell.bold ? text(R"({{\boldmath${}$}})", value) : text("${}$", value);
+}
+
+std::string latex_interval(const Cell& cell) {
+  if (!cell.number.has_interval()) return "";
+  return text(R"({{\scriptsize$[{}, {}]$}})", rounded(cell.number.low, cell.decimals),
+              rounded(cell.number.high, cell.decimals));
+}
+
+/// With several intervals, they have a line of their own below the values, which halves the width.
+std::string latex_row(const Table& table, const std::vector<Cell>& row, bool shows_first) {
+  const bool is_stacked = std::ranges::count(table.columns, Kind::kEstimate, &Column::kind) > 1;
+  std::vector<std::string> values(row.size());
+  std::vector<std::string> intervals(row.size());
+  for (size_t column = shows_first ? 0 : 1; column < row.size(); ++column) {
+    values[column] = latex_value(row[column], table.columns[column]);
+    intervals[column] = latex_interval(row[column]);
+    if (!is_stacked && !intervals[column].empty()) values[column] += " " + intervals[column];
   }
-  return content;
+  if (!is_stacked || join(intervals, "").empty()) return join(values, " & ") + " \\\\\n";
+  return text("{} \\\\[-0.5ex]\n{} \\\\[0.5ex]\n", join(values, " & "), join(intervals, " & "));
 }
 
 bool starts_group(const Table& table, size_t row) {
@@ -121,18 +137,20 @@ std::string Table::latex() const {
     alignment += is_numeric(column) ? 'r' : 'l';
     fields.push_back(latex_text(column.heading));
   }
-  std::string file = text(
-      "% {}\n% It needs \\usepackage{{booktabs}}.\n\\begin{{tabular}}{{{}}}\n\\toprule\n{} \\\\\n",
-      latex_text(caption), alignment, join(fields, " & "));
+  std::string file = text(R"(% {}
+% It needs \usepackage{{booktabs}}, and \usepackage{{graphicx}} to shrink if it is wider than the line.
+{{\providecommand{{\resizebox}}[3]{{#3}}\setlength{{\tabcolsep}}{{4pt}}\noindent
+\resizebox{{\ifdim\width>\linewidth\linewidth\else\width\fi}}{{!}}{{%
+\begin{{tabular}}{{{}}}
+\toprule
+{} \\
+)",
+                          latex_text(caption), alignment, join(fields, " & "));
   for (size_t row = 0; row < rows.size(); ++row) {
     if (row == 0 || starts_group(*this, row)) file += "\\midrule\n";
-    for (size_t column = 0; column < columns.size(); ++column) {
-      fields[column] = latex_cell(rows[row][column], columns[column]);
-    }
-    if (is_grouped && !starts_group(*this, row)) fields[0].clear();
-    file += join(fields, " & ") + " \\\\\n";
+    file += latex_row(*this, rows[row], !is_grouped || starts_group(*this, row));
   }
-  return file + "\\bottomrule\n\\end{tabular}\n";
+  return file + "\\bottomrule\n\\end{tabular}}}\n";
 }
 
 }  // namespace harl::report

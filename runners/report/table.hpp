@@ -40,7 +40,7 @@ struct Cell {
 struct Table {
   std::string html() const;
   std::string csv() const;
-  /// A `tabular` that needs the package booktabs.
+  /// A `tabular` that needs the package booktabs. With graphicx it shrinks to fit the line.
   std::string latex() const;
 
   /// The stem of its files' names.

@@ -42,12 +42,21 @@ Cell final_cell(const Study& study, const Group* group) {
   return {estimate, decimals_of(study, group->task), is_highest && rivals > 0};
 }
 
+/// Empty unless overrides changed a task. It is for captions, which travel with the LaTeX files.
+std::string changed_tasks(const Study& study) {
+  std::string sentences;
+  for (const Task& task : study.tasks) {
+    if (task.played_with.empty()) continue;
+    sentences += text(" Scores on {} were played with {}.", task.label, task.played_with);
+  }
+  return sentences;
+}
+
 std::string final_caption(const Study& study) {
   return text(
       "The mean final {} over seeds, with its 95% interval by Student's t. Each task's highest "
-      "mean "
-      "is in bold, whether or not its lead is significant.",
-      study.request.metric);
+      "mean is in bold, whether or not its lead is significant.{}",
+      study.request.metric, changed_tasks(study));
 }
 
 /// Calls `visit(run, whether it counts)`.
@@ -89,7 +98,9 @@ Table final_table(const Study& study) {
     }
     std::string source = "fresh episodes";
     if (logged > 0) source = logged == std::ssize(scores) ? "log" : text("log for {}", logged);
-    table.rows.push_back({study.tasks[group.task].label,
+    const Task& task = study.tasks[group.task];
+    if (!task.played_with.empty()) source += " with " + task.played_with;
+    table.rows.push_back({task.label,
                           study.methods[group.method].label,
                           final_cell(study, &group),
                           {{deviation(scores)}, decimals_of(study, group.task)},
@@ -102,21 +113,28 @@ Table final_table(const Study& study) {
 
 Table final_wide_table(const Study& study) {
   Table table{"final-wide", final_caption(study), {task_column}};
-  for (const Method& method : study.methods) {
-    table.columns.push_back({method.label, method.label, Kind::kEstimate});
+  std::set<int> tasks;
+  std::set<int> methods;
+  for (const Group& group : study.groups) {
+    if (!group.has_score()) continue;
+    tasks.insert(group.task);
+    methods.insert(group.method);
   }
-  for (int task = 0; task < std::ssize(study.tasks); ++task) {
+  for (const int method : methods) {
+    const std::string& label = study.methods[method].label;
+    table.columns.push_back({label, label, Kind::kEstimate});
+  }
+  for (const int task : tasks) {
     std::vector<Cell>& row = table.rows.emplace_back(1, study.tasks[task].label);
-    for (int method = 0; method < std::ssize(study.methods); ++method) {
-      row.push_back(final_cell(study, study.find(task, method)));
-    }
+    for (const int method : methods) row.push_back(final_cell(study, study.find(task, method)));
   }
   return table;
 }
 
 Table aggregates_table(const Study& study, const Comparison& comparison) {
   Table table{"aggregates",
-              "Normalised scores across tasks, with 95% stratified bootstrap intervals.",
+              "Normalised scores across tasks, with 95% stratified bootstrap intervals." +
+                  changed_tasks(study),
               {method_column,
                {"iqm", "Interquartile mean", Kind::kEstimate},
                {"median", "Median", Kind::kEstimate},
@@ -137,7 +155,8 @@ Table aggregates_table(const Study& study, const Comparison& comparison) {
 
 Table improvement_table(const Study& study, const Comparison& comparison) {
   Table table{"improvement",
-              "The chance that a run of X beats a run of Y, with its 95% bootstrap interval.",
+              "The chance that a run of X beats a run of Y, with its 95% bootstrap interval." +
+                  changed_tasks(study),
               {{"x", "X"}, {"y", "Y"}, {"probability", "P(X > Y)", Kind::kEstimate}}};
   for (const Improvement& pair : comparison.improvements) {
     table.rows.push_back({study.methods[pair.method].label,
@@ -164,7 +183,8 @@ Table profile_table(const Study& study, const Comparison& comparison) {
 Table tasks_table(const Study& study) {
   Table table{"tasks",
               "Settings are those that differ from the environment's defaults. The lowest and the "
-              "highest result on a task become the normalised scores 0 and 1.",
+              "highest result of the compared methods become the normalised scores 0 and 1." +
+                  changed_tasks(study),
               {task_column,
                {"environment", "Environment"},
                {"settings", "Settings", Kind::kProse},

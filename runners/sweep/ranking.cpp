@@ -45,10 +45,10 @@ Json row_of(const Sweep& sweep, const Standing& standing, int place, const RunSt
     steps += run.steps;
     seconds += run.seconds;
   }
-  return {{"task", variant.task},
+  return {{"task", variant.task_label},
           {"rank", standing.status <= Standing::Status::kStopped ? Json(place) : Json()},
           {"algo", variant.algo},
-          {"setting", variant.setting},
+          {"setting", variant.setting_label},
           {"status", kStatuses.at(static_cast<size_t>(standing.status))},
           {"rung", standing.rung ? Json(*standing.rung + 1) : Json()},
           {"score", or_null(standing.mean)},
@@ -109,10 +109,13 @@ std::string ranking_table(const Json& ranking) {
   const Line heading = {"rank",   "algo",  objective, "std",    is_cost ? "reached" : "seeds",
                         "return", "steps", "seconds", "status", "setting"};
   std::vector<std::pair<std::string, Line>> lines;
+  Json last_task;
   for (const Json& row : ranking["ranking"]) {
-    const auto word = [&](const char* key) { return row[key].get<std::string>(); };
-    if (lines.empty() || lines.back().first != word("task"))
-      lines.emplace_back(word("task"), heading);
+    const auto word = [&](const char* key) {
+      return report::to_bytes(report::characters(row[key].get<std::string>()));
+    };
+    if (row["task"] != last_task) lines.emplace_back(word("task"), heading);
+    last_task = row["task"];
     const std::string rung = row["rung"].is_null() ? "" : " at rung " + json_text(row["rung"]);
     lines.emplace_back(
         word("task"),

@@ -55,6 +55,9 @@ struct Variant {
   std::string task;
   std::string algo;
   std::string setting;
+  /// The task and the setting in the user's own words.
+  std::string task_label;
+  std::string setting_label;
   /// The options that the grid and the draws gave it.
   Settings swept;
   /// All but the seed.

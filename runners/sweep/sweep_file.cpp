@@ -186,7 +186,8 @@ class Expander {
           Variant variant = base;
           const std::string label =
               name + (name.empty() || point.empty() ? "" : ",") + label_of(point);
-          variant.setting = safe_name(label.empty() ? "default" : label);
+          variant.setting_label = label.empty() ? "default" : label;
+          variant.setting = safe_name(variant.setting_label);
           variant.swept = point;
           append(variant.settings, with_plugins_found(fixed));
           append(variant.settings, with_plugins_found(point));
@@ -243,7 +244,7 @@ class Expander {
     if (algo.empty() && task.config.find(kAlgoMark) != std::string::npos) {
       throw ConfigError(text("{} has {}, but algos is missing", field.place(), kAlgoMark));
     }
-    Variant variant{.task = safe_name(task.name)};
+    Variant variant{.task = safe_name(task.name), .task_label = task.name};
     try {
       if (!task.config.empty()) {
         variant.settings = read_settings(folder_ / expand_home(with_algo(task.config, algo)));

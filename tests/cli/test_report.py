@@ -320,7 +320,13 @@ def test_only_a_reports_own_files_are_replaced(harl):
         ("runs --out r.html --band wide", "ci, std, range"),
         ("runs --out r.html --episodes 0 --titel x", "--titel"),
         ("runs --out r.html --episodes 0 --group_by expname", "exp_name"),
-        ("runs --out r.html --episodes 0 --metric wins", "No wins was logged"),
+        ("runs --out r.html --episodes 0 --metric wins", "'wins'; choose from return"),
+        ("runs --out r.html --metric eval/", "--metric is empty"),
+        ("runs --out r.html --episodes 3 --eval_episodes 4", "only one"),
+        ("runs --out r.html --model_dir runs/a", "same weights"),
+        ("runs --out r.html --labels lost.json", "lost.json"),
+        ("runs --out r.html --labels {HAPPO}", "--labels"),
+        ('runs --out r.html --labels {"HAPPO":1}', "'HAPPO' a text"),
     ],
 )
 def test_bad_usage(harl, words, cause):

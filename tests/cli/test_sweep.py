@@ -234,6 +234,24 @@ def test_a_value_stays_text_in_the_spreadsheet(harl):
     assert row["options.exp_name"] == '\'=1+"2",3'
 
 
+def test_the_ranking_has_the_users_own_names(harl):
+    tasks = [SPREAD | {"name": name} for name in ("my task", "=é\x1b[2J")]
+    command = write_sweep(harl, {"num_env_steps": 100}, tasks=tasks, blocks=[{"name": "a b"}])
+    table = harl(*command, "--out", "out").stdout
+    assert table.startswith("my task\nrank") and "\n=é\ufffd[2J\nrank" in table
+    assert table.endswith("  a b\n")
+    rows = csv.DictReader((harl.folder / "out/ranking.csv").read_text().splitlines())
+    assert [(row["task"], row["setting"]) for row in rows] == [
+        ("my task", "a b"),
+        ("'=é\ufffd[2J", "a b"),
+    ]
+    for row, task in zip(
+        read_json(harl.folder / "out/ranking.json")["ranking"], tasks, strict=True
+    ):
+        assert row["task"] == task["name"]
+        assert (harl.folder / "out" / row["runs"][0]["run_dir"] / "config.json").exists()
+
+
 def test_code_that_the_sweep_names_runs_and_code_that_a_run_folder_names_does_not(harl):
     (harl.folder / "make.py").write_text(
         "import gymnasium\ndef make():\n    return gymnasium.make('CartPole-v1')\n"

@@ -1,10 +1,14 @@
 // `harl report`.
 #include <cmath>
 
+#include <nlohmann/json.hpp>
+
 #include "harl/core/errors.hpp"
+#include "harl/core/files.hpp"
 #include "harl/core/text.hpp"
 #include "runners/report/escape.hpp"
 #include "runners/report/request.hpp"
+#include "runners/run_options.hpp"
 #include "tools/cli/command.hpp"
 
 namespace harl::cli {
@@ -19,6 +23,39 @@ int episodes_from(const std::string& word) {
       text("--episodes is {}; it must be an integer from 0 to a billion", in_quotes(word)));
 }
 
+/// Takes out of the overrides what would make the page untrue: `eval_episodes` is `--episodes`.
+void take_episodes(const Arguments& arguments, Request& request) {
+  std::optional<std::string> word = arguments.flag("episodes");
+  for (const Setting& setting : request.overrides) {
+    if (setting.names(run::kModelDir)) {
+      throw ConfigError("--model_dir would give every run the same weights");
+    }
+    if (!setting.names(run::kEvalEpisodes)) continue;
+    if (word) throw ConfigError("--eval_episodes means --episodes here; give only one of them");
+    word = setting.value->get<std::string>();
+  }
+  std::erase_if(request.overrides,
+                [](const Setting& one) { return one.names(run::kEvalEpisodes); });
+  if (word) request.episodes = episodes_from(*word);
+}
+
+/// `typed` is a JSON object, or the path of a file with one.
+std::map<std::string, std::string> labels_from(const std::string& typed) {
+  const Json object = trimmed(typed).starts_with('{') ? parse_json(typed, "--labels")
+                                                      : read_json(expand_home(typed));
+  if (!object.is_object()) {
+    throw ConfigError(
+        R"(--labels must be a JSON object, as {"HAPPO": "Ours"}, or a file with one)");
+  }
+  std::map<std::string, std::string> labels;
+  for (const auto& [original, name] : object.items()) {
+    if (name.is_string()) labels[original] = name.get<std::string>();
+    if (!trimmed(labels[original]).empty()) continue;
+    throw ConfigError(text("--labels must give {} a text that is not empty", in_quotes(original)));
+  }
+  return labels;
+}
+
 Request request_from(const Arguments& arguments) {
   arguments.require_operand("a run folder, or a folder of runs,");
   if (!arguments.has("out")) throw ConfigError("--out FILE.html is missing; see --help");
@@ -29,8 +66,10 @@ Request request_from(const Arguments& arguments) {
                   .overrides = arguments.settings};
   request.title = arguments.flag("title").value_or(request.title);
   request.metric = arguments.flag("metric").value_or(request.metric);
+  if (request.metric.starts_with("eval/")) request.metric.erase(0, request.metric.find('/') + 1);
   if (request.metric.empty()) throw ConfigError("--metric is empty");
-  if (const auto episodes = arguments.flag("episodes")) request.episodes = episodes_from(*episodes);
+  take_episodes(arguments, request);
+  if (const auto labels = arguments.flag("labels")) request.labels = labels_from(*labels);
   if (const auto band = arguments.flag("band")) {
     // In the order of the enumeration.
     request.band =
@@ -66,6 +105,8 @@ const Registration<Command> registration({
               {"metric", "NAME", "The figure to compare, such as win_rate; return by default."},
               {"band", "KIND", "The shading of curves: ci (the default), std or range."},
               {"group_by", "KEYS", "More options that tell methods apart, as exp_name,backend."},
+              {"labels", "JSON",
+               R"(New names for tasks and methods, as {"HAPPO": "Ours"}, or a file of them.)"},
               {"include_unfinished", "", "Count unfinished runs, as far as they got."},
               {"render", "", "Film a clip for each task and method, instead of taking saved ones."},
               {"title", "TEXT", "The page's title."}},
