@@ -139,7 +139,7 @@ std::string Table::latex() const {
   }
   std::string file = text(R"(% {}
 % It needs \usepackage{{booktabs}}, and \usepackage{{graphicx}} to shrink if it is wider than the line.
-{{\providecommand{{\resizebox}}[3]{{#3}}\setlength{{\tabcolsep}}{{4pt}}\noindent
+{{\providecommand{{\resizebox}}[3]{{#3}}\setlength{{\tabcolsep}}{{3pt}}\noindent
 \resizebox{{\ifdim\width>\linewidth\linewidth\else\width\fi}}{{!}}{{%
 \begin{{tabular}}{{{}}}
 \toprule
