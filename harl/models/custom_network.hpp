@@ -43,7 +43,7 @@ class NetworkModule {
   using Output = std::tuple<at::Tensor, at::Tensor>;
 
   template <class Holder>
-  NetworkModule(Holder holder, int state_width = 0)
+  NetworkModule(const Holder& holder, int state_width = 0)
       : module_(holder.ptr()), state_width_(state_width) {
     forward_ = [module = holder.ptr()](const NetworkInput& input) -> Output {
       using Module = decltype(module)::element_type;
@@ -62,7 +62,7 @@ class NetworkModule {
 
  private:
   static Output with_state(Output output) { return output; }
-  static Output with_state(at::Tensor features) { return {std::move(features), {}}; }
+  static Output with_state(const at::Tensor& features) { return {features, {}}; }
   static at::Tensor only_tensor(const NetworkInput& input);
 
   std::shared_ptr<torch::nn::Module> module_;
