@@ -18,12 +18,14 @@ if(NOT HARL_INSTALL)
 endif()
 
 # Libraries are looked for in the prefix, then in a conda environment `harl-env` inside it, and
-# last where the build found them.
+# last where the build found them. The build folder has the same layout and so gets the same list;
+# CMake would otherwise pad its list with empty entries, which mean the current folder.
 if(TARGET harl_mpi)
   set(modules harl_mpi)
 endif()
 set_target_properties(harl harl_cli ${modules} PROPERTIES
-  INSTALL_RPATH "$ORIGIN/../lib;$ORIGIN/../harl-env/lib" INSTALL_RPATH_USE_LINK_PATH ON)
+  INSTALL_RPATH "$ORIGIN/../lib;$ORIGIN/../harl-env/lib" INSTALL_RPATH_USE_LINK_PATH ON
+  BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS harl_cli ${modules} RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
 install(TARGETS harl harl_interface EXPORT harlTargets DESTINATION lib)
 install(EXPORT harlTargets NAMESPACE harl:: DESTINATION "${package_folder}")

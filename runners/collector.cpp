@@ -154,13 +154,12 @@ void Collector::play_on_device(int64_t episode, bool deterministic, FunctionRef<
 
 std::vector<Episode> Collector::collect(int64_t iteration) {
   seed_actions(iteration);
-  if (gpu_player_) {
-    collect_on_gpu();
-  } else {
+  fail_together(ranks_, [&] {
+    if (gpu_player_) return collect_on_gpu();
     for_each_block([&](Range envs) {
       for (int t = 0; t < rollout_.trajectories.steps; ++t) step(t, envs, false);
     });
-  }
+  });
   std::vector<Episode> episodes;
   for (int env = 0; env < envs_.size(); ++env) {
     std::ranges::move(envs_.finished_episodes(env), std::back_inserter(episodes));
@@ -176,16 +175,16 @@ std::vector<Episode> Collector::play(int count, int64_t round, bool deterministi
     return even_part(count, shard_.total, shard_.own.begin + env).size();
   };
   const auto done = [&](int env) { return std::ssize(envs_.finished_episodes(env)) >= share(env); };
-  if (device_envs_ && !watch) {
-    play_on_device(round * kEpisodesPerRound, deterministic, done);
-  } else {
+  fail_together(ranks_, [&] {
+    if (device_envs_ && !watch)
+      return play_on_device(round * kEpisodesPerRound, deterministic, done);
     play_on_host(round * kEpisodesPerRound, deterministic, done, [&](Range envs) {
       for (int env = envs.begin; watch && env < envs.end; ++env) {
         const int just_ended = rollout_.agents[0].masks(1, env) == 0 ? 1 : 0;
         if (std::ssize(envs_.finished_episodes(env)) - just_ended < share(env)) watch(env);
       }
     });
-  }
+  });
   std::vector<Episode> episodes;
   for (int env = 0; env < envs_.size(); ++env) {
     std::copy_n(envs_.finished_episodes(env).begin(), share(env), std::back_inserter(episodes));

@@ -13,8 +13,14 @@ std::unique_ptr<DeviceVectorEnv> DeviceVectorEnv::make(const EnvironmentFactory&
                                                        Purpose purpose, int horizon) {
   std::unique_ptr<Environment> model = make();
   if (dynamic_cast<DeviceEnvironment*>(model.get()) == nullptr) return nullptr;
-  return std::unique_ptr<DeviceVectorEnv>(
+  std::unique_ptr<DeviceVectorEnv> copies(
       new DeviceVectorEnv(std::move(model), out, first, seed, purpose, horizon));
+  try {
+    copies->reset(0);
+  } catch (const std::logic_error&) {
+    return nullptr;  // nvcc has not compiled its kernels, as in a plugin; the host steps it.
+  }
+  return copies;
 }
 
 DeviceVectorEnv::DeviceVectorEnv(std::unique_ptr<Environment> model, Trajectories& out, int first,

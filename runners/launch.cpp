@@ -42,7 +42,7 @@ void require_one_run(TrainingRun& run, const Ranks& ranks) {
   config["algo_args"]["device"].erase("torch_threads");
   require_same_on_all(ranks, harl_version(), "version of harl");
   require_same_on_all(ranks, json_text(config), "config");
-  require_same_on_all(ranks, instruction_set() + run.trainer().compute().device,
+  require_same_on_all(ranks, instruction_set() + split(run.trainer().compute().device, ':')[0],
                       "kind of processor");
   require_same_on_all(ranks, sha256(run.trainer().weights()), "set of starting weights");
 }

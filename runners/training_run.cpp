@@ -144,8 +144,7 @@ Json TrainingRun::run(const RunFolder& folder) {
              trainer_.env_steps());
     Json failed = summary("failed");
     failed["error"] = message;
-    if (dynamic_cast<const EnvironmentFailure*>(&error) == nullptr ||
-        trainer_.compute().ranks.size() > 1) {
+    if (dynamic_cast<const EnvironmentFailure*>(&error) == nullptr) {
       failed["weights_sha256"] = nullptr;  // They are halfway through an update, and not saved.
     }
     try {
@@ -209,7 +208,6 @@ void TrainingRun::train(Output* output) {
     try {
       figures = report(trainer_.iterate());
     } catch (const EnvironmentFailure&) {
-      if (ranks.size() > 1) throw;  // The others know nothing of it, and would not join in saving.
       save(output);  // Environments run only between updates, so the learner is whole.
       log_info(text("saved at step {}; `harl resume` carries on", trainer_.env_steps()));
       throw;

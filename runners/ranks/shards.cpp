@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harl/core/text.hpp"
 #include "runners/storage/safetensors.hpp"
 
 namespace harl {
@@ -13,6 +14,24 @@ constexpr std::string_view kEnvironments = "envs.";
 constexpr std::string_view kFirstSteps = "rollout.";
 
 }  // namespace
+
+void fail_together(const Ranks& ranks, FunctionRef<void()> play) {
+  if (ranks.size() == 1) return play();
+  constexpr char kLearnerUnharmed = 'E';
+  std::string failure;  // Its kind, and then its message.
+  try {
+    play();
+  } catch (const RunError& error) {
+    failure = text("{}on rank {}, {}",
+                   dynamic_cast<const EnvironmentFailure*>(&error) ? kLearnerUnharmed : ' ',
+                   ranks.rank(), error.what());
+  }
+  if (ranks.sum(failure.empty() ? 0 : 1) == 0) return;
+  const std::vector<std::string> all = ranks.gather(failure);
+  const std::string& first = *std::ranges::find_if_not(all, &std::string::empty);
+  if (first[0] == kLearnerUnharmed) throw EnvironmentFailure(first.substr(1));
+  throw RunError(first.substr(1));
+}
 
 std::vector<Episode> episodes_of_all_ranks(std::vector<Episode> own, const TaskSpec& task,
                                            const Ranks& ranks) {

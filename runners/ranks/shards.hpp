@@ -4,9 +4,14 @@
 #include <vector>
 
 #include "envs/vector_env.hpp"
+#include "harl/core/function_ref.hpp"
 #include "harl/core/ranks.hpp"
 
 namespace harl {
+
+/// Lets this rank's environments play. If those of any rank fail, all ranks throw the error, so
+/// that they can still save together and the first can write the summary.
+void fail_together(const Ranks& ranks, FunctionRef<void()> play);
 
 /// The episodes of every rank, in the order of the ranks.
 std::vector<Episode> episodes_of_all_ranks(std::vector<Episode> own, const TaskSpec& task,

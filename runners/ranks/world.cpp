@@ -55,7 +55,8 @@ int with_ranks(FunctionRef<int(const Ranks&)> work) {
   } catch (const std::exception& error) {
     // If the first rank has the same error, it gets the time to write its summary and to report.
     if (ranks->rank() != 0) std::this_thread::sleep_for(std::chrono::seconds(2));
-    log_error(text("rank {}: {}", ranks->rank(), split(error.what(), '\n')[0]));
+    const std::string message = split(error.what(), '\n')[0];
+    log_error(ranks->rank() == 0 ? message : text("rank {}: {}", ranks->rank(), message));
     ranks->abort(dynamic_cast<const ConfigError*>(&error) ? 2 : 1);
     throw;
   }

@@ -65,6 +65,14 @@ def test_an_installation_owes_nothing_to_the_checkout(prefix):
     assert bytes(ROOT) + b"/" not in package
 
 
+def test_no_library_is_looked_for_in_the_current_folder(prefix):
+    readelf = cached("CMAKE_READELF")
+    for tree in (BUILD, prefix):
+        for file in [tree / "bin/harl", *tree.glob("lib/libharl*.so")]:
+            (paths,) = re.findall(r"path: \[(.*)\]", run(readelf, "-d", file))
+            assert all(path.startswith(("/", "$ORIGIN")) for path in paths.split(":")), file
+
+
 def test_the_examples_build_outside_the_tree_and_train(prefix):
     harl = program(prefix / "bin/harl", prefix.parent / "examples")
     source = prefix / "share/harl/examples"

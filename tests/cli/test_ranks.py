@@ -90,6 +90,21 @@ def test_a_lost_or_interrupted_rank_ends_the_job_and_resume_is_exact(harl, mpiru
     assert harl.json("resume", run, "--num_env_steps", steps + 200)["status"] == "finished"
 
 
+def test_an_environment_that_fails_on_one_rank_saves_the_run(harl, mpirun, root):
+    (harl.folder / "game.py").write_text(
+        "import os, runpy\n"
+        f"Faulty = runpy.run_path({str(root / 'tests/python_envs/games.py')!r})['Faulty']\n"
+        "def make(): return Faulty('raise' if os.environ['OMPI_COMM_WORLD_RANK'] == '1' else '')\n"
+    )
+    options = flags(env="pettingzoo", factory="game.py:make", workers=1, use_eval=False)
+    options += flags(n_rollout_threads=2, episode_length=10, hidden_sizes=8, run_dir="run")
+    finish(mpirun(2, "train", *options), 1)
+    summary = read_json(harl.folder / "run/summary.json")
+    assert (summary["status"], summary["env_steps"]) == ("failed", 60)
+    assert re.match("on rank 1, .*the gearbox", summary["error"])
+    assert checkpoints(harl.folder / "run")[-1].stem.endswith("060")
+
+
 def test_ranks_agree_on_a_drawn_seed(harl, mpirun):
     out, _ = finish(mpirun(3, "train", *small(seed_specify=False, num_env_steps=200)))
     assert json.loads(out)["status"] == "finished"
