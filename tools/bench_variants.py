@@ -18,12 +18,12 @@ MINIBATCHES = ["--actor_num_mini_batch", "4", "--critic_num_mini_batch", "4"]
 
 #: Each variant's program, and its flags. The first is what the others are compared with.
 VARIANTS = {
-    "Two threads": (HARL, []),
     "One thread": (HARL, ["--torch_threads", "1"]),
+    "Two threads": (HARL, []),
     "Two ranks of one thread": (TWO_RANKS, ["--torch_threads", "1"]),
     "Dual-clip plugin": (HARL, DUAL_CLIP),
     "200 environments": (HARL, ["--n_rollout_threads", "200"]),
-    "30 agents": (HARL, ["--N", "30", "--num_env_steps", "12000"]),
+    "30 agents": (HARL, ["--N", "30", "--num_env_steps", "60000"]),
     "Box actions": (HARL, ["--continuous_actions", "true"]),
     "FP critic": (HARL, ["--state_type", "FP"]),
     "Shared actor": (HARL, ["--share_param", "true"]),
@@ -42,19 +42,22 @@ def measure(program: list[str], flags: list[str]) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--first", type=int, help="only this many of the variants")
+    args = parser.parse_args()
+    names = list(VARIANTS)[: args.first]
     rounds: list[dict[str, dict[str, float]]] = []
-    for number in range(parser.parse_args().rounds):
+    for number in range(args.rounds):
         print(f"round {number + 1}", file=sys.stderr)
-        rounds.append({name: measure(*variant) for name, variant in VARIANTS.items()})
+        rounds.append({name: measure(*VARIANTS[name]) for name in names})
 
-    first = next(iter(VARIANTS))
+    first = names[0]
     print("| Variant | Steps/s | Against the first | MFLOP a step | Share of peak | Memory, MB |")
     print("| --- | --- | --- | --- | --- | --- |")
-    for name in VARIANTS:
+    for name in names:
         median = {key: statistics.median(r[name][key] for r in rounds) for key in rounds[0][name]}
         ratio = statistics.median(r[name]["steps_per_s"] / r[first]["steps_per_s"] for r in rounds)
         print(
-            f"| {name} | {median['steps_per_s']:,.0f} | {ratio:.3f} "
+            f"| {name} | {median['steps_per_s']:,.0f} | {ratio:.2f} "
             f"| {median['mflop_per_step']:.2f} | {median['share_of_peak']:.0%} "
             f"| {median['memory']:.0f} |"
         )
