@@ -99,7 +99,8 @@ void AgentSettings::apply(const Config& run, const Settings& given, const TaskSp
     of_agent_.erase(agent);  // So that a run with agent_options can play with another's agents.
   }
 
-  for (const auto& [agent, settings] : of_agent_) {
+  for (const auto& [agent, own] : of_agent_) {
+    const Settings& settings = own;
     TeamSetup& team = team_of(agent, teams);
     // Agents with the same settings have one config, as only the first of those that share reads
     // it.

@@ -36,7 +36,7 @@ std::vector<Json> layers_for(const Json& config, const AgentSpec& agent) {
   Json team = member(teams, agent.team);
   for (const Json& other : teams) {
     const Json listed = member(other, "agents");
-    if (std::find(listed.begin(), listed.end(), Json(agent.name)) != listed.end()) team = other;
+    if (std::ranges::count(listed, Json(agent.name)) > 0) team = other;
   }
   return {config, team, member(member(config, "agent_options"), agent.name)};
 }

@@ -112,7 +112,7 @@ ThreadPool::~ThreadPool() {
 
 void ThreadPool::run(int count, FunctionRef<void(int)> task) {
   TaskRanges ranges(count, threads());
-  const auto take_one = [&](int) {
+  const auto take_one = [&](int /*ticket*/) {
     const int index = ranges.take(thread_number % threads());
     try {
       task(index);
@@ -126,6 +126,7 @@ void ThreadPool::run(int count, FunctionRef<void(int)> task) {
   };
   const FunctionRef<void(int)> claimed = take_one;
   task_ = &claimed;
+  count_ = count;
 
   unfinished_ = count;
   unclaimed_ = count;  // Publishes the lines above to whoever claims a task.
@@ -151,7 +152,7 @@ void ThreadPool::serve() {
 void ThreadPool::work_off_tasks() {
   for (int left = unclaimed_; left > 0;) {
     if (!unclaimed_.compare_exchange_weak(left, left - 1)) continue;
-    (*task_)(0);
+    (*task_)(count_ - left);
     if (--unfinished_ == 0) unfinished_.notify_all();
     left = unclaimed_;
   }

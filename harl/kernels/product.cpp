@@ -100,7 +100,8 @@ HWY_INLINE void dot_rows(ConstMatrix x, const float* weights, const float* bias,
   HWY_UNROLL(4) for (int i = 0; i < kRows; ++i) {
     HWY_UNROLL(8) for (int j = 0; j < kOutputs; ++j) sums[i][j] = all(0);
   }
-  for (size_t col = 0; col < static_cast<size_t>(x.cols); col += kLanes) {
+  const size_t width = x.cols;  // Unsigned, so that the division below is a shift.
+  for (size_t col = 0; col < width; col += kLanes) {
     const float* panel = weights + col / kPanelWidth * kPanelWidth * kOutputs + col % kPanelWidth;
     HWY_UNROLL(8) for (int j = 0; j < kOutputs; ++j) {
       const Vector right = load(panel + j * kPanelWidth);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <numeric>
+#include <ranges>
 
 #include <boost/crc.hpp>
 
@@ -53,7 +54,7 @@ void write_histogram(const Histogram& histogram, ProtoMessage& out) {
   std::vector<double> upper_edges(counts.size());
   for (size_t i = 0; i < counts.size(); ++i) upper_edges[i] = histogram.edge(i + 1);
   const size_t begin = std::ranges::find_if(counts, used) - counts.begin();
-  const size_t end = counts.rend() - std::find_if(counts.rbegin(), counts.rend(), used);
+  const size_t end = counts.rend() - std::ranges::find_if(std::views::reverse(counts), used);
   out.real(kMin, histogram.edge(begin))
       .real(kMax, histogram.edge(end))
       .real(kCount, std::reduce(counts.begin(), counts.end()))

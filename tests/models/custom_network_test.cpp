@@ -58,10 +58,10 @@ TEST_CASE("a module learns as actor and critic, under PPO and under the trust-re
   make_module = [](const NetworkSetup& setup) { return tanh_layer(setup.input.width()); };
   for (const std::string algo : {"happo", "hatrpo"}) {
     CAPTURE(algo);
-    Session session(kBoth +
-                    "env=matrix_game episode_length=20 n_rollout_threads=10 num_env_steps=4000 "
-                    "lr=0.01 algo=" +
-                    algo);
+    Session session(
+        text("{}env=matrix_game episode_length=20 n_rollout_threads=10 num_env_steps=4000 lr=0.01 "
+             "algo={}",
+             kBoth, algo));
     CHECK(session.trainer.backend() == "torch");
     CHECK(session.trainer.weights().contains("actor_agent1.base.0.weight"));
     const StoredArrays before = session.trainer.weights();
