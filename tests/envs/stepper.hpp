@@ -29,6 +29,7 @@ class Stepper {
   void set(const std::string& field, T value) {
     StoredArrays state = saved();
     const std::vector<int64_t> shape = state.at(field).shape;
+    state.erase(field);
     Archive::saving_to(state).field(field, value);
     state.at(field).shape = shape;
     environment_->serialize(Archive::restoring_from(state));

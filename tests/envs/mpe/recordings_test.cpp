@@ -83,8 +83,10 @@ double state_error(const std::string& env_args, const Json& episode) {
   Trajectories out(copies.spec(), length, 1);
   copies.reset(out, {0, 1});
   StoredArrays saved;
-  copies.serialize(Archive::saving_to(saved));
   game.environment().serialize(Archive::saving_to(saved).scope("0.game"));
+  StoredArrays rest;
+  copies.serialize(Archive::saving_to(rest));
+  saved.merge(rest);
   copies.serialize(Archive::restoring_from(saved));
 
   double error = 0;

@@ -39,6 +39,7 @@ TEST_CASE("SMAX: bad options and bad saved states are refused") {
   const StoredArrays good = game.saved();
   const auto restore_with = [&](const char* field, std::vector<int> values) {
     StoredArrays state = good;
+    state.erase(field);
     Archive::saving_to(state).field(field, values);
     game.environment().serialize(Archive::restoring_from(state));
   };

@@ -64,8 +64,9 @@ TEST_CASE("SMAX: with the recorded enemy actions and reload noise, a step matche
       errors.compare("cooldown", battle.cooldown, expected.cooldown);
       CHECK(battle.health == expected.health);
 
-      StoredArrays reached = game.saved();
+      StoredArrays reached;
       battle.serialize(Archive::saving_to(reached));
+      reached.merge(game.saved());
       game.environment().serialize(Archive::restoring_from(reached));
       compare_views(game, recording, step, errors);
     }

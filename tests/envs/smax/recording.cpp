@@ -86,6 +86,7 @@ StoredArrays SmaxRecording::state(const std::string& when, int step) const {
     start.serialize(Archive::restoring_from(fields));
     smax::HeuristicEnemy enemy(*map, attack_mode);
     enemy.begin(start);
+    std::erase_if(fields, [](const auto& field) { return field.first.starts_with("enemy."); });
     enemy.serialize(archive.scope("enemy"));
   }
   return fields;
