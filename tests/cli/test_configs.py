@@ -52,7 +52,7 @@ def test_the_suites_hold_the_papers_runs(harl, root):
         return {f"{t}/{a}/default/seed-{s}" for t in tasks for a in algos for s in seeds}
 
     suites = {path.stem for path in (root / "configs/suites").iterdir()}
-    assert suites == {"mpe", "mujoco", "quick", "smax"}
+    assert suites == {"fast", "mpe", "mujoco", "quick", "smax", "tune_narrow", "tune_wide"}
     scenarios = ["spread_v2", "reference_v2", "speaker_listener_v3"]
     six = [f"simple_{name}-{kind}" for name in scenarios for kind in ("discrete", "continuous")]
     mpe = jobs("mpe")
@@ -62,6 +62,10 @@ def test_the_suites_hold_the_papers_runs(harl, root):
     assert tuned["algo_args"]["algo"]["kl_threshold"] == 0.005
     quick = names([six[0], six[4]], ["happo", "mappo", "hatrpo"], [1, 2, 3])
     assert set(jobs("quick", 400_000)) == quick
+    fast = jobs("fast", 3_200_000)
+    assert set(fast) == names(six[::2], ["mappo"], [1, 2, 3, 4, 5])
+    tuning = [*jobs("tune_wide", 3_000_000).values(), *jobs("tune_narrow", 3_200_000).values()]
+    assert {config["algo_args"]["seed"]["seed"] for config in tuning} == {11, 12, 13, 14}
     smax = jobs("smax")
     assert set(smax) == names(["2s3z", "5m_vs_6m"], ["happo", "mappo"], [1])
     assert all(config["algo_args"]["model"]["use_recurrent_policy"] for config in smax.values())
