@@ -1,0 +1,55 @@
+"""Copies a sweep's finished runs to docs/results, without their weights and training figures.
+
+python3 tools/results/keep_runs.py results/sweeps/mpe --processor "Zen 3"
+"""
+
+import argparse
+import json
+import shutil
+import sys
+from pathlib import Path
+
+KEPT_RESULTS = Path(__file__).resolve().parents[2] / "docs/results"
+KEPT_FIGURES = ("env_steps", "wall_s", "eval/return", "eval/win_rate")
+
+
+def evaluations(metrics: Path) -> str:
+    lines = (json.loads(line) for line in metrics.read_text().splitlines())
+    kept = (
+        {key: round(line[key], 3) for key in KEPT_FIGURES if key in line}
+        for line in lines
+        if "eval/return" in line
+    )
+    return "".join(json.dumps(line, separators=(",", ":")) + "\n" for line in kept)
+
+
+def keep_run(run: Path, copy: Path, processor: str) -> bool:
+    """Whether the run was finished and new. A kept run is never replaced by a later try."""
+    summary = json.loads((run / "summary.json").read_text())
+    if summary["status"] != "finished" or (copy / "summary.json").exists():
+        return False
+    copy.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(run / "config.json", copy / "config.json")
+    (copy / "metrics.jsonl").write_text(evaluations(run / "metrics.jsonl"))
+    summary["processor"] = processor
+    (copy / "summary.json").write_text(json.dumps(summary, indent=2) + "\n")
+    return True
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sweep", type=Path, help="the folder of a sweep, named as its suite")
+    parser.add_argument("--processor", required=True, help="what the runs were timed on")
+    parser.add_argument("--into", type=Path, default=KEPT_RESULTS)
+    args = parser.parse_args()
+    sweep = args.sweep.resolve()
+    if not (sweep / "runs").is_dir():
+        sys.exit(f"{args.sweep} is not the folder of a sweep: it has no 'runs'")
+    for summary in sorted(sweep.glob("runs/*/*/*/seed-*/summary.json")):
+        name = summary.parent.relative_to(sweep.parent)
+        if keep_run(summary.parent, args.into / name, args.processor):
+            print(name)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,143 @@
+"""Rewrites the tables and curves of docs/results.md from the runs kept in docs/results.
+
+tools/build harl_programs && python3 tools/results/write_page.py
+"""
+
+import argparse
+import csv
+import json
+import math
+import re
+import statistics
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+#: A suite's table stands between these two lines of the page.
+TABLE = re.compile(r"(<!-- table of (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+
+Row = dict[str, str]
+
+
+def read_csv(file: Path) -> list[Row]:
+    with file.open(newline="") as lines:
+        return list(csv.DictReader(lines))
+
+
+@dataclass
+class Group:
+    """One method's seeds on one task, as rows of the tables that `harl report` writes."""
+
+    final: Row
+    runs: list[Row]
+    curves: list[Row]
+    machines: set[str]
+
+    def seconds_to_reach(self, target: float) -> list[float]:
+        """For each seed, the time of its first evaluation that is as high; infinite if none is."""
+        high = [point for point in self.curves if float(point["return"]) >= target]
+        return [
+            min((float(p["wall_s"]) for p in high if p["seed"] == run["seed"]), default=math.inf)
+            for run in self.runs
+        ]
+
+    def mean_seconds(self) -> float:
+        return statistics.mean(float(run["wall_s"]) for run in self.runs)
+
+
+def machine_of(run: Path) -> str:
+    summary = json.loads((run / "summary.json").read_text())
+    return f"{summary['processor']} x {summary['threads']}"
+
+
+def report_on(program: Path, suite: Path, metric: str) -> list[Group]:
+    """Also replaces the suite's figure."""
+    with tempfile.TemporaryDirectory() as folder:
+        flags = ["--episodes", "0", "--metric", metric, "--band", "range"]
+        command = [str(program), "report", str(suite), *flags, "--out", f"{folder}/report.html"]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        files = Path(folder, "report_files")
+        figure = "curves-time.svg" if suite.name == "fast" else "curves-steps.svg"
+        suite.with_suffix(".svg").write_bytes((files / figure).read_bytes())
+        finals, runs, curves = (read_csv(files / f"{n}.csv") for n in ("final", "runs", "curves"))
+
+    def group(final: Row) -> Group:
+        def own(rows: list[Row]) -> list[Row]:
+            return [r for r in rows if (r["task"], r["method"]) == (final["task"], final["method"])]
+
+        machines = {machine_of(suite / run["folder"]) for run in own(runs)}
+        return Group(final, own(runs), own(curves), machines)
+
+    return [group(final) for final in finals]
+
+
+def score_cells(group: Group, decimals: int) -> Row:
+    def shown(number: str) -> str:
+        return f"{float(number):.{decimals}f}"
+
+    low, high = group.final["mean_low"], group.final["mean_high"]
+    return {
+        "Ours": f"**{shown(group.final['mean'])}**",
+        "95% interval": f"{shown(low)} to {shown(high)}" if low else "",
+        "Seeds 1, 2, ...": ", ".join(shown(run["score"]) for run in group.runs),
+    }
+
+
+def comparison_row(group: Group, paper: Row | None, decimals: int) -> Row:
+    method = group.final["method"]
+    return {
+        "Task": group.final["task"],
+        "Method": method,
+        **({"Paper": paper[method.split()[0]]} if paper else {}),
+        **score_cells(group, decimals),
+        "Minutes": f"{group.mean_seconds() / 60:.1f}",
+        "Cores": ", ".join(sorted(group.machines)),
+    }
+
+
+def race_row(group: Group, paper: Row) -> Row:
+    seconds = group.seconds_to_reach(float(paper["HAPPO"]))
+    return {
+        "Task": group.final["task"],
+        "Target": paper["HAPPO"],
+        "Median seconds to it": f"**{statistics.median(seconds):.1f}**",
+        "Seeds 1, 2, ...": ", ".join(f"{each:.1f}" for each in seconds),
+        "Whole run, seconds": f"{group.mean_seconds():.0f}",
+        "Final return": f"{float(group.final['mean']):.1f}",
+        "95% interval": score_cells(group, 1)["95% interval"],
+        "Cores": ", ".join(sorted(group.machines)),
+    }
+
+
+def markdown(rows: list[Row]) -> str:
+    lines = [list(rows[0]), ["---"] * len(rows[0]), *(list(row.values()) for row in rows)]
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+
+
+def table_of(program: Path, suite: Path) -> str:
+    paper = {row["task"]: row for row in read_csv(suite.with_name("paper.csv"))}
+    groups = report_on(program, suite, "win_rate" if suite.name == "smax" else "return")
+    if suite.name == "fast":
+        return markdown([race_row(group, paper[group.final["task"]]) for group in groups])
+    decimals = {"mujoco": 0, "smax": 3}.get(suite.name, 1)
+    return markdown([comparison_row(g, paper.get(g.final["task"]), decimals) for g in groups])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--program", type=Path, default=ROOT / "build/bin/harl")
+    parser.add_argument("--docs", type=Path, default=ROOT / "docs")
+    args = parser.parse_args()
+
+    def rewritten(match: re.Match[str]) -> str:
+        table = table_of(args.program, args.docs / "results" / match[2])
+        return f"{match[1]}\n{table}\n{match[3]}"
+
+    page = args.docs / "results.md"
+    page.write_text(TABLE.sub(rewritten, page.read_text()))
+
+
+if __name__ == "__main__":
+    main()
