@@ -63,7 +63,7 @@ def test_the_suites_hold_the_papers_runs(harl, root):
     quick = names([six[0], six[4]], ["happo", "mappo", "hatrpo"], [1, 2, 3])
     assert set(jobs("quick", 400_000)) == quick
     fast = jobs("fast", 3_200_000)
-    assert set(fast) == names(six[::2], ["mappo"], [1, 2, 3, 4, 5])
+    assert set(fast) == names(["spread", "reference", "speaker_listener"], ["mappo"], [1, 2, 3, 4, 5])
     tuning = [*jobs("tune_wide", 3_000_000).values(), *jobs("tune_narrow", 3_200_000).values()]
     assert {config["algo_args"]["seed"]["seed"] for config in tuning} == {11, 12, 13, 14}
     smax = jobs("smax")
