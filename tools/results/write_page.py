@@ -7,6 +7,7 @@ import argparse
 import csv
 import json
 import math
+import os
 import re
 import statistics
 import subprocess
@@ -63,11 +64,14 @@ def report_on(program: Path, suite: Path, metric: str) -> list[Group]:
         suite.with_suffix(".svg").write_bytes((files / figure).read_bytes())
         finals, runs, curves = (read_csv(files / f"{n}.csv") for n in ("final", "runs", "curves"))
 
+    # A report names the runs from the folder that they share.
+    shared = Path(os.path.commonpath([file.parents[1] for file in suite.rglob("summary.json")]))
+
     def group(final: Row) -> Group:
         def own(rows: list[Row]) -> list[Row]:
             return [r for r in rows if (r["task"], r["method"]) == (final["task"], final["method"])]
 
-        machines = {machine_of(suite / run["folder"]) for run in own(runs)}
+        machines = {machine_of(shared / run["folder"]) for run in own(runs)}
         return Group(final, own(runs), own(curves), machines)
 
     return [group(final) for final in finals]
