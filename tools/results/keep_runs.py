@@ -10,6 +10,8 @@ import sys
 from pathlib import Path
 
 KEPT_RESULTS = Path(__file__).resolve().parents[2] / "docs/results"
+#: With this file, a copy of the kept runs is a sweep's folder, and the sweep skips them.
+SWEEP_MARKER = ".sweep.json"
 KEPT_FIGURES = ("env_steps", "wall_s", "eval/return", "eval/win_rate")
 
 
@@ -43,11 +45,12 @@ def main() -> None:
     parser.add_argument("--into", type=Path, default=KEPT_RESULTS)
     args = parser.parse_args()
     sweep = args.sweep.resolve()
-    if not (sweep / "runs").is_dir():
-        sys.exit(f"{args.sweep} is not the folder of a sweep: it has no 'runs'")
+    if not (sweep / SWEEP_MARKER).is_file():
+        sys.exit(f"{args.sweep} is not the folder of a sweep: it has no {SWEEP_MARKER}")
     for summary in sorted(sweep.glob("runs/*/*/*/seed-*/summary.json")):
         name = summary.parent.relative_to(sweep.parent)
         if keep_run(summary.parent, args.into / name, args.processor):
+            shutil.copy(sweep / SWEEP_MARKER, args.into / sweep.name)
             print(name)
 
 
