@@ -51,8 +51,9 @@ def test_the_suites_hold_the_papers_runs(harl, root):
     def names(tasks, algos, seeds):
         return {f"{t}/{a}/default/seed-{s}" for t in tasks for a in algos for s in seeds}
 
+    tunings = ["tune_narrow", "tune_wide"]
     suites = {path.stem for path in (root / "configs/suites").iterdir()}
-    assert suites == {"fast", "mpe", "mujoco", "quick", "smax", "tune_narrow", "tune_wide"}
+    assert suites == {"fast", "mpe", "mujoco", "quick", "smax", "time_limits", *tunings}
     scenarios = ["spread_v2", "reference_v2", "speaker_listener_v3"]
     six = [f"simple_{name}-{kind}" for name in scenarios for kind in ("discrete", "continuous")]
     mpe = jobs("mpe")
@@ -63,7 +64,9 @@ def test_the_suites_hold_the_papers_runs(harl, root):
     quick = names([six[0], six[4]], ["happo", "mappo", "hatrpo"], [1, 2, 3])
     assert set(jobs("quick", 400_000)) == quick
     fast = jobs("fast", 3_200_000)
-    assert set(fast) == names(["spread", "reference", "speaker_listener"], ["mappo"], [1, 2, 3, 4, 5])
+    assert set(fast) == names(
+        ["spread", "reference", "speaker_listener"], ["mappo"], [1, 2, 3, 4, 5]
+    )
     tuning = [*jobs("tune_wide", 3_000_000).values(), *jobs("tune_narrow", 3_200_000).values()]
     assert {config["algo_args"]["seed"]["seed"] for config in tuning} == {11, 12, 13, 14}
     smax = jobs("smax")

@@ -1,0 +1,109 @@
+"""The results page says what the kept runs say, and the shipped policies still play as well."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+from reports import write_run
+from runs import read_json
+
+
+def run_tool(root, name, *args):
+    command = [sys.executable, root / "tools/results" / name, *args]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+def write_page(harl, root, docs):
+    result = run_tool(root, "write_page.py", "--program", harl.path, "--docs", docs)
+    assert result.returncode == 0, result.stderr
+    return (docs / "results.md").read_text()
+
+
+def test_the_tables_and_curves_are_those_of_the_kept_runs(harl, root):
+    docs = shutil.copytree(root / "docs", harl.folder / "docs")
+    assert write_page(harl, root, docs) == (root / "docs/results.md").read_text()
+    for figure in (docs / "results").glob("*.svg"):
+        assert figure.read_text() == (root / "docs/results" / figure.name).read_text()
+
+
+def test_the_kept_runs_have_their_suites_options(harl, root):
+    """A suite or a default that changes what is learnt outdates its results."""
+    has_mujoco = "mamujoco" in harl("list", "environments").stdout
+    suites = [folder.parent for folder in (root / "docs/results").glob("*/runs")]
+    assert suites
+    for suite in suites:
+        if suite.name == "mujoco" and not has_mujoco:
+            continue
+        file = root / f"configs/suites/{suite.name}.json"
+        jobs = {j["name"]: j["config"] for j in harl.json("sweep", file, "--dry_run", "--json")}
+        for config in suite.glob("runs/*/*/*/seed-*/config.json"):
+            kept, planned = read_json(config), jobs[str(config.parent.relative_to(suite / "runs"))]
+            assert kept["env_args"].items() <= planned["env_args"].items(), config
+            for section in ("seed", "train", "eval", "model", "algo"):
+                options = kept["algo_args"][section]
+                assert options.items() <= planned["algo_args"][section].items(), config
+    if not has_mujoco:
+        pytest.skip("all but the MuJoCo suite were checked: this build lacks MuJoCo")
+
+
+def test_a_seed_that_misses_the_target_counts_as_the_slowest(harl, root):
+    docs = harl.folder / "docs"
+    task = {"scenario": "simple_spread_v2", "continuous_actions": False}
+    # Evaluations come at 2, 4 and 6 seconds.
+    for seed, returns in enumerate([[-63, -70, -60], [-80, -62, -61], [-90, -80, -65]], start=1):
+        folder = docs / f"results/fast/runs/seed-{seed}"
+        write_run(folder, returns, seed=seed, task=task, env="pettingzoo_mpe")
+        summary = {**read_json(folder / "summary.json"), "processor": "Zen 3", "threads": 2}
+        (folder / "summary.json").write_text(json.dumps(summary))
+    shutil.copy(root / "docs/results/paper.csv", docs / "results")
+    (docs / "results.md").write_text("Before\n<!-- table of fast -->\nold\n<!-- end -->\nAfter\n")
+    page = write_page(harl, root, docs)
+    assert "| -63 | **4.0** | 2.0, 4.0, inf | 6 | -62.0 | -68.6 to -55.4 | Zen 3 x 2 |" in page
+    assert page.startswith("Before\n") and page.endswith("After\n") and "old" not in page
+
+
+def test_finished_runs_are_kept_and_never_replaced(harl, root):
+    sweep, kept = harl.folder / "suite", harl.folder / "kept"
+    runs = "runs/memory/happo/default"
+
+    def keep(folder):
+        return run_tool(root, "keep_runs.py", folder, "--processor", "Zen 3", "--into", kept)
+
+    write_run(sweep / runs / "seed-1", [0.12345])
+    write_run(sweep / runs / "seed-2", [1], seed=2, status="interrupted")
+    assert "is not the folder of a sweep" in keep(sweep).stderr
+    (sweep / ".sweep.json").write_text('{"format_version": 1}')
+    assert keep(sweep).stdout == f"suite/{runs}/seed-1\n"
+    shutil.rmtree(sweep / runs / "seed-1")
+    write_run(sweep / runs / "seed-1", [9])
+    assert keep(sweep).stdout == ""
+    (run,) = (kept / "suite" / runs).iterdir()
+    assert read_json(run / "metrics.jsonl") == {"env_steps": 100, "wall_s": 2, "eval/return": 0.123}
+    assert read_json(run / "summary.json")["processor"] == "Zen 3"
+    assert read_json(kept / "suite/.sweep.json") == {"format_version": 1}
+
+
+def test_a_sweep_skips_the_kept_runs(harl, root):
+    shutil.copytree(root / "docs/results/fast", harl.folder / "results/sweeps/fast")
+    assert "15 jobs, 0 of them left" in harl("sweep", root / "configs/suites/fast.json").stderr
+
+
+def test_the_shipped_policies_score_as_their_page_says(harl, root):
+    page = (root / "policies/README.md").read_text()
+    rows = re.findall(r"^\| `(\w+)` .*\| (\S+) ± (\S+) \|$", page, re.MULTILINE)
+    assert {row[0] for row in rows} == {c.parent.name for c in root.glob("policies/*/config.json")}
+    has_mujoco = "mamujoco" in harl("list", "environments").stdout
+    for name, mean, margin in rows:
+        folder = root / "policies" / name
+        is_mujoco = read_json(folder / "config.json")["main_args"]["env"] == "mamujoco"
+        if is_mujoco and not has_mujoco:
+            continue
+        result = harl.json("eval", folder, "--episodes", 10 if is_mujoco else 2000, "--json")
+        low, high = result["return_ci95"]
+        assert low - float(margin) <= float(mean) <= high + float(margin), name
+    assert harl.json("render", root / "policies/spread", "--out", "a.gif", "--json")["frames"] > 25
+    if not has_mujoco:
+        pytest.skip("all but the MuJoCo policy played: this build lacks MuJoCo")
