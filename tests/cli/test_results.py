@@ -59,10 +59,27 @@ def test_a_seed_that_misses_the_target_counts_as_the_slowest(harl, root):
         summary = {**read_json(folder / "summary.json"), "processor": "Zen 3", "threads": 2}
         (folder / "summary.json").write_text(json.dumps(summary))
     shutil.copy(root / "docs/results/paper.csv", docs / "results")
-    (docs / "results.md").write_text("Before\n<!-- table of fast -->\nold\n<!-- end -->\nAfter\n")
+    (docs / "results.md").write_text(
+        "Before\n<!-- table of fast -->\n| old |\n<!-- end -->\nAfter\n"
+    )
     page = write_page(harl, root, docs)
-    assert "| -63 | **4.0** | 2.0, 4.0, inf | 6 | -62.0 | -68.6 to -55.4 | Zen 3 x 2 |" in page
+    assert "| -63 | **4.0** | 2.0, 4.0, never | 4.0, 6.0 | 6 | -62.0 | -68.6 to -55.4 |" in page
     assert page.startswith("Before\n") and page.endswith("After\n") and "old" not in page
+
+
+@pytest.mark.parametrize(
+    ("page", "cause"),
+    [
+        ("<!-- table of a -->\nProse\n<!-- table of b -->\n<!-- end -->", "does not follow"),
+        ("<!-- table of a -->\n<!-- end -->", "paper.csv"),
+    ],
+)
+def test_a_page_that_cannot_be_rewritten_is_left_alone(harl, root, page, cause):
+    (harl.folder / "results.md").write_text(page)
+    result = run_tool(root, "write_page.py", "--program", harl.path, "--docs", harl.folder)
+    (line,) = result.stderr.splitlines()
+    assert result.returncode == 1 and cause in line
+    assert (harl.folder / "results.md").read_text() == page
 
 
 def test_finished_runs_are_kept_and_never_replaced(harl, root):
@@ -72,18 +89,23 @@ def test_finished_runs_are_kept_and_never_replaced(harl, root):
     def keep(folder):
         return run_tool(root, "keep_runs.py", folder, "--processor", "Zen 3", "--into", kept)
 
+    def outcomes():
+        return [line.split(":")[0] for line in keep(sweep).stdout.splitlines()]
+
     write_run(sweep / runs / "seed-1", [0.12345])
     write_run(sweep / runs / "seed-2", [1], seed=2, status="interrupted")
     assert "is not the folder of a sweep" in keep(sweep).stderr
     (sweep / ".sweep.json").write_text('{"format_version": 1}')
-    assert keep(sweep).stdout == f"suite/{runs}/seed-1\n"
+    assert outcomes() == ["kept", "not finished"]
     shutil.rmtree(sweep / runs / "seed-1")
     write_run(sweep / runs / "seed-1", [9])
-    assert keep(sweep).stdout == ""
+    assert outcomes() == ["already kept", "not finished"]
     (run,) = (kept / "suite" / runs).iterdir()
     assert read_json(run / "metrics.jsonl") == {"env_steps": 100, "wall_s": 2, "eval/return": 0.123}
     assert read_json(run / "summary.json")["processor"] == "Zen 3"
     assert read_json(kept / "suite/.sweep.json") == {"format_version": 1}
+    (sweep / runs / "seed-2/summary.json").write_text("{")
+    assert keep(sweep).stderr.startswith(f"cannot keep {sweep / runs}/seed-2: ")
 
 
 def test_a_sweep_skips_the_kept_runs(harl, root):

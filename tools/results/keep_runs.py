@@ -25,17 +25,20 @@ def evaluations(metrics: Path) -> str:
     return "".join(json.dumps(line, separators=(",", ":")) + "\n" for line in kept)
 
 
-def keep_run(run: Path, copy: Path, processor: str) -> bool:
-    """Whether the run was finished and new. A kept run is never replaced by a later try."""
+def keep_run(run: Path, copy: Path, processor: str) -> str:
+    """What became of the run. A kept run is never replaced by a later try."""
+    if (copy / "summary.json").exists():
+        return "already kept"
     summary = json.loads((run / "summary.json").read_text())
-    if summary["status"] != "finished" or (copy / "summary.json").exists():
-        return False
+    if summary["status"] != "finished":
+        return "not finished"
+    curve = evaluations(run / "metrics.jsonl")
     copy.mkdir(parents=True, exist_ok=True)
     shutil.copyfile(run / "config.json", copy / "config.json")
-    (copy / "metrics.jsonl").write_text(evaluations(run / "metrics.jsonl"))
+    (copy / "metrics.jsonl").write_text(curve)
     summary["processor"] = processor
     (copy / "summary.json").write_text(json.dumps(summary, indent=2) + "\n")
-    return True
+    return "kept"
 
 
 def main() -> None:
@@ -49,9 +52,13 @@ def main() -> None:
         sys.exit(f"{args.sweep} is not the folder of a sweep: it has no {SWEEP_MARKER}")
     for summary in sorted(sweep.glob("runs/*/*/*/seed-*/summary.json")):
         name = summary.parent.relative_to(sweep.parent)
-        if keep_run(summary.parent, args.into / name, args.processor):
+        try:
+            outcome = keep_run(summary.parent, args.into / name, args.processor)
+        except (OSError, ValueError, KeyError) as error:
+            sys.exit(f"cannot keep {summary.parent}: {error!r}")
+        if outcome == "kept":
             shutil.copy(sweep / SWEEP_MARKER, args.into / sweep.name)
-            print(name)
+        print(f"{outcome}: {name}")
 
 
 if __name__ == "__main__":

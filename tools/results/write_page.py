@@ -11,13 +11,14 @@ import os
 import re
 import statistics
 import subprocess
+import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 #: A suite's table stands between these two lines of the page.
-TABLE = re.compile(r"(<!-- table of (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+TABLE = re.compile(r"(<!-- table of (\w+) -->\n)(?:(?:\|.*)?\n)*(<!-- end -->)")
 
 Row = dict[str, str]
 
@@ -102,12 +103,19 @@ def comparison_row(group: Group, paper: Row | None, decimals: int) -> Row:
 
 
 def race_row(group: Group, paper: Row) -> Row:
-    seconds = group.seconds_to_reach(float(paper["HAPPO"]))
+    target = float(paper["HAPPO"])
+    seconds = group.seconds_to_reach(target)
+    nearby = [statistics.median(group.seconds_to_reach(target + change)) for change in (-1, 1)]
+
+    def shown(times: list[float]) -> str:
+        return ", ".join(f"{time:.1f}" if math.isfinite(time) else "never" for time in times)
+
     return {
         "Task": group.final["task"],
         "Target": paper["HAPPO"],
-        "Median seconds to it": f"**{statistics.median(seconds):.1f}**",
-        "Seeds 1, 2, ...": ", ".join(f"{each:.1f}" for each in seconds),
+        "Median seconds to it": f"**{shown([statistics.median(seconds)])}**",
+        "Seeds 1, 2, ...": shown(seconds),
+        "Medians for a target 1 lower, 1 higher": shown(nearby),
         "Whole run, seconds": f"{group.mean_seconds():.0f}",
         "Final return": f"{float(group.final['mean']):.1f}",
         "95% interval": score_cells(group, 1)["95% interval"],
@@ -125,6 +133,8 @@ def table_of(program: Path, suite: Path) -> str:
     groups = report_on(program, suite, "win_rate" if suite.name == "smax" else "return")
     if suite.name == "fast":
         return markdown([race_row(group, paper[group.final["task"]]) for group in groups])
+    if suite.name not in ("mpe", "mujoco"):  # The others have other tasks or lengths.
+        paper = {}
     decimals = {"mujoco": 0, "smax": 3}.get(suite.name, 1)
     return markdown([comparison_row(g, paper.get(g.final["task"]), decimals) for g in groups])
 
@@ -140,7 +150,13 @@ def main() -> None:
         return f"{match[1]}\n{table}\n{match[3]}"
 
     page = args.docs / "results.md"
-    page.write_text(TABLE.sub(rewritten, page.read_text()))
+    try:
+        old = page.read_text()
+        if len(TABLE.findall(old)) != old.count("<!-- table of "):
+            sys.exit(f"{page} has a table that <!-- end --> does not follow")
+        page.write_text(TABLE.sub(rewritten, old))
+    except (OSError, subprocess.CalledProcessError) as error:
+        sys.exit(f"cannot rewrite {page}: {error}")
 
 
 if __name__ == "__main__":
