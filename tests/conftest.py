@@ -31,6 +31,9 @@ class Program:
     def json(self, *args, **options):
         return json.loads(self(*args, **options).stdout)
 
+    def has_mujoco(self):
+        return "mamujoco" in self("list", "environments").stdout
+
     def refuses(self, *args):
         """The one line of a usage error."""
         result = self(*args, status=2)

@@ -14,7 +14,7 @@ PYTHON_FAMILIES = {"pettingzoo", "gymnasium"}
 
 def train_briefly(harl, configs):
     """Two updates of each, on short rollouts."""
-    has_mujoco = "mamujoco" in harl("list", "environments").stdout
+    has_mujoco = harl.has_mujoco()
     short = flags(episode_length=12, n_rollout_threads=2, num_env_steps=48, torch_threads=1)
 
     def train(config):
@@ -51,9 +51,17 @@ def test_the_suites_hold_the_papers_runs(harl, root):
     def names(tasks, algos, seeds):
         return {f"{t}/{a}/default/seed-{s}" for t in tasks for a in algos for s in seeds}
 
-    tunings = ["tune_narrow", "tune_wide"]
     suites = {path.stem for path in (root / "configs/suites").iterdir()}
-    assert suites == {"fast", "mpe", "mujoco", "quick", "smax", "time_limits", *tunings}
+    assert suites == {
+        "fast",
+        "mpe",
+        "mujoco",
+        "quick",
+        "smax",
+        "time_limits",
+        "tune_narrow",
+        "tune_wide",
+    }
     scenarios = ["spread_v2", "reference_v2", "speaker_listener_v3"]
     six = [f"simple_{name}-{kind}" for name in scenarios for kind in ("discrete", "continuous")]
     mpe = jobs("mpe")
@@ -72,7 +80,7 @@ def test_the_suites_hold_the_papers_runs(harl, root):
     smax = jobs("smax")
     assert set(smax) == names(["2s3z", "5m_vs_6m"], ["happo", "mappo"], [1])
     assert all(config["algo_args"]["model"]["use_recurrent_policy"] for config in smax.values())
-    if "mamujoco" not in harl("list", "environments").stdout:
+    if not harl.has_mujoco():
         pytest.skip("all but the MuJoCo suite were checked: this build lacks MuJoCo")
     bodies = ["HalfCheetah-v2-2x3", "Hopper-v2-3x1", "Walker2d-v2-2x3"]
     assert set(jobs("mujoco")) == names(bodies, ["happo"], [1])

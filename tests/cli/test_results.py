@@ -31,7 +31,7 @@ def test_the_tables_and_curves_are_those_of_the_kept_runs(harl, root):
 
 def test_the_kept_runs_have_their_suites_options(harl, root):
     """A suite or a default that changes what is learnt outdates its results."""
-    has_mujoco = "mamujoco" in harl("list", "environments").stdout
+    has_mujoco = harl.has_mujoco()
     suites = [folder.parent for folder in (root / "docs/results").glob("*/runs")]
     assert suites
     for suite in suites:
@@ -117,7 +117,7 @@ def test_the_shipped_policies_score_as_their_page_says(harl, root):
     page = (root / "policies/README.md").read_text()
     rows = re.findall(r"^\| `(\w+)` .*\| (\S+) ± (\S+) \|$", page, re.MULTILINE)
     assert {row[0] for row in rows} == {c.parent.name for c in root.glob("policies/*/config.json")}
-    has_mujoco = "mamujoco" in harl("list", "environments").stdout
+    has_mujoco = harl.has_mujoco()
     for name, mean, margin in rows:
         folder = root / "policies" / name
         is_mujoco = read_json(folder / "config.json")["main_args"]["env"] == "mamujoco"
