@@ -14,10 +14,11 @@ def plugins(harl):
 
 def test_the_dual_clip_agent_is_short_and_learns_spread(harl, root, plugins):
     assert len((root / "tools/examples/dual_clip.cpp").read_text().splitlines()) < 60
-    options = flags(algo="dual_clip", continuous_actions=False, hidden_sizes="64,64")
-    options += flags(num_env_steps=300_000, eval_episodes=200)
-    # An untrained team earns about -155.
-    assert harl.json("train", *plugins("dual_clip"), *options)["eval_return"] > -100
+    config = root / "configs/pettingzoo_mpe/simple_spread_v2-discrete/fast.json"
+    options = flags(algo="dual_clip", num_env_steps=480_000)
+    # An untrained team earns about -155, and seeds 1 to 8 end between -77 and -65. The bound is
+    # clear of them all, since another processor's rounding acts as another seed.
+    assert harl.json("train", config, *plugins("dual_clip"), *options)["eval_return"] > -90
 
 
 def test_curiosity_finds_the_goal_where_plain_ppo_does_not(harl, root, plugins):

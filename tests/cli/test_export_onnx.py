@@ -97,14 +97,14 @@ def test_a_frozen_agent_is_exported_with_its_own_network(harl):
 
 
 def test_best_exports_the_best_weights(harl):
-    harl("train", *small(eval_interval=1, lr=0.3, seed=2), "--run_dir", "run")
-    summary = read_json(harl.folder / "run/summary.json")
-    assert summary["best_eval_return"] > summary["eval_return"]
-    assert harl.json("export", "run", "--best", "--out", "best")["weights"] == "best"
+    # So high a rate is chaotic: which seeds end below their best depends on the processor.
+    runs = (harl.json("train", *small(eval_interval=1, lr=0.3, seed=seed)) for seed in range(1, 9))
+    run = next(r["run_dir"] for r in runs if r["best_eval_return"] > r["eval_return"])
+    assert harl.json("export", run, "--best", "--out", "best")["weights"] == "best"
     name = "base.mlp.fc.0.weight"
     exported = torch.load(harl.folder / "best/models/actor_agent0.pt")[name].numpy()
     for folder, same in (("models/best", True), ("models", False)):
-        saved = load_file(harl.folder / "run" / folder / "actor_agent0.safetensors")[name]
+        saved = load_file(harl.folder / run / folder / "actor_agent0.safetensors")[name]
         assert np.array_equal(exported, saved) == same
 
 
