@@ -63,6 +63,13 @@ Json run_to_the_end(TrainingRun& run, const std::optional<RunFolder>& folder) {
   return summary;
 }
 
+/// For a run without a checkpoint, which resuming starts afresh and would train over its weights.
+void require_no_weights(const fs::path& run_dir) {
+  if (!fs::exists(run_dir / "models")) return;
+  throw ConfigError(text("{} has weights but no checkpoints; train on from them with --model_dir",
+                         in_quotes(run_dir.string())));
+}
+
 }  // namespace
 
 Json start_run(const Settings& settings, const Launch& launch, const Ranks& ranks) {
@@ -100,16 +107,14 @@ Json resume_run(const fs::path& run_dir, const Settings& changes, bool catch_sig
                "from its weights with --model_dir",
                in_quotes(run_dir.string())));
     }
+    // Opening writes a lock, which a folder of trained weights alone should not be left with.
+    if (!fs::exists(run_dir / "checkpoints")) require_no_weights(run_dir);
     if (ranks.rank() == 0) folder.emplace(RunFolder::open(run_dir));
     settings.insert(settings.end(), changes.begin(), changes.end());
     run.emplace(settings, ranks);
   });
   if (!run->restore(run_dir)) {
-    if (fs::exists(run_dir / "models")) {
-      throw ConfigError(
-          text("{} has weights but no checkpoints; train on from them with --model_dir",
-               in_quotes(run_dir.string())));
-    }
+    require_no_weights(run_dir);
     run->load_starting_weights();  // It was killed before its first checkpoint.
   }
   require_one_run(*run, ranks);

@@ -38,8 +38,8 @@ SavedPolicy::SavedPolicy(const fs::path& run, Weights weights, const Settings& o
     models_folder_ /= "best";
     if (!fs::exists(models_folder_)) {
       throw ConfigError(
-          text("{} has no best weights: they are kept only by our runs, once they "
-               "have evaluated",
+          text("{} has no best weights in models/best, which training writes once it "
+               "has evaluated; leave out --best",
                in_quotes(run.string())));
     }
   }

@@ -120,7 +120,9 @@ void load_weights(const std::filesystem::path& folder, Roster& roster, Learner* 
     require_all_taken(given, taken);
   } catch (const ConfigError& error) {
     throw ConfigError(
-        text("the weights in {} do not fit: {}", in_quotes(folder.string()), error.what()));
+        text("the weights in {} do not fit: {}; they need the task and the network options of "
+             "the config that they were trained with",
+             in_quotes(folder.string()), error.what()));
   }
 }
 

@@ -129,3 +129,13 @@ def test_the_shipped_policies_score_as_their_page_says(harl, root):
     assert harl.json("render", root / "policies/spread", "--out", "a.gif", "--json")["frames"] > 25
     if not has_mujoco:
         pytest.skip("all but the MuJoCo policy played: this build lacks MuJoCo")
+
+
+def test_a_shipped_policy_says_what_it_lacks_and_is_left_as_it_was(harl, root):
+    policy = shutil.copytree(root / "policies/spread", harl.folder / "spread")
+    files = sorted(policy.rglob("*"))
+    assert "has weights but no checkpoints" in harl.refuses("resume", policy)
+    assert "leave out --best" in harl.refuses("eval", policy, "--best")
+    refusal = harl.refuses("train", root / "configs/quickstart.json", "--model_dir", policy)
+    assert "network options of the config that they were trained with" in refusal
+    assert sorted(policy.rglob("*")) == files
