@@ -100,7 +100,7 @@ def test_the_archive_trains_from_an_empty_folder(unpacked):
     assert libraries(harl.path)["libtorch_cpu.so"].is_relative_to(unpacked / "harl-env")
     configs = unpacked / "share/harl/configs"
     runs = [[configs / "quickstart.json"], flags(env="gymnasium", python=sys.executable)]
-    if "mamujoco" in harl("list", "environments").stdout:
+    if harl.has_mujoco():
         runs.append([configs / "mamujoco/Hopper-v2-3x1/happo.json"])
     for options in runs:
         summary = harl.json("train", *options, *TINY)

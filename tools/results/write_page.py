@@ -23,6 +23,26 @@ TABLE = re.compile(r"(<!-- table of (\w+) -->\n)(?:(?:\|.*)?\n)*(<!-- end -->)")
 Row = dict[str, str]
 
 
+@dataclass(frozen=True)
+class Layout:
+    """How a suite is shown."""
+
+    metric: str = "return"
+    decimals: int = 1
+    #: Whether its tasks and lengths are the paper's.
+    beside_paper: bool = False
+    #: A race is to the paper's return, and is drawn against time.
+    is_race: bool = False
+
+
+LAYOUTS = {
+    "mpe": Layout(beside_paper=True),
+    "mujoco": Layout(decimals=0, beside_paper=True),
+    "smax": Layout(metric="win_rate", decimals=3),
+    "fast": Layout(is_race=True),
+}
+
+
 def read_csv(file: Path) -> list[Row]:
     with file.open(newline="") as lines:
         return list(csv.DictReader(lines))
@@ -54,14 +74,14 @@ def machine_of(run: Path) -> str:
     return f"{summary['processor']} x {summary['threads']}"
 
 
-def report_on(program: Path, suite: Path, metric: str) -> list[Group]:
+def report_on(program: Path, suite: Path, layout: Layout) -> list[Group]:
     """Also replaces the suite's figure."""
     with tempfile.TemporaryDirectory() as folder:
-        flags = ["--episodes", "0", "--metric", metric, "--band", "range"]
+        flags = ["--episodes", "0", "--metric", layout.metric, "--band", "range"]
         command = [str(program), "report", str(suite), *flags, "--out", f"{folder}/report.html"]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         files = Path(folder, "report_files")
-        figure = "curves-time.svg" if suite.name == "fast" else "curves-steps.svg"
+        figure = "curves-time.svg" if layout.is_race else "curves-steps.svg"
         suite.with_suffix(".svg").write_bytes((files / figure).read_bytes())
         finals, runs, curves = (read_csv(files / f"{n}.csv") for n in ("final", "runs", "curves"))
 
@@ -130,13 +150,15 @@ def markdown(rows: list[Row]) -> str:
 
 def table_of(program: Path, suite: Path) -> str:
     paper = {row["task"]: row for row in read_csv(suite.with_name("paper.csv"))}
-    groups = report_on(program, suite, "win_rate" if suite.name == "smax" else "return")
-    if suite.name == "fast":
-        return markdown([race_row(group, paper[group.final["task"]]) for group in groups])
-    if suite.name not in ("mpe", "mujoco"):  # The others have other tasks or lengths.
-        paper = {}
-    decimals = {"mujoco": 0, "smax": 3}.get(suite.name, 1)
-    return markdown([comparison_row(g, paper.get(g.final["task"]), decimals) for g in groups])
+    layout = LAYOUTS.get(suite.name, Layout())
+
+    def row(group: Group) -> Row:
+        task = group.final["task"]
+        if layout.is_race:
+            return race_row(group, paper[task])
+        return comparison_row(group, paper[task] if layout.beside_paper else None, layout.decimals)
+
+    return markdown([row(group) for group in report_on(program, suite, layout)])
 
 
 def main() -> None:
