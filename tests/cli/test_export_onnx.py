@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 from exports import export, play, python_game, record
-from runs import contents, read_json, small
+from runs import contents, small
 from safetensors.numpy import load_file
 
 DISCRETE = dict(continuous_actions=False)
