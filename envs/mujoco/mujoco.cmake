@@ -47,7 +47,7 @@ if(HARL_MUJOCO_MODELS)
 else()
   message(STATUS "Gymnasium was not found: MuJoCo tasks will need HARL_MUJOCO_MODELS to be set")
 endif()
-set_source_files_properties(mujoco/simulation.cpp PROPERTIES
+set_source_files_properties(mujoco/model.cpp PROPERTIES
   COMPILE_DEFINITIONS "HARL_MUJOCO_MODELS=\"${models_folder}\"")
 target_link_libraries(harl_envs PUBLIC harl_mujoco)
 target_compile_definitions(harl_envs PUBLIC HARL_HAS_MUJOCO)

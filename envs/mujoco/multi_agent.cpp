@@ -42,6 +42,10 @@ const Option<std::optional<int>> kDepth(
     at_least(0));
 const Option<int> kEpisodeLimit(options, "episode_limit", 1000, "The most steps in an episode.",
                                 at_least(1));
+const Option<std::string> kCapsuleInertia(
+    options, "capsule_inertia", "exact",
+    "With cylinder, limbs have the masses and inertias of MuJoCo 2.1, as in the HARL paper.",
+    one_of({"exact", "cylinder"}));
 
 /// All that the copies of an environment have in common.
 struct Rules {
@@ -223,7 +227,10 @@ void share_by_joints(Rules& rules, const Partition& partition, std::optional<int
 EnvironmentFactory configure(const Config& config) {
   const Scenario scenario = find_scenario(config[kScenario]);
   const Partition partition = find_partition(*scenario.body, config[kPartition]);
-  Rules rules{scenario, load_model(scenario), config[kEpisodeLimit], whole_view(scenario)};
+  const CapsuleInertia capsules =
+      config[kCapsuleInertia] == "cylinder" ? CapsuleInertia::kCylinder : CapsuleInertia::kExact;
+  Rules rules{scenario, load_model(scenario, capsules), config[kEpisodeLimit],
+              whole_view(scenario)};
   rules.spec = {.name = text("{}-{}", scenario.name(), without_bar(partition.name)),
                 .state = Space::unbounded(rules.whole.size()),
                 .rewards_are_shared = true};

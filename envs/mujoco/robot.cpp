@@ -32,11 +32,11 @@ double centre_of_mass_x(const mjModel& model, const mjData& data) {
 
 }  // namespace
 
-Model load_model(const Scenario& scenario) {
+Model load_model(const Scenario& scenario, CapsuleInertia capsules) {
   const Body& body = *scenario.body;
   const bool revised = scenario.version == Version::kV5 && !body.v5_model_file.empty();
   const std::string& file = revised ? body.v5_model_file : body.model_file;
-  Model model = load_model(file);
+  Model model = load_model(file, capsules);
 
   const auto sizes = [](int64_t positions, int64_t velocities, int64_t links, int64_t motors) {
     return text("{} positions, {} velocities, {} bodies and {} motors", positions, velocities,

@@ -8,7 +8,7 @@
 namespace harl::mujoco {
 
 /// The scenario's model. A file that holds another body is a ConfigError.
-Model load_model(const Scenario& scenario);
+Model load_model(const Scenario& scenario, CapsuleInertia capsules = CapsuleInertia::kExact);
 
 /// The values that the motors take, in the order given.
 Space motor_space(const mjModel& model, std::span<const int> motors);

@@ -1,57 +1,16 @@
 #include "envs/mujoco/simulation.hpp"
 
-#include <array>
-#include <cstdlib>
-#include <mutex>
-
 #include "harl/core/errors.hpp"
-#include "harl/core/installation.hpp"
 #include "harl/core/text.hpp"
 
 namespace harl::mujoco {
 namespace {
-
-/// MuJoCo's own handler prints, appends to MUJOCO_LOG.TXT, and exits on an error. A handler must
-/// not return from an error. Warnings can be dropped here because mjData counts them too.
-void handle_message(const mjLogMessage* message) {
-  if (message->level != mjLOG_ERROR) return;
-  throw RunError(text("MuJoCo failed: {}", join(split(trimmed(message->subject), '\n'), " ")));
-}
 
 std::span<double> values(double* first, mjtSize count) {
   return {first, static_cast<size_t>(count)};
 }
 
 }  // namespace
-
-std::filesystem::path models_folder() {
-  const char* chosen = std::getenv("HARL_MUJOCO_MODELS");
-  return chosen != nullptr && *chosen != '\0' ? chosen : relocated(HARL_MUJOCO_MODELS);
-}
-
-Model load_model(std::string_view file) {
-  static std::once_flag handler_set;
-  std::call_once(handler_set, [] { mju_setLogHandler(handle_message); });
-
-  const std::filesystem::path folder = models_folder();
-  const std::string path = (folder / file).string();
-  std::error_code unreadable;
-  if (folder.empty() || !std::filesystem::is_regular_file(path, unreadable)) {
-    throw ConfigError(
-        text("the MuJoCo model {} is missing; install Gymnasium and set HARL_MUJOCO_MODELS to its "
-             "folder gymnasium/envs/mujoco/assets",
-             path));
-  }
-  std::array<char, 1000> error{};
-  mjModel* model = mj_loadXML(path.c_str(), nullptr, error.data(), error.size());
-  if (model == nullptr) {
-    throw ConfigError(
-        text("MuJoCo cannot load {}: {}", path, join(split(trimmed(error.data()), '\n'), " ")));
-  }
-  // Otherwise a diverged simulation jumps back to the first pose and its episode goes on.
-  model->opt.disableflags |= mjDSBL_AUTORESET;
-  return {model, mj_deleteModel};
-}
 
 Simulation::Simulation(Model model)
     : model_(std::move(model)), data_(mj_makeData(model_.get()), mj_deleteData) {}

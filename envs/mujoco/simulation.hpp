@@ -1,25 +1,12 @@
 #pragma once
 
-#include <filesystem>
 #include <memory>
 #include <span>
-#include <string_view>
 
-#include <mujoco/mujoco.h>
-
+#include "envs/mujoco/model.hpp"
 #include "harl/core/archive.hpp"
 
 namespace harl::mujoco {
-
-/// A compiled model. It never changes, so all copies of an environment share one.
-using Model = std::shared_ptr<const mjModel>;
-
-/// The variable HARL_MUJOCO_MODELS, or else the folder in Gymnasium that the build found.
-std::filesystem::path models_folder();
-
-/// Compiles a file of `models_folder()`; a missing or bad one is a ConfigError. From the first call
-/// on, MuJoCo prints and logs nothing in this process, and its fatal errors are RunErrors.
-Model load_model(std::string_view file);
 
 /// The arrays of mjData that agents observe.
 enum class Field {
