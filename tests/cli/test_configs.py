@@ -61,6 +61,7 @@ def test_the_suites_hold_the_papers_runs(harl, root):
         "time_limits",
         "tune_narrow",
         "tune_wide",
+        "walker",
     }
     scenarios = ["spread_v2", "reference_v2", "speaker_listener_v3"]
     six = [f"simple_{name}-{kind}" for name in scenarios for kind in ("discrete", "continuous")]
@@ -83,9 +84,7 @@ def test_the_suites_hold_the_papers_runs(harl, root):
     if not harl.has_mujoco():
         pytest.skip("all but the MuJoCo suite were checked: this build lacks MuJoCo")
     bodies = ["HalfCheetah-v2-2x3", "Hopper-v2-3x1", "Walker2d-v2-2x3"]
-    assert set(jobs("mujoco")) == names(bodies, ["happo"], [1]) | names(
-        bodies[2:], ["happo"], [2, 3]
-    )
+    assert set(jobs("mujoco")) == names(bodies, ["happo"], [1]) | names(bodies[2:], ["happo"], [2])
     assert list(harl.folder.iterdir()) == []
 
 

@@ -35,7 +35,7 @@ def test_the_kept_runs_have_their_suites_options(harl, root):
     suites = [folder.parent for folder in (root / "docs/results").glob("*/runs")]
     assert suites
     for suite in suites:
-        if suite.name == "mujoco" and not has_mujoco:
+        if suite.name in ("mujoco", "walker") and not has_mujoco:
             continue
         file = root / f"configs/suites/{suite.name}.json"
         jobs = {j["name"]: j["config"] for j in harl.json("sweep", file, "--dry_run", "--json")}
@@ -46,7 +46,7 @@ def test_the_kept_runs_have_their_suites_options(harl, root):
                 options = kept["algo_args"][section]
                 assert options.items() <= planned["algo_args"][section].items(), config
     if not has_mujoco:
-        pytest.skip("all but the MuJoCo suite were checked: this build lacks MuJoCo")
+        pytest.skip("all but the MuJoCo suites were checked: this build lacks MuJoCo")
 
 
 def test_a_seed_that_misses_the_target_counts_as_the_slowest(harl, root):
