@@ -23,6 +23,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr std::string_view kHowToTrainOn =
+    "train on from its weights with: harl train FOLDER/config.json --model_dir FOLDER";
+
 /// Every rank would otherwise draw a seed of its own.
 Settings with_common_seed(Settings settings, const Ranks& ranks) {
   if (ranks.size() == 1) return settings;
@@ -66,8 +69,8 @@ Json run_to_the_end(TrainingRun& run, const std::optional<RunFolder>& folder) {
 /// For a run without a checkpoint, which resuming starts afresh and would train over its weights.
 void require_no_weights(const fs::path& run_dir) {
   if (!fs::exists(run_dir / "models")) return;
-  throw ConfigError(text("{} has weights but no checkpoints; train on from them with --model_dir",
-                         in_quotes(run_dir.string())));
+  throw ConfigError(
+      text("{} has weights but no checkpoints; {}", in_quotes(run_dir.string()), kHowToTrainOn));
 }
 
 }  // namespace
@@ -102,10 +105,8 @@ Json resume_run(const fs::path& run_dir, const Settings& changes, bool catch_sig
     std::ranges::for_each(changes, require_resumable);
     Settings settings = read_settings(config_of_run(run_dir));
     if (!is_saved_config(settings) || holds_harl_models(run_dir / "models")) {
-      throw ConfigError(
-          text("{} was not written by this program, and has no checkpoints; train on "
-               "from its weights with --model_dir",
-               in_quotes(run_dir.string())));
+      throw ConfigError(text("{} was not written by this program, and has no checkpoints; {}",
+                             in_quotes(run_dir.string()), kHowToTrainOn));
     }
     // Opening writes a lock, which a folder of trained weights alone should not be left with.
     if (!fs::exists(run_dir / "checkpoints")) require_no_weights(run_dir);

@@ -120,8 +120,8 @@ void load_weights(const std::filesystem::path& folder, Roster& roster, Learner* 
     require_all_taken(given, taken);
   } catch (const ConfigError& error) {
     throw ConfigError(
-        text("the weights in {} do not fit: {}; they need the task and the network options of "
-             "the config that they were trained with",
+        text("the weights in {} do not fit: {}; check that no network's file is missing, and "
+             "that the task and network options are those that they were trained with",
              in_quotes(folder.string()), error.what()));
   }
 }

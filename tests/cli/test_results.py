@@ -137,5 +137,5 @@ def test_a_shipped_policy_says_what_it_lacks_and_is_left_as_it_was(harl, root):
     assert "has weights but no checkpoints" in harl.refuses("resume", policy)
     assert "leave out --best" in harl.refuses("eval", policy, "--best")
     refusal = harl.refuses("train", root / "configs/quickstart.json", "--model_dir", policy)
-    assert "network options of the config that they were trained with" in refusal
+    assert "network options are those that they were trained with" in refusal
     assert sorted(policy.rglob("*")) == files
