@@ -38,7 +38,7 @@ class Layout:
 LAYOUTS = {
     "mpe": Layout(beside_paper=True),
     "mujoco": Layout(decimals=0, beside_paper=True),
-    "walker": Layout(decimals=0),
+    "walker": Layout(decimals=0, beside_paper=True),
     "smax": Layout(metric="win_rate", decimals=3),
     "fast": Layout(is_race=True),
 }
