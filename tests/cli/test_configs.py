@@ -84,7 +84,8 @@ def test_the_suites_hold_the_papers_runs(harl, root):
     if not harl.has_mujoco():
         pytest.skip("all but the MuJoCo suite were checked: this build lacks MuJoCo")
     bodies = ["HalfCheetah-v2-2x3", "Hopper-v2-3x1", "Walker2d-v2-2x3"]
-    assert set(jobs("mujoco")) == names(bodies, ["happo"], [1]) | names(bodies[2:], ["happo"], [2])
+    walker = names(bodies[2:], ["happo"], [1, 2, 3])
+    assert set(jobs("mujoco")) == names(bodies[:2], ["happo"], [1]) | walker
     assert list(harl.folder.iterdir()) == []
 
 
