@@ -33,7 +33,7 @@ foreach(file harlConfig.cmake harlConfigVersion.cmake harl_add_plugin.cmake stam
   install(FILES "${PROJECT_BINARY_DIR}/${package_folder}/${file}" DESTINATION "${package_folder}")
 endforeach()
 
-install(DIRECTORY harl envs runners DESTINATION include/harl
+install(DIRECTORY harl envs runners "${harl_forwarding}/" DESTINATION include/harl
   FILES_MATCHING PATTERN "*.hpp" PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY configs policies DESTINATION share/harl OPTIONAL)
 install(DIRECTORY tools/examples DESTINATION share/harl PATTERN build EXCLUDE)

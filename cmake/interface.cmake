@@ -4,6 +4,18 @@
 file(GLOB_RECURSE harl_headers CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}"
   harl/*.hpp envs/*.hpp runners/*.hpp)
 
+# Programs still include moved headers by their released paths. harl's own files cannot.
+set(harl_forwarding "${PROJECT_BINARY_DIR}/include")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS cmake/moved_headers.txt)
+file(STRINGS cmake/moved_headers.txt moves REGEX "^[^#]")
+foreach(move IN LISTS moves)
+  string(REPLACE " " ";" successors "${move}")
+  list(POP_FRONT successors released)
+  list(TRANSFORM successors REPLACE ".+" "#include \"\\0\"\n")
+  list(JOIN successors "" includes)
+  file(CONFIGURE OUTPUT "${harl_forwarding}/${released}" CONTENT "#pragma once\n@includes@" @ONLY)
+endforeach()
+
 # The library and every plugin compile this one file, each with its own flags.
 set(harl_stamp "${PROJECT_BINARY_DIR}/lib/cmake/harl/stamp.cpp")
 add_custom_command(OUTPUT "${harl_stamp}"
@@ -24,7 +36,8 @@ set_target_properties(harl PROPERTIES EXPORT_NAME library)
 target_link_libraries(harl_interface INTERFACE
   harl torch nlohmann_json::nlohmann_json Threads::Threads)
 target_include_directories(harl_interface INTERFACE
-  "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>" "$<INSTALL_INTERFACE:include/harl>")
+  "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>" "$<BUILD_INTERFACE:${harl_forwarding}>"
+  "$<INSTALL_INTERFACE:include/harl>")
 target_compile_features(harl_interface INTERFACE cxx_std_20)
 # Headers define the registries and some options, which hidden symbols would make private copies of.
 target_compile_options(harl_interface INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:-fvisibility=default>")

@@ -9,8 +9,8 @@
 #include "envs/conformance_player.hpp"
 #include "envs/frame.hpp"
 #include "envs/vector_env.hpp"
-#include "harl/core/function_ref.hpp"
-#include "harl/core/text.hpp"
+#include "harl/core/util/function_ref.hpp"
+#include "harl/core/util/text.hpp"
 
 namespace harl::conformance {
 namespace {

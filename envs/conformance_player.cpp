@@ -4,8 +4,8 @@
 #include <bit>
 #include <cmath>
 
-#include "harl/core/finite.hpp"
-#include "harl/core/text.hpp"
+#include "harl/core/util/finite.hpp"
+#include "harl/core/util/text.hpp"
 
 namespace harl::conformance {
 namespace {

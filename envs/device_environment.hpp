@@ -6,9 +6,9 @@
 #include <cstdint>
 #include <span>
 
-#include "harl/core/launch.hpp"
-#include "harl/core/random.hpp"
-#include "harl/core/step_view.hpp"
+#include "harl/core/spaces/step_view.hpp"
+#include "harl/core/system/kernel.hpp"
+#include "harl/core/util/random.hpp"
 
 namespace harl {
 

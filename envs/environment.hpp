@@ -9,13 +9,13 @@
 #include <string_view>
 #include <vector>
 
-#include "harl/core/archive.hpp"
-#include "harl/core/config.hpp"
-#include "harl/core/errors.hpp"
-#include "harl/core/random.hpp"
-#include "harl/core/registry.hpp"
-#include "harl/core/task_spec.hpp"
-#include "harl/core/trajectories.hpp"
+#include "harl/core/config/config.hpp"
+#include "harl/core/config/registry.hpp"
+#include "harl/core/spaces/task_spec.hpp"
+#include "harl/core/spaces/trajectories.hpp"
+#include "harl/core/util/archive.hpp"
+#include "harl/core/util/errors.hpp"
+#include "harl/core/util/random.hpp"
 
 namespace harl {
 

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <utility>
 
-#include "harl/core/text.hpp"
+#include "harl/core/util/text.hpp"
 
 namespace harl {
 namespace {

@@ -4,9 +4,9 @@
 #include <limits>
 #include <utility>
 
-#include "harl/core/errors.hpp"
-#include "harl/core/finite.hpp"
-#include "harl/core/text.hpp"
+#include "harl/core/util/errors.hpp"
+#include "harl/core/util/finite.hpp"
+#include "harl/core/util/text.hpp"
 
 namespace harl {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "envs/environment.hpp"
-#include "harl/core/range.hpp"
+#include "harl/core/util/range.hpp"
 
 namespace harl {
 

@@ -4,11 +4,11 @@
 #pragma once
 
 // IWYU pragma: begin_exports
-#include "harl/algorithms/actor_steps.hpp"
+#include "harl/agents/scripts.hpp"
 #include "harl/algorithms/algorithm.hpp"
-#include "harl/algorithms/callback.hpp"
-#include "harl/algorithms/collected_batch.hpp"
-#include "harl/algorithms/scripts.hpp"
-#include "harl/core/errors.hpp"
+#include "harl/callbacks/callback.hpp"
+#include "harl/callbacks/collected_batch.hpp"
+#include "harl/core/util/errors.hpp"
+#include "harl/losses/actor_steps.hpp"
 #include "harl/models/custom_network.hpp"
 // IWYU pragma: end_exports

@@ -1,8 +1,8 @@
 #include "runners/api.hpp"
 
-#include "runners/evaluation.hpp"
-#include "runners/launch.hpp"
-#include "runners/run_options.hpp"
+#include "runners/evaluate/evaluation.hpp"
+#include "runners/setup/run_options.hpp"
+#include "runners/train/start.hpp"
 
 namespace harl {
 namespace {

@@ -12,8 +12,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "harl/core/errors.hpp"
-#include "harl/core/json.hpp"
+#include "harl/core/config/json.hpp"
+#include "harl/core/util/errors.hpp"
 #include "runners/plugins/plugins.hpp"
 
 namespace harl {

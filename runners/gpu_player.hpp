@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "harl/algorithms/batched_actors.hpp"
+#include "harl/device/gpu/batched_actors.hpp"
 #include "harl/device/transfer.hpp"
 
 namespace harl {
@@ -39,7 +39,7 @@ class GpuPlayer {
   std::vector<int> gpu_agents_;
   std::vector<int> host_agents_;
   BatchedActors actors_;
-  gpu::Twin<RandomStream> streams_;
+  gpu::DeviceVector<RandomStream> streams_;
   std::vector<RandomStream> host_streams_;
 };
 

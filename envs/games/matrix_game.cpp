@@ -9,7 +9,7 @@
 
 #include "envs/environment.hpp"
 #include "envs/frame.hpp"
-#include "harl/core/errors.hpp"
+#include "harl/core/util/errors.hpp"
 
 namespace harl {
 namespace {

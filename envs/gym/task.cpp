@@ -2,7 +2,7 @@
 // limit is both terminated and truncated.
 #include "envs/gym/task.hpp"
 
-#include "harl/core/text.hpp"
+#include "harl/core/util/text.hpp"
 
 namespace harl::gym {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "envs/mpe/observation.hpp"
 #include "envs/mpe/world.hpp"
-#include "harl/core/config.hpp"
+#include "harl/core/config/config.hpp"
 
 namespace harl::mpe {
 

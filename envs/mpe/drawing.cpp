@@ -7,7 +7,7 @@
 
 #include "envs/frame.hpp"
 #include "envs/mpe/world.hpp"
-#include "harl/core/text.hpp"
+#include "harl/core/util/text.hpp"
 
 namespace harl::mpe {
 namespace {

@@ -10,7 +10,7 @@
 #include "envs/device_step.hpp"
 #include "envs/mpe/observation.hpp"
 #include "envs/mpe/world.hpp"
-#include "harl/core/random.hpp"
+#include "harl/core/util/random.hpp"
 
 namespace harl::mpe {
 

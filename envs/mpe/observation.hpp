@@ -9,7 +9,7 @@
 #include <span>
 
 #include "envs/mpe/world.hpp"
-#include "harl/core/config.hpp"
+#include "harl/core/config/config.hpp"
 
 namespace harl::mpe {
 

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "harl/core/config.hpp"
+#include "harl/core/config/config.hpp"
 
 namespace harl::mpe {
 

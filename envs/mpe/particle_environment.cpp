@@ -5,7 +5,7 @@
 #include "envs/environment.hpp"
 #include "envs/mpe/drawing.hpp"
 #include "envs/mpe/scenario.hpp"
-#include "harl/core/text.hpp"
+#include "harl/core/util/text.hpp"
 
 namespace harl::mpe {
 namespace {

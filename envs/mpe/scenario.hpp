@@ -9,8 +9,8 @@
 
 #include "envs/mpe/game.hpp"
 #include "envs/mpe/options.hpp"
-#include "harl/core/config.hpp"
-#include "harl/core/registry.hpp"
+#include "harl/core/config/config.hpp"
+#include "harl/core/config/registry.hpp"
 
 namespace harl::mpe {
 

@@ -1,6 +1,6 @@
 #include "envs/mpe/world.hpp"
 
-#include "harl/core/text.hpp"
+#include "harl/core/util/text.hpp"
 
 namespace harl::mpe {
 namespace {

@@ -14,8 +14,8 @@
 #include <string>
 #include <vector>
 
-#include "harl/core/archive.hpp"
-#include "harl/core/portable.hpp"
+#include "harl/core/system/portable.hpp"
+#include "harl/core/util/archive.hpp"
 
 namespace harl::mpe {
 

@@ -4,8 +4,8 @@
 
 #include "envs/gym/task.hpp"
 #include "envs/mujoco/single_agent.hpp"
-#include "harl/core/registry.hpp"
-#include "harl/core/text.hpp"
+#include "harl/core/config/registry.hpp"
+#include "harl/core/util/text.hpp"
 
 namespace harl::mujoco {
 

@@ -5,9 +5,9 @@
 #include <cstdlib>
 #include <mutex>
 
-#include "harl/core/errors.hpp"
-#include "harl/core/installation.hpp"
-#include "harl/core/text.hpp"
+#include "harl/core/system/installation.hpp"
+#include "harl/core/util/errors.hpp"
+#include "harl/core/util/text.hpp"
 
 namespace harl::mujoco {
 namespace {

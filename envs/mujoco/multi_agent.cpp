@@ -15,7 +15,7 @@
 #include "envs/mujoco/drawing.hpp"
 #include "envs/mujoco/robot.hpp"
 #include "envs/mujoco/view.hpp"
-#include "harl/core/text.hpp"
+#include "harl/core/util/text.hpp"
 
 namespace harl::mujoco {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "envs/mujoco/body.hpp"
 #include "envs/mujoco/simulation.hpp"
-#include "harl/core/random.hpp"
-#include "harl/core/space.hpp"
+#include "harl/core/spaces/space.hpp"
+#include "harl/core/util/random.hpp"
 
 namespace harl::mujoco {
 

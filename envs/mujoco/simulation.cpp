@@ -1,7 +1,7 @@
 #include "envs/mujoco/simulation.hpp"
 
-#include "harl/core/errors.hpp"
-#include "harl/core/text.hpp"
+#include "harl/core/util/errors.hpp"
+#include "harl/core/util/text.hpp"
 
 namespace harl::mujoco {
 namespace {

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "envs/mujoco/model.hpp"
-#include "harl/core/archive.hpp"
+#include "harl/core/util/archive.hpp"
 
 namespace harl::mujoco {
 

@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <vector>
 
-#include "harl/core/json.hpp"
-#include "harl/core/task_spec.hpp"
+#include "harl/core/config/json.hpp"
+#include "harl/core/spaces/task_spec.hpp"
 
 namespace harl::python {
 

@@ -2,7 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "envs/python/python_environment.hpp"
-#include "harl/core/text.hpp"
+#include "harl/core/util/text.hpp"
 
 namespace harl::python {
 namespace {

@@ -12,8 +12,8 @@
 #include "envs/frame.hpp"
 #include "envs/python/description.hpp"
 #include "envs/python/worker_pool.hpp"
-#include "harl/core/text.hpp"
-#include "harl/core/thread_pool.hpp"
+#include "harl/core/system/thread_pool.hpp"
+#include "harl/core/util/text.hpp"
 
 namespace harl::python {
 namespace {

@@ -1,4 +1,4 @@
-"""Gymnasium's spaces as the trainer stores them; see harl/core/space.hpp.
+"""Gymnasium's spaces as the trainer stores them; see harl/core/spaces/space.hpp.
 
 A space is known by its class's name, so Gym's serve too, and neither package is imported.
 """

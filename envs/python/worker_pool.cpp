@@ -11,7 +11,7 @@
 
 #include "envs/environment.hpp"
 #include "envs/python/worker_process.hpp"
-#include "harl/core/text.hpp"
+#include "harl/core/util/text.hpp"
 
 namespace harl::python {
 namespace {

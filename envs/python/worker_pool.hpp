@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "envs/python/shared_memory.hpp"
-#include "harl/core/json.hpp"
+#include "harl/core/config/json.hpp"
 
 namespace harl::python {
 

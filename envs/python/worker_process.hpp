@@ -8,7 +8,7 @@
 #include <sys/types.h>
 
 #include "envs/python/shared_memory.hpp"
-#include "harl/core/json.hpp"
+#include "harl/core/config/json.hpp"
 
 namespace harl::python {
 

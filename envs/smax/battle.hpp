@@ -15,7 +15,7 @@
 #include <vector>
 
 #include "envs/smax/maps.hpp"
-#include "harl/core/archive.hpp"
+#include "harl/core/util/archive.hpp"
 
 namespace harl::smax {
 

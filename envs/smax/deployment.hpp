@@ -12,7 +12,7 @@
 
 #include "envs/smax/battle.hpp"
 #include "envs/smax/maps.hpp"
-#include "harl/core/random.hpp"
+#include "harl/core/util/random.hpp"
 
 namespace harl::smax {
 

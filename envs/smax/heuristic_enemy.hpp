@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "envs/smax/battle.hpp"
-#include "harl/core/random.hpp"
+#include "harl/core/util/random.hpp"
 
 namespace harl::smax {
 

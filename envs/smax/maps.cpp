@@ -3,7 +3,7 @@
 #include <initializer_list>
 #include <utility>
 
-#include "harl/core/text.hpp"
+#include "harl/core/util/text.hpp"
 
 namespace harl::smax {
 namespace {

@@ -11,7 +11,7 @@
 #include "envs/smax/drawing.hpp"
 #include "envs/smax/heuristic_enemy.hpp"
 #include "envs/smax/views.hpp"
-#include "harl/core/text.hpp"
+#include "harl/core/util/text.hpp"
 
 namespace harl::smax {
 namespace {

@@ -1,6 +1,6 @@
 // Advantage actor-critic (Mnih et al., 2016). The ratio corrects for the epochs after the first.
 #include "harl/algorithms/algorithm.hpp"
-#include "harl/algorithms/surrogate.hpp"
+#include "harl/losses/surrogate.hpp"
 
 namespace harl {
 namespace {
@@ -14,7 +14,7 @@ class UnclippedActor : public OnPolicyBase {
 
   bool stays_on_gpu() const override { return true; }
 
-  Figures update(const ActorBatch& sample) override {
+  Metrics update(const ActorBatch& sample) override {
     return ascend(sample, unclipped_surrogate());
   }
 };

@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "harl/algorithms/on_policy_base.hpp"
-#include "harl/core/registry.hpp"
+#include "harl/agents/on_policy_base.hpp"
+#include "harl/core/config/registry.hpp"
 
 namespace harl {
 

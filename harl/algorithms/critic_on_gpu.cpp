@@ -5,7 +5,7 @@
 #include <ATen/ops/cat.h>
 #include <ATen/ops/empty.h>
 
-#include "harl/algorithms/critic.hpp"
+#include "harl/critics/critic.hpp"
 #include "harl/device/transfer.hpp"
 #include "harl/models/torch/on_gpu.hpp"
 

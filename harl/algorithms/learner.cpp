@@ -1,6 +1,6 @@
 #include "harl/algorithms/learner.hpp"
 
-#include "harl/core/errors.hpp"
+#include "harl/core/util/errors.hpp"
 #include "harl/device/transfer.hpp"
 
 namespace harl {
@@ -14,12 +14,12 @@ Learner::Learner(const TeamContext& context) : seed_(context.seed) {
   for (Team& team : teams_) {
     // A file's name may not depend on who is scripted, or weights would not carry between runs.
     const int first = std::ranges::find(setups, team.name(), &TeamSetup::name)->agents.front();
-    for (Baseline& baseline : team.baselines()) {
-      baselines_.push_back(&baseline);
+    for (AdvantageEstimator& estimator : team.estimators()) {
+      estimators_.push_back(&estimator);
       if (team.critic_kind() == CriticKind::kCentral) {
         labels_.push_back({team.name(), setups.size() > 1 ? std::to_string(first) : ""});
       } else {
-        const int agent = baseline.first_agent();
+        const int agent = estimator.first_agent();
         labels_.push_back({context.roster.task().agents[agent].name, text("_local{}", agent)});
       }
     }
@@ -27,39 +27,39 @@ Learner::Learner(const TeamContext& context) : seed_(context.seed) {
 }
 
 void Learner::evaluate_rollout() {
-  for (Baseline* baseline : baselines_) baseline->evaluate_rollout();
+  for (AdvantageEstimator* estimator : estimators_) estimator->evaluate_rollout();
 }
 
-Figures Learner::train_actors(Progress progress) {
-  for (Baseline* baseline : baselines_) baseline->compute_advantages();
+Metrics Learner::train_actors(Progress progress) {
+  for (AdvantageEstimator* estimator : estimators_) estimator->compute_advantages();
   RandomStream random(seed_, Purpose::kUpdate, progress.iteration, 0);
   gpu::Readings readings;
   for (Team& team : teams_) team.train_actors(progress, random);
   readings.finish();
-  Figures figures;
-  for (const Team& team : teams_) append_figures(figures, "", team.actor_figures());
-  return figures;
+  Metrics metrics;
+  for (const Team& team : teams_) append_metrics(metrics, "", team.actor_metrics());
+  return metrics;
 }
 
-Figures Learner::train_critics(Progress progress) {
+Metrics Learner::train_critics(Progress progress) {
   RandomStream random(seed_, Purpose::kUpdate, progress.iteration, 1);
   gpu::Readings readings;
-  for (Baseline* baseline : baselines_) baseline->train(progress, random);
+  for (AdvantageEstimator* estimator : estimators_) estimator->train(progress, random);
   readings.finish();
-  Figures figures;
-  for (size_t index = 0; index < baselines_.size(); ++index) {
-    const Critic* critic = baselines_[index]->critic();
+  Metrics metrics;
+  for (size_t index = 0; index < estimators_.size(); ++index) {
+    const Critic* critic = estimators_[index]->critic();
     if (critic == nullptr) continue;
-    append_figures(figures,
-                   baselines_.size() > 1 ? text("critic/{}/", labels_[index].in_logs) : "critic/",
-                   critic->figures());
+    append_metrics(metrics,
+                   estimators_.size() > 1 ? text("critic/{}/", labels_[index].in_logs) : "critic/",
+                   critic->metrics());
   }
-  return figures;
+  return metrics;
 }
 
 void Learner::serialize_weights(const Archive& archive) {
-  for (size_t index = 0; index < baselines_.size(); ++index) {
-    Critic* critic = baselines_[index]->critic();
+  for (size_t index = 0; index < estimators_.size(); ++index) {
+    Critic* critic = estimators_[index]->critic();
     if (critic == nullptr) continue;
     const std::string& suffix = labels_[index].file_suffix;
     critic->network().serialize(archive.scope("critic_agent" + suffix));

@@ -14,13 +14,13 @@ class Learner {
   explicit Learner(const TeamContext& context);
 
   /// In the order of the teams.
-  const std::vector<Baseline*>& baselines() const { return baselines_; }
+  const std::vector<AdvantageEstimator*>& estimators() const { return estimators_; }
 
   void evaluate_rollout();
   /// Computes the advantages first.
-  Figures train_actors(Progress progress);
-  /// Returns "critic/<figure>", or with several critics "critic/<team or agent>/<figure>".
-  Figures train_critics(Progress progress);
+  Metrics train_actors(Progress progress);
+  /// Returns "critic/<metric>", or with several critics "critic/<team or agent>/<metric>".
+  Metrics train_critics(Progress progress);
 
   /// The critics' weights and normalisers, under HARL's "critic_agent." and "value_normalizer.".
   /// With several teams, the index of the team's first agent comes before the dot; for an actor's
@@ -37,7 +37,7 @@ class Learner {
 
   uint64_t seed_;
   std::vector<Team> teams_;
-  std::vector<Baseline*> baselines_;
+  std::vector<AdvantageEstimator*> estimators_;
   std::vector<Label> labels_;
 };
 

@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "harl/algorithms/baseline.hpp"
-#include "harl/algorithms/on_policy_base.hpp"
+#include "harl/agents/on_policy_base.hpp"
+#include "harl/critics/advantage_estimator.hpp"
 
 namespace harl::gpu {
 

@@ -1,7 +1,7 @@
 // Proximal policy optimisation (Schulman et al., 2017): the ratio earns nothing more once it has
 // moved by `clip_param` in the advantage's direction.
 #include "harl/algorithms/algorithm.hpp"
-#include "harl/algorithms/surrogate.hpp"
+#include "harl/losses/surrogate.hpp"
 
 namespace harl {
 namespace {
@@ -15,7 +15,7 @@ class ClippedActor : public OnPolicyBase {
 
   bool stays_on_gpu() const override { return true; }
 
-  Figures update(const ActorBatch& sample) override {
+  Metrics update(const ActorBatch& sample) override {
     const auto gain = [clip = clip_](const auto& ratio, const auto& advantage) {
       return minimum(ratio * advantage, clamp(ratio, 1 - clip, 1 + clip) * advantage);
     };

@@ -5,8 +5,8 @@
 
 #include "harl/algorithms/on_gpu.hpp"
 #include "harl/buffers/rollout_transfers.hpp"
-#include "harl/core/errors.hpp"
-#include "harl/core/users_code.hpp"
+#include "harl/core/util/errors.hpp"
+#include "harl/core/util/users_code.hpp"
 
 namespace harl {
 namespace {
@@ -95,7 +95,7 @@ void Team::add_baselines(const TeamContext& context) {
           context.compute,
           RandomStream(context.seed, Purpose::kWeights, 1, series[0].served_agents[0]));
     }
-    baselines_.emplace_back(config, rollout_, std::move(series), std::move(critic), ranks_);
+    estimators_.emplace_back(config, rollout_, std::move(series), std::move(critic), ranks_);
   };
 
   if (critic_kind() != CriticKind::kCentral) {
@@ -168,7 +168,7 @@ void Team::train_actors(Progress progress, RandomStream& random) {
     group.actor->prep_training();
   }
 
-  figures_.resize(rollout_.agents.size());
+  metrics_.resize(rollout_.agents.size());
   if (sequential_) {
     train_sequentially(random);
   } else {
@@ -182,33 +182,33 @@ void Team::train_actors(Progress progress, RandomStream& random) {
   for (const ActorGroup& group : groups_) group.actor->prep_rollout();
 }
 
-Figures Team::actor_figures() const {
-  Figures figures;
+Metrics Team::actor_metrics() const {
+  Metrics metrics;
   for (const int agent : learners_) {
-    append_figures(figures, text("actor/{}/", rollout_.agents[agent].name),
-                   figures_[agent]->mean());
+    append_metrics(metrics, text("actor/{}/", rollout_.agents[agent].name),
+                   metrics_[agent]->mean());
   }
-  return figures;
+  return metrics;
 }
 
 void Team::take_turn(OnPolicyBase& actor, const std::vector<int>& agents, RandomStream& random) {
-  const auto figures = std::make_shared<MeanOfFigures>();
-  for (const int agent : agents) figures_[agent] = figures;
+  const auto metrics = std::make_shared<MeanOfMetrics>();
+  for (const int agent : agents) metrics_[agent] = metrics;
   const std::vector<ActorBuffer*> buffers = buffers_of(agents);
   const auto train = [&] {
     return call_users_code("update of", buffers.front()->name,
                            [&] { return actor.train(buffers, random); });
   };
-  if (!rollout_.on_gpu()) return figures->add(train());
+  if (!rollout_.on_gpu()) return metrics->add(train());
   if (actor.stays_on_gpu()) {
-    actor.put_off_figures(figures.get());
-    figures->add(train());
-    return actor.put_off_figures(nullptr);
+    actor.put_off_metrics(metrics.get());
+    metrics->add(train());
+    return actor.put_off_metrics(nullptr);
   }
   const gpu::Transfer transfer = transfer_of(buffers);
   transfer.download();
   const gpu::HostSide host_side;
-  figures->add(train());
+  metrics->add(train());
   transfer.upload();
 }
 
@@ -237,8 +237,8 @@ void Team::serialize_training(const Archive& archive) {
   for (const ActorGroup& group : groups_) {
     group.actor->serialize_training(archive.scope(text("actor{}", group.agents.front())));
   }
-  for (Baseline& baseline : baselines_) {
-    baseline.serialize_training(archive.scope(text("critic{}", baseline.first_agent())));
+  for (AdvantageEstimator& estimator : estimators_) {
+    estimator.serialize_training(archive.scope(text("critic{}", estimator.first_agent())));
   }
 }
 

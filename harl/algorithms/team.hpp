@@ -2,9 +2,9 @@
 
 #include <vector>
 
+#include "harl/agents/roster.hpp"
 #include "harl/algorithms/algorithm.hpp"
-#include "harl/algorithms/baseline.hpp"
-#include "harl/algorithms/roster.hpp"
+#include "harl/critics/advantage_estimator.hpp"
 
 namespace harl {
 
@@ -18,21 +18,21 @@ struct TeamContext {
   uint64_t seed;
 };
 
-/// One team's learning: its baselines, and the order in which its actors update.
+/// One team's learning: its estimators, and the order in which its actors update.
 class Team {
  public:
   /// The team must have an agent that learns. An impossible set-up is a ConfigError.
   Team(const TeamContext& context, int index);
 
   const std::string& name() const { return setup_.name; }
-  std::span<Baseline> baselines() { return baselines_; }
+  std::span<AdvantageEstimator> estimators() { return estimators_; }
   CriticKind critic_kind() const { return setup_.algorithm->critic; }
 
-  /// Updates every actor, once the baselines have computed the advantages.
+  /// Updates every actor, once the estimators have computed the advantages.
   void train_actors(Progress progress, RandomStream& random);
-  /// Each agent's figures of the last update as "actor/<agent>/<figure>", in the agents' order,
+  /// Each agent's metrics of the last update as "actor/<agent>/<metric>", in the agents' order,
   /// whatever that of the updates. On a GPU they arrive when the open `gpu::Readings` finish.
-  Figures actor_figures() const;
+  Metrics actor_metrics() const;
 
   /// What training needs beyond the weights.
   void serialize_training(const Archive& archive);
@@ -56,9 +56,9 @@ class Team {
   bool values_per_agent_;
   bool sequential_;
   bool fixed_order_;
-  std::vector<Baseline> baselines_;
+  std::vector<AdvantageEstimator> estimators_;
   /// For each agent of the task. Agents that take one turn together share theirs.
-  std::vector<std::shared_ptr<MeanOfFigures>> figures_;
+  std::vector<std::shared_ptr<MeanOfMetrics>> metrics_;
 };
 
 }  // namespace harl

@@ -6,9 +6,9 @@
 #include <ATen/ops/zeros_like.h>
 
 #include "harl/algorithms/algorithm.hpp"
-#include "harl/algorithms/mean_kl.hpp"
-#include "harl/algorithms/surrogate.hpp"
 #include "harl/device/transfer.hpp"
+#include "harl/losses/mean_kl.hpp"
+#include "harl/losses/surrogate.hpp"
 
 namespace harl {
 namespace {
@@ -74,8 +74,8 @@ class TrustRegionActor : public OnPolicyBase {
 
   bool stays_on_gpu() const override { return true; }
 
-  Figures update(const ActorBatch& sample) override {
-    const Figures before = differentiate(sample, unclipped_surrogate(), 0);
+  Metrics update(const ActorBatch& sample) override {
+    const Metrics before = differentiate(sample, unclipped_surrogate(), 0);
     if (before.empty()) return {};
     Network& network = policy().network();
     const Tensor gradient = -network.gradient();
@@ -90,16 +90,16 @@ class TrustRegionActor : public OnPolicyBase {
         direction * (curvature > 0 ? std::sqrt(2 * threshold_ / curvature) : 0);
 
     const double full_gain = gpu::read(scalar_product(gradient, full_step))[0];
-    Figures figures = line_search(mean_kl, full_step, full_gain);
+    Metrics metrics = line_search(mean_kl, full_step, full_gain);
     for (const char* name : {"policy_loss", "actor_grad_norm"}) {
-      figures.push_back({name, *find_figure(before, name)});
+      metrics.push_back({name, *find_metric(before, name)});
     }
-    return figures;
+    return metrics;
   }
 
  private:
-  /// Returns the figures of the last trial. If none is accepted, the weights stay as they were.
-  Figures line_search(MeanKl& mean_kl, const Tensor& full_step, double full_gain) {
+  /// Returns the metrics of the last trial. If none is accepted, the weights stay as they were.
+  Metrics line_search(MeanKl& mean_kl, const Tensor& full_step, double full_gain) {
     Network& network = policy().network();
     const Tensor start = network.weights().clone();
     const auto move_to = [&](const Tensor& weights) {

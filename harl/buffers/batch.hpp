@@ -3,9 +3,9 @@
 #include <span>
 #include <vector>
 
-#include "harl/core/random.hpp"
-#include "harl/core/ranks.hpp"
-#include "harl/core/trajectories.hpp"
+#include "harl/core/spaces/trajectories.hpp"
+#include "harl/core/system/ranks.hpp"
+#include "harl/core/util/random.hpp"
 
 namespace harl {
 

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "harl/buffers/rollout_transfers.hpp"
-#include "harl/core/text.hpp"
+#include "harl/core/util/text.hpp"
 
 namespace harl {
 

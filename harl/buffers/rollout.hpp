@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "harl/buffers/batch.hpp"
-#include "harl/core/trajectories.hpp"
+#include "harl/core/spaces/trajectories.hpp"
 #include "harl/device/mirror.hpp"
 
 namespace harl {

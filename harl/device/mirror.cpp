@@ -7,8 +7,8 @@
 #include <ATen/core/Tensor.h>
 #include <ATen/ops/zeros.h>
 
-#include "harl/device/copy_kernels.hpp"
-#include "harl/device/twin.hpp"
+#include "harl/device/gpu/copy_kernels.hpp"
+#include "harl/device/gpu/device_vector.hpp"
 
 namespace harl::gpu {
 namespace {

@@ -5,8 +5,8 @@
 #include <cstddef>
 #include <vector>
 
-#include "harl/core/step_view.hpp"
-#include "harl/device/gpu.hpp"
+#include "harl/core/spaces/step_view.hpp"
+#include "harl/device/gpu/platform.hpp"
 
 namespace harl::gpu {
 

@@ -5,8 +5,8 @@
 
 #include <ATen/core/Tensor.h>
 
-#include "harl/core/function_ref.hpp"
-#include "harl/device/copy_kernels.hpp"
+#include "harl/core/util/function_ref.hpp"
+#include "harl/device/gpu/copy_kernels.hpp"
 #include "harl/device/mirror.hpp"
 
 namespace harl::gpu {

@@ -8,7 +8,7 @@
 #include <ATen/ops/empty.h>
 #include <c10/core/DeviceGuard.h>
 
-#include "harl/device/copy_kernels.hpp"
+#include "harl/device/gpu/copy_kernels.hpp"
 
 namespace harl::gpu {
 namespace {

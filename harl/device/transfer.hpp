@@ -7,10 +7,10 @@
 #include <utility>
 #include <vector>
 
-#include "harl/core/archive.hpp"
-#include "harl/core/range.hpp"
+#include "harl/core/util/archive.hpp"
+#include "harl/core/util/range.hpp"
+#include "harl/device/gpu/device_vector.hpp"
 #include "harl/device/mirror.hpp"
-#include "harl/device/twin.hpp"
 
 namespace harl::gpu {
 
@@ -22,7 +22,7 @@ class Transfer {
   /// As many steps as the mirror has.
   Transfer& add(const AnyArray& array);
   template <class T>
-  Transfer& add(Twin<T>& twin) {
+  Transfer& add(DeviceVector<T>& twin) {
     return add_bytes(twin.host().data(), twin.device(), twin.host().size_bytes());
   }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "harl/core/range.hpp"
+#include "harl/core/util/range.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "harl/kernels/product.cpp"

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "harl/core/config.hpp"
-#include "harl/core/space.hpp"
+#include "harl/core/config/config.hpp"
+#include "harl/core/spaces/space.hpp"
 #include "harl/kernels/layer_norm.hpp"
 #include "harl/models/parameters.hpp"
 

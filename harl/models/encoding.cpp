@@ -1,6 +1,6 @@
 #include "harl/models/encoding.hpp"
 
-#include "harl/device/table.hpp"
+#include "harl/device/gpu/argument_table.hpp"
 
 namespace harl {
 namespace {

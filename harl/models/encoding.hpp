@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <span>
 
-#include "harl/device/copy_kernels.hpp"
+#include "harl/device/gpu/copy_kernels.hpp"
 
 namespace harl {
 

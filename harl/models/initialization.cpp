@@ -7,7 +7,7 @@
 #include <ATen/ops/empty.h>
 #include <ATen/ops/linalg_qr.h>
 
-#include "harl/core/function_ref.hpp"
+#include "harl/core/util/function_ref.hpp"
 
 namespace harl {
 namespace {

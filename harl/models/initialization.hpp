@@ -2,7 +2,7 @@
 
 #include <ATen/core/Tensor.h>
 
-#include "harl/core/random.hpp"
+#include "harl/core/util/random.hpp"
 #include "harl/models/architecture.hpp"
 
 namespace harl {

@@ -10,7 +10,8 @@ namespace harl {
 namespace {
 
 template <class T>
-std::span<const T> uploaded(const std::vector<T>& values, std::optional<gpu::Twin<T>>& twin) {
+std::span<const T> uploaded(const std::vector<T>& values,
+                            std::optional<gpu::DeviceVector<T>>& twin) {
   if (values.empty()) return {};
   if (!twin) gpu::Transfer().add(twin.emplace(values)).upload();
   return twin->on_device();

@@ -5,11 +5,11 @@
 #include <vector>
 
 #include "harl/buffers/batch.hpp"
-#include "harl/device/twin.hpp"
+#include "harl/core/util/running_moments.hpp"
+#include "harl/device/gpu/device_vector.hpp"
 #include "harl/kernels/matrix.hpp"
 #include "harl/models/architecture.hpp"
 #include "harl/models/encoding.hpp"
-#include "harl/models/running_moments.hpp"
 
 namespace harl {
 
@@ -51,8 +51,8 @@ class InputEncoder {
   std::vector<Standardizer> standardizers_;
   std::vector<ActionPart> action_parts_;
   /// Copies of the two, made when they are first needed.
-  mutable std::optional<gpu::Twin<Standardizer>> standardizers_on_gpu_;
-  mutable std::optional<gpu::Twin<ActionPart>> action_parts_on_gpu_;
+  mutable std::optional<gpu::DeviceVector<Standardizer>> standardizers_on_gpu_;
+  mutable std::optional<gpu::DeviceVector<ActionPart>> action_parts_on_gpu_;
 };
 
 }  // namespace harl

@@ -5,9 +5,9 @@
 #include <ATen/core/Tensor.h>
 #include <ATen/ops/zeros_like.h>
 
-#include "harl/core/errors.hpp"
-#include "harl/core/finite.hpp"
-#include "harl/core/text.hpp"
+#include "harl/core/util/errors.hpp"
+#include "harl/core/util/finite.hpp"
+#include "harl/core/util/text.hpp"
 #include "harl/device/transfer.hpp"
 #include "harl/models/fused/fused_network.hpp"
 #include "harl/models/initialization.hpp"
@@ -155,7 +155,7 @@ bool Network::reads_mirrors(std::span<const Track> tracks) const {
 }
 
 at::Tensor Network::backward_unseen(const Batch& /*batch*/, const Loss& /*loss*/) {
-  throw std::logic_error("only the LibTorch path leaves figures on a device");
+  throw std::logic_error("only the LibTorch path leaves metrics on a device");
 }
 
 ModuleOutput Network::run_module(const ModuleInput& /*input*/) const {

@@ -5,11 +5,11 @@
 #include <string>
 #include <vector>
 
-#include "harl/core/function_ref.hpp"
-#include "harl/core/random.hpp"
+#include "harl/core/util/function_ref.hpp"
+#include "harl/core/util/random.hpp"
+#include "harl/device/compute.hpp"
 #include "harl/kernels/scratch.hpp"
 #include "harl/models/architecture.hpp"
-#include "harl/models/compute.hpp"
 #include "harl/models/input_encoder.hpp"
 #include "harl/models/loss.hpp"
 #include "harl/models/network_kind.hpp"
@@ -48,7 +48,7 @@ class Network : public Parameters {
   /// the host's arrays; harl/models/torch/on_gpu.hpp has what takes their place.
   bool reads_mirrors(std::span<const Track> tracks) const;
 
-  /// Sets `gradient()` to that of the loss, and returns the loss's figures. Both are summed over
+  /// Sets `gradient()` to that of the loss, and returns the loss's metrics. Both are summed over
   /// the ranks.
   std::vector<double> backward(const Batch& batch, const Loss& loss);
 
@@ -57,7 +57,7 @@ class Network : public Parameters {
   at::Tensor curvature_product(const Batch& batch, const Divergence& divergence,
                                const at::Tensor& direction);
 
-  /// The next two are the LibTorch path's alone. This is `backward`, with the figures left on the
+  /// The next two are the LibTorch path's alone. This is `backward`, with the metrics left on the
   /// device.
   virtual at::Tensor backward_unseen(const Batch& batch, const Loss& loss);
   virtual ModuleOutput run_module(const ModuleInput& input) const;
@@ -108,7 +108,7 @@ class Network : public Parameters {
     }
   };
   TiledBatch cut_into_tiles(const Batch& batch) const;
-  /// Adds up the figures that `for_each_tile` gathered in one row for each block.
+  /// Adds up the metrics that `for_each_tile` gathered in one row for each block.
   static std::vector<double> add_blocks(const std::vector<std::vector<double>>& sums);
 
   Architecture architecture_;

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "harl/core/registry.hpp"
+#include "harl/core/config/registry.hpp"
 #include "harl/models/architecture.hpp"
 
 namespace harl {

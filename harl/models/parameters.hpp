@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "harl/core/archive.hpp"
-#include "harl/core/ranks.hpp"
+#include "harl/core/system/ranks.hpp"
+#include "harl/core/util/archive.hpp"
 
 namespace at {
 class Tensor;

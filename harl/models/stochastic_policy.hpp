@@ -4,7 +4,7 @@
 #include <span>
 
 #include "harl/buffers/rollout.hpp"
-#include "harl/core/task_spec.hpp"
+#include "harl/core/spaces/task_spec.hpp"
 #include "harl/models/heads/action_head.hpp"
 #include "harl/models/network.hpp"
 

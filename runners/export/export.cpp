@@ -5,7 +5,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "harl/core/files.hpp"
+#include "harl/core/system/files.hpp"
 #include "runners/export/harl_config.hpp"
 #include "runners/export/harl_weights.hpp"
 #include "runners/export/onnx_actor.hpp"

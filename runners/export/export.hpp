@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "runners/saved_policy.hpp"
+#include "runners/evaluate/saved_policy.hpp"
 
 namespace harl {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "harl/core/space.hpp"
+#include "harl/core/spaces/space.hpp"
 
 namespace harl {
 

@@ -5,7 +5,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "runners/run_options.hpp"
+#include "runners/setup/run_options.hpp"
 
 namespace harl {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "runners/experiment.hpp"
+#include "runners/setup/experiment.hpp"
 
 namespace harl {
 

@@ -4,8 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "harl/algorithms/value_norm.hpp"
-#include "harl/core/text.hpp"
+#include "harl/core/util/text.hpp"
+#include "harl/critics/value_norm.hpp"
 #include "harl/models/network_kind.hpp"
 #include "runners/storage/model_folder.hpp"
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "runners/evaluate/saved_policy.hpp"
 #include "runners/export/saved_actor.hpp"
-#include "runners/saved_policy.hpp"
 
 namespace harl {
 

@@ -3,7 +3,7 @@
 #include <limits>
 #include <map>
 
-#include "harl/core/text.hpp"
+#include "harl/core/util/text.hpp"
 #include "runners/version.hpp"
 
 namespace harl {

@@ -6,7 +6,7 @@
 #include <variant>
 #include <vector>
 
-#include "harl/core/archive.hpp"
+#include "harl/core/util/archive.hpp"
 #include "runners/export/fields.hpp"
 #include "runners/storage/protobuf.hpp"
 

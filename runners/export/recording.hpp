@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "harl/core/trajectories.hpp"
+#include "harl/core/spaces/trajectories.hpp"
 #include "runners/export/fields.hpp"
 
 namespace harl {

@@ -1,7 +1,7 @@
 #include "runners/export/saved_actor.hpp"
 
-#include "harl/core/errors.hpp"
-#include "harl/core/text.hpp"
+#include "harl/core/util/errors.hpp"
+#include "harl/core/util/text.hpp"
 
 namespace harl {
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "harl/algorithms/roster.hpp"
+#include "harl/agents/roster.hpp"
 
 namespace harl {
 

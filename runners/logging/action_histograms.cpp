@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "harl/core/text.hpp"
+#include "harl/core/util/text.hpp"
 #include "harl/device/transfer.hpp"
 
 namespace harl {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "harl/core/trajectories.hpp"
+#include "harl/core/spaces/trajectories.hpp"
 
 namespace harl {
 

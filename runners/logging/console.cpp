@@ -9,7 +9,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "harl/core/text.hpp"
+#include "harl/core/util/text.hpp"
 
 namespace harl {
 namespace {

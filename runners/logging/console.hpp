@@ -23,7 +23,7 @@ class ProgressLine {
   ProgressLine(const ProgressLine&) = delete;
   ProgressLine& operator=(const ProgressLine&) = delete;
 
-  /// `note` follows the figures.
+  /// `note` follows the metrics.
   void update(int64_t step, const std::string& note);
 
  private:

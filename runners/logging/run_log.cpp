@@ -8,8 +8,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "harl/core/json.hpp"
-#include "harl/core/text.hpp"
+#include "harl/core/config/json.hpp"
+#include "harl/core/util/text.hpp"
 #include "runners/logging/console.hpp"
 #include "runners/logging/tensorboard.hpp"
 
@@ -72,14 +72,14 @@ RunLog::RunLog(const std::filesystem::path& folder, const Lengths& kept)
   if (events_.size() == 0) events_.append(version_record(now()));
 }
 
-void RunLog::write(int64_t env_steps, double wall_seconds, const Figures& figures,
+void RunLog::write(int64_t env_steps, double wall_seconds, const Metrics& metrics,
                    std::span<const Histogram> histograms) {
   std::string line = R"({"env_steps":)" + std::to_string(env_steps);
   append_member(line, "wall_s", wall_seconds);
-  for (const auto& [name, value] : figures) append_member(line, name, value);
+  for (const auto& [name, value] : metrics) append_member(line, name, value);
   metrics_.append(line.append("}\n"));
-  events_.append(summary_record(now(), env_steps, figures, histograms));
-  if (const auto evaluated = find_figure(figures, "eval/return")) {
+  events_.append(summary_record(now(), env_steps, metrics, histograms));
+  if (const auto evaluated = find_metric(metrics, "eval/return")) {
     progress_.append(text("{},{}\n", env_steps, json_text(*evaluated)));
   }
 }

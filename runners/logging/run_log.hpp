@@ -5,13 +5,13 @@
 #include <filesystem>
 #include <span>
 
-#include "harl/core/figures.hpp"
-#include "harl/core/files.hpp"
+#include "harl/core/system/files.hpp"
+#include "harl/core/util/metrics.hpp"
 #include "runners/logging/action_histograms.hpp"
 
 namespace harl {
 
-/// A run's figures, in metrics.jsonl, progress.txt and TensorBoard's events.
+/// A run's metrics, in metrics.jsonl, progress.txt and TensorBoard's events.
 class RunLog {
  public:
   /// The length of each file. A checkpoint holds them, so that a resumed run can take back the
@@ -21,7 +21,7 @@ class RunLog {
   RunLog(const std::filesystem::path& folder, const Lengths& kept);
 
   /// Only TensorBoard gets the histograms.
-  void write(int64_t env_steps, double wall_seconds, const Figures& figures,
+  void write(int64_t env_steps, double wall_seconds, const Metrics& metrics,
              std::span<const Histogram> histograms = {});
   /// Returns once every line is on the disk.
   Lengths sync();

@@ -81,11 +81,11 @@ std::string version_record(double wall_time) {
   return framed(ProtoMessage().real(kWallTime, wall_time).string(kFileVersion, "brain.Event:2"));
 }
 
-std::string summary_record(double wall_time, int64_t step, const Figures& figures,
+std::string summary_record(double wall_time, int64_t step, const Metrics& metrics,
                            std::span<const Histogram> histograms) {
   ProtoMessage summary;
   ProtoMessage value;
-  for (const auto& [name, number] : figures) {
+  for (const auto& [name, number] : metrics) {
     value.clear().string(kTag, name).real(kSimpleValue, static_cast<float>(number));
     summary.nested(kValue, value);
   }

@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "harl/core/figures.hpp"
+#include "harl/core/util/metrics.hpp"
 #include "runners/logging/action_histograms.hpp"
 
 namespace harl {
@@ -13,7 +13,7 @@ namespace harl {
 /// The record that a file starts with. Times are seconds since 1970.
 std::string version_record(double wall_time);
 /// Histograms that have counted nothing are left out.
-std::string summary_record(double wall_time, int64_t step, const Figures& figures,
+std::string summary_record(double wall_time, int64_t step, const Metrics& metrics,
                            std::span<const Histogram> histograms);
 
 /// The length of the whole records at the start of a file that may have been cut short.

@@ -9,10 +9,10 @@
 #include <nlohmann/json.hpp>
 
 #include "harl/algorithms/algorithm.hpp"
-#include "harl/core/files.hpp"
-#include "runners/code_consent.hpp"
-#include "runners/experiment.hpp"
+#include "harl/core/system/files.hpp"
 #include "runners/plugins/stamp.hpp"
+#include "runners/setup/code_consent.hpp"
+#include "runners/setup/experiment.hpp"
 
 namespace harl {
 namespace {

@@ -5,8 +5,8 @@
 #include <filesystem>
 #include <vector>
 
-#include "harl/core/options.hpp"
-#include "harl/core/settings.hpp"
+#include "harl/core/config/options.hpp"
+#include "harl/core/config/settings.hpp"
 
 namespace harl {
 

@@ -5,9 +5,9 @@
 
 #include <elf.h>
 
-#include "harl/core/errors.hpp"
-#include "harl/core/files.hpp"
-#include "harl/core/text.hpp"
+#include "harl/core/system/files.hpp"
+#include "harl/core/util/errors.hpp"
+#include "harl/core/util/text.hpp"
 
 namespace harl {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "harl/core/ranks.hpp"
+#include "harl/core/system/ranks.hpp"
 
 namespace harl {
 

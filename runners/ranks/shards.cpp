@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "harl/core/text.hpp"
+#include "harl/core/util/text.hpp"
 #include "runners/storage/safetensors.hpp"
 
 namespace harl {

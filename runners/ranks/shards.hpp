@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "envs/vector_env.hpp"
-#include "harl/core/function_ref.hpp"
-#include "harl/core/ranks.hpp"
+#include "harl/core/system/ranks.hpp"
+#include "harl/core/util/function_ref.hpp"
 
 namespace harl {
 

@@ -5,8 +5,8 @@
 #include <cstdlib>
 #include <thread>
 
-#include "harl/core/errors.hpp"
-#include "harl/core/text.hpp"
+#include "harl/core/util/errors.hpp"
+#include "harl/core/util/text.hpp"
 #include "runners/logging/console.hpp"
 #include "runners/ranks/mpi_ranks.hpp"
 

@@ -1,8 +1,8 @@
 // The processes that mpirun or srun started together.
 #pragma once
 
-#include "harl/core/function_ref.hpp"
-#include "harl/core/ranks.hpp"
+#include "harl/core/system/ranks.hpp"
+#include "harl/core/util/function_ref.hpp"
 
 namespace harl {
 

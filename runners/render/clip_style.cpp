@@ -1,7 +1,7 @@
 #include "runners/render/clip_style.hpp"
 
-#include "harl/core/errors.hpp"
-#include "harl/core/text.hpp"
+#include "harl/core/util/errors.hpp"
+#include "harl/core/util/text.hpp"
 #include "runners/render/render_options.hpp"
 
 namespace harl::render {

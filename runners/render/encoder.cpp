@@ -7,8 +7,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "harl/core/files.hpp"
-#include "harl/core/text.hpp"
+#include "harl/core/system/files.hpp"
+#include "harl/core/util/text.hpp"
 
 namespace harl::render {
 namespace {

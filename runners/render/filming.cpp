@@ -4,13 +4,13 @@
 #include <chrono>
 #include <cmath>
 
-#include "harl/algorithms/roster.hpp"
-#include "runners/interrupts.hpp"
+#include "harl/agents/roster.hpp"
 #include "runners/logging/console.hpp"
 #include "runners/render/animation.hpp"
 #include "runners/render/encoder.hpp"
 #include "runners/render/robot_camera.hpp"
-#include "runners/run_options.hpp"
+#include "runners/setup/run_options.hpp"
+#include "runners/train/interrupts.hpp"
 
 namespace harl::render {
 namespace {

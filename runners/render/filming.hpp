@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "envs/vector_env.hpp"
-#include "runners/experiment.hpp"
 #include "runners/render/clip_style.hpp"
+#include "runners/setup/experiment.hpp"
 
 namespace harl {
 class Roster;

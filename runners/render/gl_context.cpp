@@ -12,9 +12,9 @@
 #include <EGL/eglext.h>
 #include <dlfcn.h>
 
-#include "harl/core/errors.hpp"
-#include "harl/core/installation.hpp"
-#include "harl/core/text.hpp"
+#include "harl/core/system/installation.hpp"
+#include "harl/core/util/errors.hpp"
+#include "harl/core/util/text.hpp"
 
 namespace harl::render {
 namespace {

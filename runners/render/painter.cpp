@@ -4,9 +4,9 @@
 #include <cmath>
 #include <numbers>
 
-#include "harl/core/errors.hpp"
-#include "harl/core/installation.hpp"
-#include "harl/core/text.hpp"
+#include "harl/core/system/installation.hpp"
+#include "harl/core/util/errors.hpp"
+#include "harl/core/util/text.hpp"
 
 #ifdef HARL_HAS_CAIRO
 #include <cairo-ft.h>
@@ -205,7 +205,7 @@ class CairoPainter : public Painter {
     cairo_path_destroy(outlines);
   }
 
-  /// Each figure has a fixed place, so that nothing shifts as digits come and go.
+  /// Each metric has a fixed place, so that nothing shifts as digits come and go.
   void paint_bar(const Caption& caption) {
     dip(Frame::kInk);
     cairo_rectangle(pen_, 0, 0, size_.width, bar_);

@@ -1,7 +1,7 @@
 // The options of clips, and HARL's for rendering instead of training.
 #pragma once
 
-#include "harl/core/config.hpp"
+#include "harl/core/config/config.hpp"
 
 namespace harl::render {
 

@@ -4,8 +4,8 @@
 #include <array>
 #include <cmath>
 
-#include "harl/core/errors.hpp"
-#include "harl/core/text.hpp"
+#include "harl/core/util/errors.hpp"
+#include "harl/core/util/text.hpp"
 
 #ifdef HARL_HAS_EGL
 #include <mujoco/mujoco.h>

@@ -1,10 +1,10 @@
 #include "runners/render/training_clips.hpp"
 
-#include "harl/core/files.hpp"
+#include "harl/core/system/files.hpp"
 #include "runners/logging/console.hpp"
 #include "runners/render/filming.hpp"
 #include "runners/render/render_options.hpp"
-#include "runners/run_options.hpp"
+#include "runners/setup/run_options.hpp"
 
 namespace harl::render {
 namespace {

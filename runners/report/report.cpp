@@ -4,14 +4,14 @@
 
 #include <nlohmann/json.hpp>
 
-#include "harl/core/errors.hpp"
-#include "harl/core/text.hpp"
+#include "harl/core/util/errors.hpp"
+#include "harl/core/util/text.hpp"
 #include "runners/logging/console.hpp"
-#include "runners/report/escape.hpp"
-#include "runners/report/marl_eval.hpp"
-#include "runners/report/page.hpp"
 #include "runners/report/request.hpp"
-#include "runners/report/tables.hpp"
+#include "runners/report/write/escape.hpp"
+#include "runners/report/write/marl_eval.hpp"
+#include "runners/report/write/page.hpp"
+#include "runners/report/write/result_tables.hpp"
 
 namespace harl::report {
 namespace {

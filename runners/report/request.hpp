@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "harl/core/settings.hpp"
+#include "harl/core/config/settings.hpp"
 
 namespace harl::report {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "harl/core/errors.hpp"
+#include "harl/core/util/errors.hpp"
 
 namespace harl {
 

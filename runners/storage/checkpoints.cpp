@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "harl/core/files.hpp"
-#include "harl/core/text.hpp"
+#include "harl/core/system/files.hpp"
+#include "harl/core/util/text.hpp"
 #include "runners/storage/safetensors.hpp"
 
 namespace harl {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "harl/core/archive.hpp"
+#include "harl/core/util/archive.hpp"
 
 namespace harl {
 

@@ -5,8 +5,8 @@
 
 #include <fcntl.h>
 
-#include "harl/core/files.hpp"
-#include "harl/core/text.hpp"
+#include "harl/core/system/files.hpp"
+#include "harl/core/util/text.hpp"
 #include "runners/storage/safetensors.hpp"
 #include "runners/storage/state_dict.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-#include "harl/core/archive.hpp"
+#include "harl/core/util/archive.hpp"
 
 namespace harl {
 

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "harl/core/text.hpp"
+#include "harl/core/util/text.hpp"
 #include "runners/storage/bytes.hpp"
 
 namespace harl {

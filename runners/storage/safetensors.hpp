@@ -7,8 +7,8 @@
 #include <string>
 #include <string_view>
 
-#include "harl/core/archive.hpp"
-#include "harl/core/errors.hpp"
+#include "harl/core/util/archive.hpp"
+#include "harl/core/util/errors.hpp"
 
 namespace harl {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "harl/core/errors.hpp"
-#include "harl/core/text.hpp"
+#include "harl/core/util/errors.hpp"
+#include "harl/core/util/text.hpp"
 #include "runners/storage/pickle.hpp"
 #include "runners/storage/stored_zip.hpp"
 

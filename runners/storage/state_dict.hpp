@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "harl/core/archive.hpp"
+#include "harl/core/util/archive.hpp"
 
 namespace harl {
 

@@ -2,7 +2,7 @@
 #include <functional>
 #include <numeric>
 
-#include "harl/core/text.hpp"
+#include "harl/core/util/text.hpp"
 #include "runners/storage/bytes.hpp"
 #include "runners/storage/state_dict.hpp"
 #include "runners/storage/stored_zip.hpp"

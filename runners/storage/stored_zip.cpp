@@ -4,7 +4,7 @@
 
 #include <boost/crc.hpp>
 
-#include "harl/core/text.hpp"
+#include "harl/core/util/text.hpp"
 #include "runners/storage/bytes.hpp"
 
 namespace harl {

@@ -4,10 +4,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "harl/core/errors.hpp"
+#include "harl/core/util/errors.hpp"
 #include "runners/logging/console.hpp"
-#include "runners/run_options.hpp"
-#include "runners/training_run.hpp"
+#include "runners/setup/run_options.hpp"
+#include "runners/train/training_run.hpp"
 
 namespace harl::sweep {
 namespace {

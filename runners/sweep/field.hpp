@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "harl/core/settings.hpp"
+#include "harl/core/config/settings.hpp"
 
 namespace harl::sweep {
 

@@ -11,12 +11,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "harl/core/errors.hpp"
-#include "harl/core/files.hpp"
-#include "runners/interrupts.hpp"
-#include "runners/run_options.hpp"
+#include "harl/core/system/files.hpp"
+#include "harl/core/util/errors.hpp"
+#include "runners/setup/run_options.hpp"
 #include "runners/sweep/checks.hpp"
-#include "runners/training_run.hpp"
+#include "runners/train/interrupts.hpp"
+#include "runners/train/training_run.hpp"
 
 namespace harl::sweep {
 namespace {

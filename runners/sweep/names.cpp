@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "harl/core/text.hpp"
+#include "harl/core/util/text.hpp"
 #include "runners/storage/sha256.hpp"
 
 namespace harl::sweep {

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "harl/core/settings.hpp"
+#include "harl/core/config/settings.hpp"
 
 namespace harl::sweep {
 

@@ -5,8 +5,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "harl/core/text.hpp"
-#include "runners/report/escape.hpp"
+#include "harl/core/util/text.hpp"
+#include "runners/report/write/escape.hpp"
 #include "runners/sweep/standings.hpp"
 
 namespace harl::sweep {

@@ -6,7 +6,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "harl/core/text.hpp"
+#include "harl/core/util/text.hpp"
 
 namespace harl::sweep {
 namespace {

@@ -7,11 +7,11 @@
 #include <set>
 #include <thread>
 
-#include "harl/core/text.hpp"
-#include "harl/core/thread_pool.hpp"
-#include "runners/interrupts.hpp"
+#include "harl/core/system/thread_pool.hpp"
+#include "harl/core/util/text.hpp"
 #include "runners/logging/console.hpp"
 #include "runners/sweep/job_process.hpp"
+#include "runners/train/interrupts.hpp"
 
 namespace harl::sweep {
 namespace {

@@ -5,9 +5,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "harl/core/errors.hpp"
-#include "harl/core/random.hpp"
-#include "harl/core/text.hpp"
+#include "harl/core/util/errors.hpp"
+#include "harl/core/util/random.hpp"
+#include "harl/core/util/text.hpp"
 #include "runners/sweep/names.hpp"
 #include "runners/sweep/sweep.hpp"
 

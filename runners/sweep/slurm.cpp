@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "harl/core/text.hpp"
+#include "harl/core/util/text.hpp"
 
 namespace harl::sweep {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "runners/run_options.hpp"
+#include "runners/setup/run_options.hpp"
 
 namespace harl::sweep {
 

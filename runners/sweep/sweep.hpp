@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "harl/core/settings.hpp"
+#include "harl/core/config/settings.hpp"
 
 namespace harl::sweep {
 

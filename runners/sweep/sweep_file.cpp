@@ -6,9 +6,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "harl/core/errors.hpp"
-#include "harl/core/files.hpp"
-#include "runners/run_options.hpp"
+#include "harl/core/system/files.hpp"
+#include "harl/core/util/errors.hpp"
+#include "runners/setup/run_options.hpp"
 #include "runners/sweep/names.hpp"
 #include "runners/sweep/search_space.hpp"
 

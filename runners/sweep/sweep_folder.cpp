@@ -8,9 +8,9 @@
 #include <fcntl.h>
 #include <nlohmann/json.hpp>
 
-#include "harl/core/errors.hpp"
-#include "harl/core/files.hpp"
-#include "harl/core/text.hpp"
+#include "harl/core/system/files.hpp"
+#include "harl/core/util/errors.hpp"
+#include "harl/core/util/text.hpp"
 #include "runners/logging/console.hpp"
 #include "runners/storage/run_folder.hpp"
 #include "runners/sweep/checks.hpp"

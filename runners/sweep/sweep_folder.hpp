@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "envs/python/shared_memory.hpp"
-#include "harl/core/function_ref.hpp"
+#include "harl/core/util/function_ref.hpp"
 #include "runners/sweep/sweep.hpp"
 
 namespace harl::sweep {

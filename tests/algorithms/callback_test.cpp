@@ -17,17 +17,17 @@ class Counter : public Callback {
  public:
   using Callback::Callback;
 
-  Figures on_batch(CollectedBatch& batch, const RunProgress& progress) override {
+  Metrics on_batch(CollectedBatch& batch, const RunProgress& progress) override {
     CHECK(progress.updates == batches_);
     with_batch(batch);
     return {{"batches", static_cast<double>(++batches_)}};
   }
-  Figures on_update(const Figures& figures, const RunProgress& progress) override {
+  Metrics on_update(const Metrics& metrics, const RunProgress& progress) override {
     CHECK(progress.updates == batches_);
-    return {{"twice_value_loss", 2 * find_figure(figures, "critic/value_loss").value()}};
+    return {{"twice_value_loss", 2 * find_metric(metrics, "critic/value_loss").value()}};
   }
-  Verdict on_evaluation(const Figures& figures, const RunProgress& /*progress*/) override {
-    CHECK(find_figure(figures, "return"));
+  Verdict on_evaluation(const Metrics& metrics, const RunProgress& /*progress*/) override {
+    CHECK(find_metric(metrics, "return"));
     return batches_ >= 3 ? Verdict::kStop : Verdict::kContinue;
   }
   void serialize(const Archive& archive) override { archive.field("batches", batches_); }
@@ -72,7 +72,7 @@ TEST_CASE("a callback's rewards are learnt from, and are not in the logged retur
     session.train(25);
     const std::span<const float> actions = session.trainer.rollout().agents[1].actions.all();
     CHECK(std::ranges::count(actions, 1) > 55);
-    CHECK(largest_difference(session.trainer.learner().baselines()[0]->buffers()[0].rewards.all(),
+    CHECK(largest_difference(session.trainer.learner().estimators()[0]->buffers()[0].rewards.all(),
                              actions) == 0);
     CHECK(session.trainer.training_episodes().mean(0) == 0);
   }
@@ -86,7 +86,7 @@ TEST_CASE("clipping each agent's shared reward clips the team's") {
   };
   Session session(kSmall + "env=matrix_game payoff=[[10,10],[10,10]]");
   session.train(1);
-  CHECK(largest_difference(session.trainer.learner().baselines()[0]->buffers()[0].rewards.all(),
+  CHECK(largest_difference(session.trainer.learner().estimators()[0]->buffers()[0].rewards.all(),
                            std::vector<float>(60, 1)) == 0);
 }
 
@@ -123,10 +123,10 @@ TEST_CASE(
   check_exact_resume(kSmall, counting_game());
 
   Session session(kSmall + "num_env_steps=600", counting_game());
-  const Figures figures = session.train(2);
-  CHECK(find_figure(figures, "counter/batches") == 2);
-  CHECK(find_figure(figures, "counter/twice_value_loss") ==
-        2 * *find_figure(figures, "critic/value_loss"));
+  const Metrics metrics = session.train(2);
+  CHECK(find_metric(metrics, "counter/batches") == 2);
+  CHECK(find_metric(metrics, "counter/twice_value_loss") ==
+        2 * *find_metric(metrics, "critic/value_loss"));
   session.trainer.evaluate();
   CHECK_FALSE(session.trainer.stopped_by());
   session.train(1);

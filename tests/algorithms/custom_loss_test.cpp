@@ -3,9 +3,9 @@
 #include <ATen/ops/ones.h>
 #include <ATen/ops/zeros.h>
 
-#include "harl/algorithms/actor_steps.hpp"
-#include "harl/core/errors.hpp"
-#include "harl/core/stored_floats.hpp"
+#include "harl/core/util/errors.hpp"
+#include "harl/core/util/stored_floats.hpp"
+#include "harl/losses/actor_steps.hpp"
 #include "tests/harness/rig.hpp"
 #include "tests/support/checks.hpp"
 
@@ -37,7 +37,7 @@ class ActorUnderTest : public OnPolicyBase {
   explicit ActorUnderTest(const ActorSetup& setup) : OnPolicyBase(setup, setup.config[kPpoEpochs]) {
     if (behaviour.prepare) own_ = behaviour.prepare(modules());
   }
-  Figures update(const ActorBatch& sample) override {
+  Metrics update(const ActorBatch& sample) override {
     return descend(sample, [&](const ActorSteps& steps) { return behaviour.loss(steps, own_); });
   }
 
@@ -171,10 +171,10 @@ TEST_CASE_FIXTURE(UsualAfterwards, "agents of one team can use different algorit
   Session session(
       R"(episode_length=20 n_rollout_threads=4 hidden_sizes=8 continuous_actions=false )"
       R"(share_param=true agent_options={"agent_1":{"algo":"hatrpo","hidden_sizes":[5]}})");
-  const Figures figures = session.train(1);
-  CHECK(find_figure(figures, "actor/agent_1/step_accepted"));
-  CHECK_FALSE(find_figure(figures, "actor/agent_1/clip_fraction"));
-  CHECK(find_figure(figures, "actor/agent_2/clip_fraction"));
+  const Metrics metrics = session.train(1);
+  CHECK(find_metric(metrics, "actor/agent_1/step_accepted"));
+  CHECK_FALSE(find_metric(metrics, "actor/agent_1/clip_fraction"));
+  CHECK(find_metric(metrics, "actor/agent_2/clip_fraction"));
   const std::vector<ActorGroup>& groups = session.trainer.roster().groups(0);
   REQUIRE(groups.size() == 2);
   CHECK(groups[0].agents == std::vector{0, 2});

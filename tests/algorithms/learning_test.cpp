@@ -174,12 +174,12 @@ TEST_CASE("teams with their own algorithms each learn their own interest") {
   Session session(quick(std::string(kDilemma) +
                         "teams.row.agents=agent_0 teams.row.algo=trpo teams.column.agents=agent_1 "
                         "teams.column.algo=a2c teams.column.hidden_sizes=7"));
-  const Figures figures = session.train(100);
-  CHECK(find_figure(figures, "actor/agent_0/loss_improve"));
-  CHECK(find_figure(figures, "critic/column/value_loss"));
-  const Figures means = session.trainer.evaluate().means();
-  CHECK(find_figure(means, "team/row/return") == 1);
-  CHECK(find_figure(means, "team/column/return") == 1);
+  const Metrics metrics = session.train(100);
+  CHECK(find_metric(metrics, "actor/agent_0/loss_improve"));
+  CHECK(find_metric(metrics, "critic/column/value_loss"));
+  const Metrics means = session.trainer.evaluate().means();
+  CHECK(find_metric(means, "team/row/return") == 1);
+  CHECK(find_metric(means, "team/column/return") == 1);
   CHECK(session.trainer.weights().at("critic_agent1.v_out.weight").shape ==
         std::vector<int64_t>{1, 7});
 }

@@ -1,6 +1,6 @@
 #include <numbers>
 
-#include "harl/core/text.hpp"
+#include "harl/core/util/text.hpp"
 #include "tests/harness/rig.hpp"
 #include "tests/support/checks.hpp"
 
@@ -50,9 +50,9 @@ TEST_CASE("with reward 1 and only time limits, the value nears 1 / (1 - gamma)")
             flags,
         treadmill(5));
     session.train(150);
-    Baseline& baseline = *session.trainer.learner().baselines()[0];
-    const ValueScale scale = baseline.critic()->scale();
-    return scale.mean + scale.deviation * baseline.buffers()[0].value_preds(7, 0);
+    AdvantageEstimator& estimator = *session.trainer.learner().estimators()[0];
+    const ValueScale scale = estimator.critic()->scale();
+    return scale.mean + scale.deviation * estimator.buffers()[0].value_preds(7, 0);
   };
   for (const std::string flags : {"", "use_gae=false", "use_valuenorm=false",
                                   "use_recurrent_policy=true", "time_limit_mode=drop_step"}) {
@@ -83,17 +83,17 @@ TEST_CASE("a bootstrap takes the episode's final state, with the memory that it 
   cut.collect();
   whole.collect();
   for (int env = 0; env < 3; ++env) {
-    const float expected = whole.baseline().buffers()[0].value_preds(4, env);
-    CHECK(cut.baseline().buffers()[0].final_value_preds(0, env) == expected);
-    CHECK(cut.baseline().buffers()[0].value_preds(4, env) != expected);
+    const float expected = whole.estimator().buffers()[0].value_preds(4, env);
+    CHECK(cut.estimator().buffers()[0].final_value_preds(0, env) == expected);
+    CHECK(cut.estimator().buffers()[0].value_preds(4, env) != expected);
   }
 }
 
 TEST_CASE("pg's advantages are the discounted rewards that are left") {
   Rig rig("algo=pg gamma=0.5 episode_length=5 n_rollout_threads=1", treadmill(3));
   rig.collect();
-  rig.baseline().compute_advantages();
-  CHECK(rig.baseline().critic() == nullptr);
+  rig.estimator().compute_advantages();
+  CHECK(rig.estimator().critic() == nullptr);
   CHECK(largest_difference(rig.rollout().agents[0].advantages.all(),
                            std::array{1.75, 1.5, 1.0, 1.5, 1.0}) == 0);
 }
@@ -102,13 +102,13 @@ TEST_CASE("reward scaling divides by the deviation of the discounted sums") {
   // The sums are 100 and 150 in turn.
   Rig rig("algo=ppo gamma=0.5 episode_length=4 use_reward_scaling=true", treadmill(2, 100));
   rig.collect();
-  CHECK(rig.baseline().buffers()[0].rewards(0, 0) == doctest::Approx(100 / 25.0));
+  CHECK(rig.estimator().buffers()[0].rewards(0, 0) == doctest::Approx(100 / 25.0));
 }
 
 TEST_CASE("the entropy reward is minus the log-probability of the action") {
   Rig rig("algo=ppo episode_length=4 gain=0 entropy_reward_coef=0.5", treadmill(2));
   rig.collect();
-  CHECK(rig.baseline().buffers()[0].rewards(1, 1) == doctest::Approx(1 + 0.5 * std::numbers::ln2));
+  CHECK(rig.estimator().buffers()[0].rewards(1, 1) == doctest::Approx(1 + 0.5 * std::numbers::ln2));
 }
 
 TEST_CASE("every step is in exactly one minibatch of an epoch, whatever the sizes") {

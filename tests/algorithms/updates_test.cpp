@@ -1,7 +1,7 @@
 #include <cmath>
 
-#include "harl/core/errors.hpp"
-#include "harl/core/text.hpp"
+#include "harl/core/util/errors.hpp"
+#include "harl/core/util/text.hpp"
 #include "tests/harness/rig.hpp"
 #include "tests/support/checks.hpp"
 
@@ -33,11 +33,11 @@ void check_replay(Rig& rig, int length) {
       });
   CHECK(std::ranges::max(errors) < 1e-5);
 
-  const std::span<CriticBuffer> buffers = rig.baseline().buffers();
+  const std::span<CriticBuffer> buffers = rig.estimator().buffers();
   std::vector<Track> tracks;
   for (CriticBuffer& buffer : buffers) tracks.push_back(buffer.track());
   std::ranges::fill(errors, 1);
-  rig.baseline().critic()->network().forward(
+  rig.estimator().critic()->network().forward(
       {tracks, cut_into_chunks(3, 23, 5, length)}, false,
       [&](std::span<const Step> steps, ConstMatrix values) {
         for (int row = 0; row < values.rows; ++row) {
@@ -101,26 +101,26 @@ TEST_CASE("a zero gradient, or an agent that is never alive, leaves the weights 
       agent.active_masks.fill(alive ? 1 : 0);
       const StoredArrays before = rig.actor_weights();
       RandomStream random;
-      for (const Figure& figure : rig.actor().train(std::array{&agent}, random)) {
-        CHECK(std::isfinite(figure.value));
+      for (const Metric& metric : rig.actor().train(std::array{&agent}, random)) {
+        CHECK(std::isfinite(metric.value));
       }
       CHECK((rig.actor_weights() == before));
     }
   }
 }
 
-TEST_CASE("figures follow the agent, whatever the order of the updates") {
+TEST_CASE("metrics follow the agent, whatever the order of the updates") {
   const Space seen = Space::unbounded(3);
   Session session(small("gain=0 lr=0"), noisy_game({{"two", seen, Space::discrete(2)},
                                                     {"five", seen, Space::discrete(5)},
                                                     {"nine", seen, Space::discrete(9)}}));
   for (int iteration = 0; iteration < 6; ++iteration) {
-    const Figures figures = session.train(1);
-    CHECK(find_figure(figures, "actor/two/dist_entropy").value() == Approx(std::log(2)));
-    CHECK(find_figure(figures, "actor/five/dist_entropy").value() == Approx(std::log(5)));
-    CHECK(find_figure(figures, "actor/nine/dist_entropy").value() == Approx(std::log(9)));
-    CHECK(find_figure(figures, "actor/nine/kl").value() == Approx(0));
-    CHECK(find_figure(figures, "actor/nine/clip_fraction").value() == 0);
+    const Metrics metrics = session.train(1);
+    CHECK(find_metric(metrics, "actor/two/dist_entropy").value() == Approx(std::log(2)));
+    CHECK(find_metric(metrics, "actor/five/dist_entropy").value() == Approx(std::log(5)));
+    CHECK(find_metric(metrics, "actor/nine/dist_entropy").value() == Approx(std::log(9)));
+    CHECK(find_metric(metrics, "actor/nine/kl").value() == Approx(0));
+    CHECK(find_metric(metrics, "actor/nine/clip_fraction").value() == 0);
   }
 }
 
@@ -155,12 +155,12 @@ TEST_CASE(
     Rig rig(small("algo=hatrpo fixed_order=true " + flags), trio(Space::multi_discrete({3, 4})));
     rig.collect();
     const StoredArrays before = rig.actor_weights();
-    Figures figures = rig.train_actors();
+    Metrics metrics = rig.train_actors();
     const std::string name = "actor_agent0.act.action_outs.1.linear.weight";
-    figures.push_back(
+    metrics.push_back(
         {"actor/a/moved", rig.actor_weights().at(name) == before.at(name) ? 0.0 : 1.0});
-    return [figures](const std::string& key) {
-      return find_figure(figures, "actor/a/" + key).value();
+    return [metrics](const std::string& key) {
+      return find_metric(metrics, "actor/a/" + key).value();
     };
   };
   // Undamped and small, the step is as long as the quadratic model says.
@@ -242,7 +242,7 @@ TEST_CASE("a loss or a gradient that is not finite stops the update before the w
     CHECK_FAILS(NonFiniteError, rig.actor(1).train(std::array{&agent}, random),
                 "gradient of the actor of b");
     CHECK((rig.actor_weights() == before));
-    rig.baseline().buffers()[0].returns(0, 0) = INFINITY;
+    rig.estimator().buffers()[0].returns(0, 0) = INFINITY;
     CHECK_FAILS(NonFiniteError, rig.learner.train_critics({}),
                 "the loss of the critic of the team");
   }

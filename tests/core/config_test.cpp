@@ -1,8 +1,8 @@
-#include "harl/core/config.hpp"
+#include "harl/core/config/config.hpp"
 
 #include <nlohmann/json.hpp>
 
-#include "harl/core/errors.hpp"
+#include "harl/core/util/errors.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/files.hpp"
 

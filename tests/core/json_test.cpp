@@ -1,9 +1,9 @@
-#include "harl/core/json.hpp"
+#include "harl/core/config/json.hpp"
 
 #include <nlohmann/json.hpp>
 
-#include "harl/core/errors.hpp"
-#include "harl/core/text.hpp"
+#include "harl/core/util/errors.hpp"
+#include "harl/core/util/text.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/mutate.hpp"
 

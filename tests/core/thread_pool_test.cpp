@@ -1,4 +1,4 @@
-#include "harl/core/thread_pool.hpp"
+#include "harl/core/system/thread_pool.hpp"
 
 #include <chrono>
 #include <stdexcept>

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <set>
 
-#include "harl/core/errors.hpp"
-#include "harl/core/thread_pool.hpp"
+#include "harl/core/system/thread_pool.hpp"
+#include "harl/core/util/errors.hpp"
 #include "tests/envs/stepper.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/toy_game.hpp"

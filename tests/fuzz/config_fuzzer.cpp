@@ -1,7 +1,7 @@
 // Any bytes as a config file, and as the value of an option of each type.
 #include <nlohmann/json.hpp>
 
-#include "harl/core/config.hpp"
+#include "harl/core/config/config.hpp"
 #include "tests/fuzz/fuzzer.hpp"
 
 namespace harl {

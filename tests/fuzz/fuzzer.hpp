@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "harl/core/errors.hpp"
+#include "harl/core/util/errors.hpp"
 
 namespace harl {
 

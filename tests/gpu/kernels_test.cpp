@@ -1,9 +1,9 @@
 // The kernels against the CPU's code.
 #include <nlohmann/json.hpp>
 
-#include "harl/algorithms/batched_actors.hpp"
 #include "harl/buffers/rollout_transfers.hpp"
-#include "runners/device_vector_env.hpp"
+#include "harl/device/gpu/batched_actors.hpp"
+#include "runners/collect/device_vector_env.hpp"
 #include "tests/harness/rig.hpp"
 #include "tests/support/checks.hpp"
 
@@ -157,7 +157,7 @@ TEST_CASE("the GPU samples the CPU's actions, for every head and with masks") {
 }
 
 TEST_CASE("a transfer carries any number of pieces, of any size, in one copy") {
-  std::vector<gpu::Twin<uint8_t>> pieces;
+  std::vector<gpu::DeviceVector<uint8_t>> pieces;
   pieces.reserve(300);
   gpu::Transfer transfer;
   for (size_t size = 0; size < 300; ++size) {
@@ -165,7 +165,7 @@ TEST_CASE("a transfer carries any number of pieces, of any size, in one copy") {
   }
   const gpu::Traffic before = gpu::traffic();
   transfer.upload();
-  for (gpu::Twin<uint8_t>& piece : pieces) std::ranges::fill(piece.host(), 255);
+  for (gpu::DeviceVector<uint8_t>& piece : pieces) std::ranges::fill(piece.host(), 255);
   transfer.download();
   CHECK(gpu::traffic() - before == gpu::Traffic{1, 1});
   for (size_t size = 0; size < 300; ++size) {

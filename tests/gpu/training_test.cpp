@@ -3,7 +3,7 @@
 #include <ATen/ops/minimum.h>
 #include <ATen/ops/ones.h>
 
-#include "harl/core/stored_floats.hpp"
+#include "harl/core/util/stored_floats.hpp"
 #include "harl/device/transfer.hpp"
 #include "harl/extend.hpp"
 #include "tests/harness/rig.hpp"
@@ -36,7 +36,7 @@ class OwnLossActor : public OnPolicyBase {
 
   bool stays_on_gpu() const override { return kStays; }
 
-  Figures update(const ActorBatch& sample) override {
+  Metrics update(const ActorBatch& sample) override {
     if (!kStays) {
       for (float& advantage : sample.agents[0]->advantages.all()) advantage = std::tanh(advantage);
     }
@@ -60,7 +60,7 @@ class Bonus : public Callback {
  public:
   using Callback::Callback;
 
-  Figures on_batch(CollectedBatch& batch, const RunProgress& /*progress*/) override {
+  Metrics on_batch(CollectedBatch& batch, const RunProgress& /*progress*/) override {
     batch.add_rewards(0, batch.next_observations(1).sum(2) * batch.has_next(0));
     return {};
   }
@@ -80,16 +80,16 @@ double weight_difference(Session& a, Session& b) {
   return largest;
 }
 
-Figures train_and_evaluate(Session& session, int updates) {
-  Figures figures = session.train(updates);
-  append_figures(figures, "train/", session.trainer.training_episodes().means());
-  append_figures(figures, "eval/", session.trainer.evaluate().means());
-  return figures;
+Metrics train_and_evaluate(Session& session, int updates) {
+  Metrics metrics = session.train(updates);
+  append_metrics(metrics, "train/", session.trainer.training_episodes().means());
+  append_metrics(metrics, "eval/", session.trainer.evaluate().means());
+  return metrics;
 }
 
 void check_same_run(Session& cpu, Session& gpu, int updates, double tolerance) {
-  const Figures expected = train_and_evaluate(cpu, updates);
-  const Figures actual = train_and_evaluate(gpu, updates);
+  const Metrics expected = train_and_evaluate(cpu, updates);
+  const Metrics actual = train_and_evaluate(gpu, updates);
   CHECK(weight_difference(cpu, gpu) < tolerance);
   REQUIRE(actual.size() == expected.size());
   for (size_t index = 0; index < actual.size(); ++index) {
@@ -154,7 +154,7 @@ TEST_CASE("a GPU run resumes exactly, and goes on on the CPU and back") {
 TEST_CASE("lower precisions stay close to float32") {
   const std::string flags = kSmall + kSpread + "device=cuda ppo_epoch=1 use_recurrent_policy=true ";
   const auto loss_in = [&](const std::string& precision) {
-    return *find_figure(Session(flags + "precision=" + precision).train(1), "critic/value_loss");
+    return *find_metric(Session(flags + "precision=" + precision).train(1), "critic/value_loss");
   };
   const double exact = loss_in("fp32");
   const double rounded = loss_in("bf16");
@@ -169,13 +169,13 @@ TEST_CASE("a NaN in an update on the GPU is named after it") {
   gpu::fill(rig.rollout().agents[1].action_log_probs, NAN);
   CHECK_FAILS(NonFiniteError, rig.train_actors(), "the loss of the actor of b is");
 
-  Network& network = rig.baseline().critic()->network();
+  Network& network = rig.estimator().critic()->network();
   const ParameterSlot& slot = network.slots()[2];
   Parameters::view(network.gradient(), slot).fill_(INFINITY);
   gpu::Readings readings;
-  rig.baseline().critic()->optimizer().step_unseen(
+  rig.estimator().critic()->optimizer().step_unseen(
       network.weights().new_zeros({1}, at::kDouble), "it",
-      [](std::span<const double> /*figures*/, double /*norm*/) { return 0; });
+      [](std::span<const double> /*metrics*/, double /*norm*/) { return 0; });
   const std::string message = "the gradient of " + slot.name + " in it is inf";
   CHECK_FAILS(NonFiniteError, readings.finish(), message.c_str());
 }

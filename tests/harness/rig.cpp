@@ -3,8 +3,8 @@
 #include <cmath>
 #include <ranges>
 
-#include "harl/core/stored_floats.hpp"
-#include "runners/run_options.hpp"
+#include "harl/core/util/stored_floats.hpp"
+#include "runners/setup/run_options.hpp"
 #include "runners/storage/sha256.hpp"
 #include "tests/support/checks.hpp"
 
@@ -42,10 +42,10 @@ Settings settings_of(const std::string& flags, const EnvironmentFactory& game) {
 Session::Session(const std::string& flags, const EnvironmentFactory& game)
     : experiment(settings_of(flags, game)), trainer(experiment) {}
 
-Figures Session::train(int64_t iterations) {
-  Figures figures;
-  while (iterations-- > 0) figures = trainer.iterate();
-  return figures;
+Metrics Session::train(int64_t iterations) {
+  Metrics metrics;
+  while (iterations-- > 0) metrics = trainer.iterate();
+  return metrics;
 }
 
 double Session::final_return() {

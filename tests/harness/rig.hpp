@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "runners/trainer.hpp"
+#include "runners/train/trainer.hpp"
 #include "tests/support/toy_game.hpp"
 
 namespace harl::testing {
@@ -15,8 +15,8 @@ Settings settings_of(const std::string& flags, const EnvironmentFactory& game = 
 struct Session {
   explicit Session(const std::string& flags, const EnvironmentFactory& game = {});
 
-  /// Returns the last iteration's figures.
-  Figures train(int64_t iterations);
+  /// Returns the last iteration's metrics.
+  Metrics train(int64_t iterations);
   /// Trains to the end, and returns the mean evaluation return.
   double final_return();
   std::string weights_hash();
@@ -31,11 +31,11 @@ struct Rig {
 
   /// Collects the next rollout and evaluates it.
   void collect();
-  Figures train_actors() { return learner.train_actors({iteration, 100}); }
+  Metrics train_actors() { return learner.train_actors({iteration, 100}); }
 
   Rollout& rollout() { return collector.rollout(); }
   OnPolicyBase& actor(int group = 0) const { return *roster.groups(0).at(group).actor; }
-  Baseline& baseline() const { return *learner.baselines().at(0); }
+  AdvantageEstimator& estimator() const { return *learner.estimators().at(0); }
   StoredArrays actor_weights();
 
   Experiment experiment;

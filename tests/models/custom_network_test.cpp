@@ -77,9 +77,9 @@ TEST_CASE("a module's own memory is replayed as it was collected") {
   };
   // With no learning the ratio stays 1, whatever the chunks and the endings inside them.
   Session still(kSmall + "lr=0 gain=1 data_chunk_length=4", two_agents());
-  const Figures figures = still.train(2);
-  CHECK(*find_figure(figures, "actor/a/ratio") == doctest::Approx(1).epsilon(1e-5));
-  CHECK(std::abs(*find_figure(figures, "actor/b/kl")) < 1e-6);
+  const Metrics metrics = still.train(2);
+  CHECK(*find_metric(metrics, "actor/a/ratio") == doctest::Approx(1).epsilon(1e-5));
+  CHECK(std::abs(*find_metric(metrics, "actor/b/kl")) < 1e-6);
   check_exact_resume(kSmall, two_agents());
 
   Session learning(kBoth +

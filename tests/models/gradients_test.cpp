@@ -1,8 +1,8 @@
 #include <hwy/targets.h>
 
-#include "harl/algorithms/mean_kl.hpp"
-#include "harl/algorithms/surrogate.hpp"
-#include "harl/core/text.hpp"
+#include "harl/core/util/text.hpp"
+#include "harl/losses/mean_kl.hpp"
+#include "harl/losses/surrogate.hpp"
 #include "tests/harness/rig.hpp"
 #include "tests/support/checks.hpp"
 
@@ -98,12 +98,12 @@ double compare_actors(Rig& fused, Rig& general, int chunk_length, RandomStream& 
   const StepRules& rules = fused.actor().rules();
 
   const SurrogateLoss loss(ours, rules, sample, clipped, 0.05);
-  const Figures our_figures = loss.figures(ours.network().backward(sample.batch, loss));
-  const Figures their_figures = loss.figures(theirs.network().backward(sample.batch, loss));
+  const Metrics our_metrics = loss.metrics(ours.network().backward(sample.batch, loss));
+  const Metrics their_metrics = loss.metrics(theirs.network().backward(sample.batch, loss));
   double error =
       relative_error(ours.network(), ours.network().gradient(), theirs.network().gradient());
-  for (size_t i = 0; i < our_figures.size(); ++i) {
-    CHECK(our_figures[i].value == doctest::Approx(their_figures[i].value).epsilon(1e-4));
+  for (size_t i = 0; i < our_metrics.size(); ++i) {
+    CHECK(our_metrics[i].value == doctest::Approx(their_metrics[i].value).epsilon(1e-4));
   }
 
   const at::Tensor direction = normal_like(ours.network().weights(), random);
@@ -118,10 +118,10 @@ double compare_actors(Rig& fused, Rig& general, int chunk_length, RandomStream& 
 }
 
 double compare_critics(Rig& fused, Rig& general, int chunk_length, RandomStream& random) {
-  Network& ours = fused.baseline().critic()->network();
-  Network& theirs = general.baseline().critic()->network();
+  Network& ours = fused.estimator().critic()->network();
+  Network& theirs = general.estimator().critic()->network();
   perturb(ours, theirs, random);
-  const std::span<CriticBuffer> buffers = fused.baseline().buffers();
+  const std::span<CriticBuffer> buffers = fused.estimator().buffers();
   std::vector<Track> tracks;
   for (CriticBuffer& buffer : buffers) tracks.push_back(buffer.track());
   const auto chunks =
@@ -144,7 +144,7 @@ void compare_paths(Range seeds) {
     Rig general(drawn.flags + " backend=torch device=cpu", drawn.game);
     fused.collect();
     fused.collect();  // The second rollout starts from a recurrent state that is not zero.
-    fused.baseline().compute_advantages();
+    fused.estimator().compute_advantages();
     RandomStream random(seed, Purpose::kOther, 1);
     for (const auto compare : {compare_actors, compare_critics}) {
       double error = compare(fused, general, drawn.chunk_length, random);

@@ -2,7 +2,7 @@
 
 #include <ATen/ops/eye.h>
 
-#include "harl/core/errors.hpp"
+#include "harl/core/util/errors.hpp"
 #include "harl/models/initialization.hpp"
 #include "tests/harness/rig.hpp"
 #include "tests/support/checks.hpp"

@@ -1,4 +1,4 @@
-#include "harl/algorithms/scripts.hpp"
+#include "harl/agents/scripts.hpp"
 
 namespace {
 

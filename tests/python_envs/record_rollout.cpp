@@ -9,7 +9,7 @@
 #include "envs/conformance_player.hpp"
 #include "envs/frame.hpp"
 #include "envs/vector_env.hpp"
-#include "harl/core/thread_pool.hpp"
+#include "harl/core/system/thread_pool.hpp"
 
 namespace harl {
 namespace {

@@ -1,7 +1,7 @@
 #include "runners/api.hpp"
 
-#include "harl/core/files.hpp"
-#include "harl/core/temporary_folder.hpp"
+#include "harl/core/system/files.hpp"
+#include "harl/core/system/temporary_folder.hpp"
 #include "tests/support/checks.hpp"
 
 namespace harl {

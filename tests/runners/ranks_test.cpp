@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "runners/ranks/shards.hpp"
-#include "runners/run_options.hpp"
+#include "runners/setup/run_options.hpp"
 #include "tests/harness/rig.hpp"
 #include "tests/support/checks.hpp"
 
@@ -49,7 +49,7 @@ class ThreadRanks : public Ranks {
 struct Result {
   StoredArrays weights;
   StoredArrays checkpoint;
-  Figures figures;
+  Metrics metrics;
 };
 
 /// Makes `updates` updates from `start`, or from the beginning if that is empty.
@@ -64,9 +64,9 @@ Result train_on(int size, const Experiment& experiment, int updates,
     keep_shard(own, ranks.shard_of(experiment.config()[run::kEnvs]));
     if (!own.empty()) trainer.serialize(Archive::restoring_from(own));
     Result& result = results[rank];
-    for (int update = 0; update < updates; ++update) result.figures = trainer.iterate();
-    append_figures(result.figures, "train/", trainer.training_episodes().means());
-    append_figures(result.figures, "eval/", trainer.evaluate().means());
+    for (int update = 0; update < updates; ++update) result.metrics = trainer.iterate();
+    append_metrics(result.metrics, "train/", trainer.training_episodes().means());
+    append_metrics(result.metrics, "eval/", trainer.evaluate().means());
     result.weights = trainer.weights();
     trainer.serialize(Archive::saving_to(result.checkpoint));
     join_shards(result.checkpoint, ranks);
@@ -107,10 +107,10 @@ TEST_CASE("any number of ranks gives the one-process run, to rounding") {
     for (const int size : {2, 3}) {
       const Result shared = train_on(size, experiment, 3);
       CHECK(largest_weight_difference(shared.weights, alone.weights) < 1e-4);
-      REQUIRE(shared.figures.size() == alone.figures.size());
-      for (const auto& [name, value] : alone.figures) {
+      REQUIRE(shared.metrics.size() == alone.metrics.size());
+      for (const auto& [name, value] : alone.metrics) {
         CAPTURE(name);
-        CHECK(find_figure(shared.figures, name).value() == doctest::Approx(value).epsilon(1e-3));
+        CHECK(find_metric(shared.metrics, name).value() == doctest::Approx(value).epsilon(1e-3));
       }
     }
   }

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "runners/saved_policy.hpp"
+#include "runners/evaluate/saved_policy.hpp"
 #include "runners/storage/safetensors.hpp"
 #include "tests/harness/rig.hpp"
 #include "tests/support/checks.hpp"

@@ -1,7 +1,7 @@
 #include "runners/storage/safetensors.hpp"
 
-#include "harl/core/files.hpp"
-#include "harl/core/text.hpp"
+#include "harl/core/system/files.hpp"
+#include "harl/core/util/text.hpp"
 #include "runners/storage/bytes.hpp"
 #include "runners/storage/checkpoints.hpp"
 #include "runners/storage/model_folder.hpp"

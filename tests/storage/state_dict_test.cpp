@@ -1,6 +1,6 @@
 #include "runners/storage/state_dict.hpp"
 
-#include "harl/core/files.hpp"
+#include "harl/core/system/files.hpp"
 #include "runners/storage/bytes.hpp"
 #include "runners/storage/stored_zip.hpp"
 #include "tests/support/checks.hpp"

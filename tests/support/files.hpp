@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string_view>
 
-#include "harl/core/temporary_folder.hpp"
+#include "harl/core/system/temporary_folder.hpp"
 
 namespace harl::testing {
 

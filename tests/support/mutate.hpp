@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "harl/core/random.hpp"
+#include "harl/core/util/random.hpp"
 
 namespace harl::testing {
 

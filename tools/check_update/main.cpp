@@ -6,9 +6,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "harl/core/errors.hpp"
-#include "harl/core/files.hpp"
-#include "harl/core/text.hpp"
+#include "harl/core/system/files.hpp"
+#include "harl/core/util/errors.hpp"
+#include "harl/core/util/text.hpp"
 #include "tools/check_update/recorded_update.hpp"
 
 namespace harl {

@@ -6,11 +6,11 @@
 
 #include <nlohmann/json.hpp>
 
-#include "harl/algorithms/batched_actors.hpp"
 #include "harl/algorithms/learner.hpp"
 #include "harl/buffers/rollout_transfers.hpp"
-#include "runners/experiment.hpp"
-#include "runners/run_options.hpp"
+#include "harl/device/gpu/batched_actors.hpp"
+#include "runners/setup/experiment.hpp"
+#include "runners/setup/run_options.hpp"
 
 namespace harl {
 namespace {
@@ -106,7 +106,7 @@ class Replay {
                 compute_, 0),
         rollout_(rollout_of(roster_, config_)),
         learner_({roster_, rollout_, roster_.task().state_per_agent, compute_, 0}),
-        baseline_(*learner_.baselines().front()),
+        estimator_(*learner_.estimators().front()),
         trust_region_(algorithm_.actor.options == trust_region_actor().options) {}
 
   std::vector<Discrepancy> run() {
@@ -119,16 +119,16 @@ class Replay {
       load_actor_rollouts(iteration.at("rollout").at("agents"));
       load_critic_rollout(iteration.at("rollout").at("critic"));
       const Json& expected = iteration.at("expected");
-      Figures figures;
+      Metrics metrics;
       compute([&] {
-        figures = learner_.train_actors(progress);
-        append_figures(figures, "", learner_.train_critics(progress));
+        metrics = learner_.train_actors(progress);
+        append_metrics(metrics, "", learner_.train_critics(progress));
       });
-      for (const CriticBuffer& buffer : baseline_.buffers()) {
+      for (const CriticBuffer& buffer : estimator_.buffers()) {
         compare("returns", 1e-4, "returns", buffer.returns.all(),
                 numbers_of(expected.at("returns"), part_of(buffer)));
       }
-      compare_figures(figures, expected);
+      compare_metrics(metrics, expected);
       compare_weights(expected.at("weights"));
       // The solve amplifies rounding, so each iteration starts from the recorded weights.
       if (trust_region_) load_weights(expected.at("weights"));
@@ -142,7 +142,7 @@ class Replay {
   void compute(FunctionRef<void()> work) {
     if (!rollout_.on_gpu()) return work();
     gpu::Transfer all = transfer_of(rollout_);
-    for (const CriticBuffer& buffer : baseline_.buffers()) {
+    for (const CriticBuffer& buffer : estimator_.buffers()) {
       all.add(buffer.rnn_states).add(buffer.masks).add(buffer.value_preds).add(buffer.returns);
     }
     all.upload();
@@ -275,7 +275,7 @@ class Replay {
 
   void load_critic_rollout(const Json& source) {
     Trajectories& steps = rollout_.trajectories;
-    for (CriticBuffer& buffer : baseline_.buffers()) {
+    for (CriticBuffer& buffer : estimator_.buffers()) {
       const int part = part_of(buffer);
       fill(steps.states[std::max(part, 0)].values.all(), source, "share_obs", part);
       fill(steps.agents[buffer.agent_id].rewards.all(), source, "rewards", part);
@@ -283,7 +283,7 @@ class Replay {
       fill(buffer.rnn_states.all(), source, "rnn_states", part);
     }
     compute([&] { learner_.evaluate_rollout(); });
-    for (CriticBuffer& buffer : baseline_.buffers()) {
+    for (CriticBuffer& buffer : estimator_.buffers()) {
       const int part = part_of(buffer);
       compare("values", 2e-4, "value_preds", buffer.value_preds.all(),
               numbers_of(source.at("value_preds"), part));
@@ -293,12 +293,12 @@ class Replay {
     }
   }
 
-  void compare_figures(const Figures& figures, const Json& expected) {
+  void compare_metrics(const Metrics& metrics, const Json& expected) {
     const auto compare_all = [&](const std::string& prefix, const Json& recorded) {
       for (const auto& [name, value] : recorded.items()) {
         // An actor with no step to learn from logs nothing, where HARL logs zeros.
-        const float actual = find_figure(figures, prefix + name).value_or(0);
-        compare("logged figures", trust_region_ ? 5e-3 : 1e-3, prefix + name, {&actual, 1},
+        const float actual = find_metric(metrics, prefix + name).value_or(0);
+        compare("logged metrics", trust_region_ ? 5e-3 : 1e-3, prefix + name, {&actual, 1},
                 numbers_of(value), 1);
       }
     };
@@ -316,7 +316,7 @@ class Replay {
   Roster roster_;
   Rollout rollout_;
   Learner learner_;
-  Baseline& baseline_;
+  AdvantageEstimator& estimator_;
   bool trust_region_;
   std::string prefix_;
   std::vector<Discrepancy> found_;

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "harl/core/json.hpp"
+#include "harl/core/config/json.hpp"
 
 namespace harl {
 

@@ -7,13 +7,13 @@
 #include <nlohmann/json.hpp>
 #include <sys/resource.h>
 
-#include "harl/core/errors.hpp"
-#include "harl/core/temporary_folder.hpp"
+#include "harl/core/system/temporary_folder.hpp"
+#include "harl/core/util/errors.hpp"
 #include "harl/kernels/peak.hpp"
-#include "runners/interrupts.hpp"
 #include "runners/logging/console.hpp"
 #include "runners/ranks/world.hpp"
-#include "runners/training_run.hpp"
+#include "runners/train/interrupts.hpp"
+#include "runners/train/training_run.hpp"
 #include "tools/cli/command.hpp"
 
 namespace harl::cli {
@@ -72,8 +72,8 @@ double operations_per_step(Trainer& trainer) {
   }
   const double all_actors = std::reduce(actors.begin(), actors.end());
   double critics = 0;
-  for (Baseline* baseline : trainer.learner().baselines()) {
-    critics += baseline->buffers().size() * forward_operations(baseline->critic()->network());
+  for (AdvantageEstimator* estimator : trainer.learner().estimators()) {
+    critics += estimator->buffers().size() * forward_operations(estimator->critic()->network());
   }
   return (1 + 3 * kEpochs) * (all_actors + critics) + all_actors * (1 - 1.0 / actors.size());
 }

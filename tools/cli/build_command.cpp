@@ -7,10 +7,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "harl/core/errors.hpp"
-#include "harl/core/files.hpp"
-#include "harl/core/installation.hpp"
-#include "harl/core/thread_pool.hpp"
+#include "harl/core/system/files.hpp"
+#include "harl/core/system/installation.hpp"
+#include "harl/core/system/thread_pool.hpp"
+#include "harl/core/util/errors.hpp"
 #include "tools/cli/command.hpp"
 
 namespace harl::cli {

@@ -1,7 +1,7 @@
 // `harl check-env`.
 #include "envs/conformance.hpp"
-#include "runners/experiment.hpp"
 #include "runners/logging/console.hpp"
+#include "runners/setup/experiment.hpp"
 #include "tools/cli/command.hpp"
 
 namespace harl::cli {

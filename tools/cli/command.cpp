@@ -8,7 +8,7 @@
 #include <boost/program_options/parsers.hpp>
 #include <boost/program_options/value_semantic.hpp>
 
-#include "harl/core/errors.hpp"
+#include "harl/core/util/errors.hpp"
 
 namespace harl::cli {
 namespace {

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "harl/core/registry.hpp"
-#include "harl/core/settings.hpp"
+#include "harl/core/config/registry.hpp"
+#include "harl/core/config/settings.hpp"
 
 namespace harl::cli {
 

@@ -3,9 +3,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "harl/core/files.hpp"
-#include "runners/evaluation.hpp"
-#include "runners/run_options.hpp"
+#include "harl/core/system/files.hpp"
+#include "runners/evaluate/evaluation.hpp"
+#include "runners/setup/run_options.hpp"
 #include "tools/cli/command.hpp"
 
 namespace harl::cli {

@@ -1,7 +1,7 @@
 // `harl export`.
 #include <nlohmann/json.hpp>
 
-#include "harl/core/files.hpp"
+#include "harl/core/system/files.hpp"
 #include "runners/export/export.hpp"
 #include "runners/logging/console.hpp"
 #include "tools/cli/command.hpp"

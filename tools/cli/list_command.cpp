@@ -2,10 +2,10 @@
 #include <nlohmann/json.hpp>
 
 #include "envs/environment.hpp"
+#include "harl/agents/scripts.hpp"
 #include "harl/algorithms/algorithm.hpp"
-#include "harl/algorithms/callback.hpp"
-#include "harl/algorithms/scripts.hpp"
-#include "harl/core/errors.hpp"
+#include "harl/callbacks/callback.hpp"
+#include "harl/core/util/errors.hpp"
 #include "harl/models/network_kind.hpp"
 #include "tools/cli/command.hpp"
 #include "tools/cli/option_reference.hpp"

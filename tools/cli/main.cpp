@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <new>
 
-#include "harl/core/errors.hpp"
-#include "runners/code_consent.hpp"
+#include "harl/core/util/errors.hpp"
 #include "runners/logging/console.hpp"
 #include "runners/plugins/plugins.hpp"
+#include "runners/setup/code_consent.hpp"
 #include "runners/version.hpp"
 #include "tools/cli/command.hpp"
 #include "tools/cli/option_reference.hpp"

@@ -6,7 +6,7 @@
 
 #include "envs/environment.hpp"
 #include "harl/algorithms/algorithm.hpp"
-#include "harl/core/files.hpp"
+#include "harl/core/system/files.hpp"
 #include "runners/logging/console.hpp"
 #include "tools/cli/command.hpp"
 

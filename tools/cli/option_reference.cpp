@@ -4,7 +4,7 @@
 #include <map>
 
 #include "harl/algorithms/algorithm.hpp"
-#include "runners/experiment.hpp"
+#include "runners/setup/experiment.hpp"
 
 namespace harl::cli {
 namespace {

@@ -7,14 +7,14 @@
 #include <nlohmann/json.hpp>
 #include <unistd.h>
 
-#include "harl/core/files.hpp"
+#include "harl/core/system/files.hpp"
+#include "runners/evaluate/saved_policy.hpp"
 #include "runners/logging/console.hpp"
 #include "runners/render/filming.hpp"
 #include "runners/render/render_options.hpp"
-#include "runners/run_options.hpp"
-#include "runners/saved_policy.hpp"
+#include "runners/setup/run_options.hpp"
+#include "runners/setup/weights.hpp"
 #include "runners/storage/model_folder.hpp"
-#include "runners/weights.hpp"
 
 namespace harl::cli {
 namespace {

@@ -3,12 +3,12 @@
 
 #include <nlohmann/json.hpp>
 
-#include "harl/core/errors.hpp"
-#include "harl/core/files.hpp"
-#include "harl/core/text.hpp"
-#include "runners/report/escape.hpp"
+#include "harl/core/system/files.hpp"
+#include "harl/core/util/errors.hpp"
+#include "harl/core/util/text.hpp"
 #include "runners/report/request.hpp"
-#include "runners/run_options.hpp"
+#include "runners/report/write/escape.hpp"
+#include "runners/setup/run_options.hpp"
 #include "tools/cli/command.hpp"
 
 namespace harl::cli {

@@ -4,10 +4,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "harl/core/errors.hpp"
-#include "harl/core/files.hpp"
-#include "harl/core/thread_pool.hpp"
-#include "runners/interrupts.hpp"
+#include "harl/core/system/files.hpp"
+#include "harl/core/system/thread_pool.hpp"
+#include "harl/core/util/errors.hpp"
 #include "runners/logging/console.hpp"
 #include "runners/plugins/plugins.hpp"
 #include "runners/sweep/checks.hpp"
@@ -16,6 +15,7 @@
 #include "runners/sweep/scheduler.hpp"
 #include "runners/sweep/slurm.hpp"
 #include "runners/sweep/sweep_file.hpp"
+#include "runners/train/interrupts.hpp"
 #include "tools/cli/command.hpp"
 
 namespace harl::cli {

@@ -3,10 +3,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "runners/interrupts.hpp"
-#include "runners/launch.hpp"
 #include "runners/logging/console.hpp"
 #include "runners/ranks/world.hpp"
+#include "runners/train/interrupts.hpp"
+#include "runners/train/start.hpp"
 #include "tools/cli/command.hpp"
 #include "tools/cli/render_command.hpp"
 

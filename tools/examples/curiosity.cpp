@@ -77,7 +77,7 @@ class Curiosity : public Callback {
     }
   }
 
-  Figures on_batch(CollectedBatch& batch, const RunProgress& /*progress*/) override {
+  Metrics on_batch(CollectedBatch& batch, const RunProgress& /*progress*/) override {
     double mean_error = 0;
     for (int agent = 0; agent < batch.agent_count(); ++agent) {
       const Tensor known = batch.has_next(agent);

@@ -21,7 +21,7 @@ class DualClipActor : public OnPolicyBase {
 
   bool stays_on_gpu() const override { return true; }
 
-  Figures update(const ActorBatch& sample) override {
+  Metrics update(const ActorBatch& sample) override {
     return descend(sample, [&](const ActorSteps& steps) {
       const torch::Tensor& advantages = steps.advantages;
       const torch::Tensor clipped = torch::minimum(

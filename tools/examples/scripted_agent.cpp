@@ -5,8 +5,8 @@
 //       --scripted '{"agent_0": "own_landmark"}'
 #include <cmath>
 
-#include "harl/algorithms/scripts.hpp"
-#include "harl/core/errors.hpp"
+#include "harl/agents/scripts.hpp"
+#include "harl/core/util/errors.hpp"
 
 namespace {
 

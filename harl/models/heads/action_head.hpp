@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "harl/core/random.hpp"
+#include "harl/core/util/random.hpp"
 #include "harl/kernels/matrix.hpp"
 #include "harl/models/architecture.hpp"
 #include "harl/models/heads/distributions.hpp"

@@ -5,8 +5,8 @@
 #include <ATen/TensorOperators.h>
 #include <ATen/ops/cat.h>
 
-#include "harl/core/range.hpp"
-#include "harl/core/text.hpp"
+#include "harl/core/util/range.hpp"
+#include "harl/core/util/text.hpp"
 #include "harl/kernels/elementwise.hpp"
 #include "harl/kernels/scratch.hpp"
 #include "harl/models/heads/action_head.hpp"

@@ -8,9 +8,9 @@
 #include <span>
 #include <variant>
 
-#include "harl/core/portable.hpp"
-#include "harl/core/random.hpp"
-#include "harl/core/range.hpp"
+#include "harl/core/system/portable.hpp"
+#include "harl/core/util/random.hpp"
+#include "harl/core/util/range.hpp"
 
 namespace harl {
 

@@ -7,9 +7,9 @@
 #include <ATen/ops/zeros.h>
 #include <torch/nn/module.h>
 
-#include "harl/core/errors.hpp"
-#include "harl/core/users_code.hpp"
-#include "harl/models/compute.hpp"
+#include "harl/core/util/errors.hpp"
+#include "harl/core/util/users_code.hpp"
+#include "harl/device/compute.hpp"
 
 namespace harl {
 namespace {

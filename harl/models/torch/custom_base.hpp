@@ -3,7 +3,7 @@
 #include <memory>
 #include <optional>
 
-#include "harl/core/random.hpp"
+#include "harl/core/util/random.hpp"
 #include "harl/models/custom_network.hpp"
 #include "harl/models/torch/adoption.hpp"
 #include "harl/models/torch/standard_module.hpp"

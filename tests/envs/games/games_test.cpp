@@ -1,4 +1,4 @@
-#include "harl/core/errors.hpp"
+#include "harl/core/util/errors.hpp"
 #include "tests/envs/stepper.hpp"
 #include "tests/support/checks.hpp"
 

@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "harl/core/errors.hpp"
+#include "harl/core/util/errors.hpp"
 #include "tests/envs/stepper.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/files.hpp"

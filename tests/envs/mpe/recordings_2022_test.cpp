@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "harl/core/text.hpp"
+#include "harl/core/util/text.hpp"
 #include "tests/envs/stepper.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/files.hpp"

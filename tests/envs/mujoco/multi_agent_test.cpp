@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "envs/mujoco/robot.hpp"
-#include "harl/core/errors.hpp"
+#include "harl/core/util/errors.hpp"
 #include "tests/envs/stepper.hpp"
 #include "tests/support/checks.hpp"
 

@@ -8,8 +8,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "harl/core/errors.hpp"
-#include "harl/core/files.hpp"
+#include "harl/core/system/files.hpp"
+#include "harl/core/util/errors.hpp"
 #include "tests/envs/stepper.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/files.hpp"

@@ -1,8 +1,8 @@
 // What JaxMARL has no counterpart for: the spec, the FP state, saving, and bad input.
 #include "envs/smax/views.hpp"
 #include "envs/vector_env.hpp"
-#include "harl/core/errors.hpp"
-#include "harl/core/text.hpp"
+#include "harl/core/util/errors.hpp"
+#include "harl/core/util/text.hpp"
 #include "tests/envs/smax/recording.hpp"
 #include "tests/support/checks.hpp"
 

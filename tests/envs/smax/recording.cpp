@@ -5,7 +5,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "harl/core/files.hpp"
+#include "harl/core/system/files.hpp"
 #include "tests/support/files.hpp"
 
 namespace harl::testing {

@@ -18,7 +18,7 @@
 #include <c10/util/ScopeExit.h>
 #include <torch/library.h>
 
-#include "harl/device/gpu.hpp"
+#include "harl/device/gpu/platform.hpp"
 #include "tests/gpu/simulation/memory.hpp"
 
 namespace harl::simulation {

@@ -2,7 +2,7 @@
 
 #include <c10/core/Allocator.h>
 
-#include "harl/core/function_ref.hpp"
+#include "harl/core/util/function_ref.hpp"
 
 namespace harl::simulation {
 

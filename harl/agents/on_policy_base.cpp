@@ -1,0 +1,217 @@
+#include "harl/agents/on_policy_base.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "harl/core/util/errors.hpp"
+#include "harl/core/util/text.hpp"
+#include "harl/models/torch/gather.hpp"
+#include "harl/models/torch/on_gpu.hpp"
+
+namespace harl {
+namespace {
+
+OptionGroup model_options("algo_args.model", Applies::kToEveryTeam);
+const Option<double> kLearningRate(model_options, "lr", 5e-4, "The actors' learning rate.",
+                                   at_least(0));
+
+OptionGroup step_options("algo_args.algo");
+const Option<int> kMinibatches(step_options, "actor_num_mini_batch", 1,
+                               "The minibatches in an actor's epoch.", at_least(1));
+const Option<double> kEntropy(step_options, "entropy_coef", 0.01,
+                              "The weight of the entropy bonus in the loss.", at_least(0));
+const Option<std::optional<double>> kFinalEntropy(
+    step_options, "final_entropy_coef", std::nullopt,
+    "If set, entropy_coef moves in a line to this value at num_env_steps.", at_least(0));
+const Option<std::optional<double>> kTargetKl(
+    step_options, "target_kl", std::nullopt,
+    "If set, an actor's turn ends at the first minibatch whose estimated KL is above it.",
+    above(0));
+
+std::string owner_of(const ActorBatch& sample) {
+  std::vector<std::string> names;
+  for (const ActorBuffer* agent : sample.agents) names.push_back(agent->name);
+  return "the actor of " + join(names);
+}
+
+/// A number that is finite if a loss is.
+double checksum_of(const Metrics& metrics) {
+  return *find_metric(metrics, "policy_loss") + *find_metric(metrics, "dist_entropy");
+}
+
+}  // namespace
+
+const OptionGroup* gradient_step_options() { return &step_options; }
+
+struct OnPolicyBase::GradientSteps {
+  GradientSteps(const Config& config, Network& network)
+      : optimizer(config, network, config[kLearningRate]),
+        first_entropy_coef(config[kEntropy]),
+        final_entropy_coef(config[kFinalEntropy].value_or(first_entropy_coef)),
+        entropy_coef(first_entropy_coef),
+        target_kl(config[kTargetKl]) {}
+
+  Optimizer optimizer;
+  double first_entropy_coef;
+  double final_entropy_coef;
+  double entropy_coef;
+  std::optional<double> target_kl;
+};
+
+OnPolicyBase::OnPolicyBase(const ActorSetup& setup)
+    : policy_(setup.config, setup.agent, setup.agent_count, setup.compute, setup.random),
+      rules_(setup.config, policy_.head(), setup.compute.ranks),
+      modules_(setup.config, setup.compute, "the actor of " + setup.agent.name) {
+  // A derived class's modules then start otherwise than a custom network's.
+  seed_torch(~RandomStream(setup.random).bits());
+}
+
+OnPolicyBase::OnPolicyBase(const ActorSetup& setup, int epochs) : OnPolicyBase(setup) {
+  epochs_ = epochs;
+  minibatches_ = setup.config[kMinibatches];
+  gradient_steps_ = std::make_unique<GradientSteps>(setup.config, policy_.network());
+}
+
+OnPolicyBase::~OnPolicyBase() = default;
+
+void OnPolicyBase::act(ActorBuffer& agent, int t, Range envs, std::span<RandomStream> random,
+                       bool deterministic) const {
+  policy_.act(agent, t, envs, deterministic ? std::span<RandomStream>() : random);
+}
+
+void OnPolicyBase::evaluate_actions(const ActorBatch& sample, Evaluation visit) const {
+  const ActionHead& head = policy_.head();
+  policy_.for_each_distribution(sample, [&](const Step& step, const float* distribution) {
+    Scratch scratch;
+    const std::span<float> log_probs = scratch.array<float>(head.log_prob_width());
+    const float* action = sample.agents[step.track]->actions.row(step.t, step.env).data();
+    head.log_probs(distribution, action, log_probs.data());
+    visit(step, log_probs, head.entropy(distribution));
+  });
+}
+
+StepArray<float> OnPolicyBase::replay_log_probs(ActorBuffer& agent) const {
+  StepArray<float> all(agent.steps(), agent.envs(), agent.action_log_probs.width());
+  gpu::Mirrors mirrors;
+  if (gpu::has_mirror(agent.actions)) mirrors.add(all);
+  replay_log_probs(agent, all);
+  if (!mirrors.empty()) gpu::Transfer().add(all).download();
+  return all;
+}
+
+void OnPolicyBase::replay_log_probs(ActorBuffer& agent, StepArray<float>& all) const {
+  const std::array agents = {&agent};
+  const std::vector<Track> tracks = tracks_of(agents);
+  const int length = widths().rnn_state > 0 ? agent.steps() : 1;
+  const std::vector<Sequence> chunks = cut_into_chunks(1, agent.steps(), agent.envs(), length);
+  if (!policy_.network().reads_mirrors(tracks)) {
+    return evaluate_actions({agents, {tracks, chunks}},
+                            [&](const Step& step, std::span<const float> log_probs, float) {
+                              std::ranges::copy(log_probs, all.row(step.t, step.env).begin());
+                            });
+  }
+  forward_on_gpu(
+      policy_.network(), {tracks, chunks}, false,
+      [&](std::span<const Step> steps, const gpu::Rows& rows, const at::Tensor& outputs) {
+        const at::Tensor actions = rows.gather([&](int) -> auto& { return agent.actions; });
+        rows.scatter(
+            policy_.head().log_probs(outputs, gather_available(agents, steps, outputs), actions),
+            [&](int) -> auto& { return all; });
+      });
+}
+
+Metrics OnPolicyBase::train(std::span<ActorBuffer* const> agents, RandomStream& random) {
+  const std::vector<Track> tracks = tracks_of(agents);
+  const Network& network = policy_.network();
+  MinibatchSampler sampler(static_cast<int>(agents.size()), agents[0]->steps(),
+                           network.compute().ranks.shard_with(agents[0]->envs()),
+                           network.architecture().chunk_length, minibatches_);
+  MeanOfMetrics metrics;
+  kl_target_reached_ = false;
+  for (int epoch = 0; epoch < epochs_ && !kl_target_reached_; ++epoch) {
+    sampler.shuffle(random);
+    for (int part = 0; part < sampler.parts() && !kl_target_reached_; ++part) {
+      metrics.add(update({agents, {tracks, sampler.part(part)}}));
+    }
+  }
+  return metrics.mean();
+}
+
+void OnPolicyBase::lr_decay(Progress progress) {
+  modules_.lr_decay(progress);
+  if (!gradient_steps_) return;
+  GradientSteps& steps = *gradient_steps_;
+  steps.optimizer.lr_decay(progress);
+  steps.entropy_coef =
+      std::lerp(steps.first_entropy_coef, steps.final_entropy_coef, progress.fraction());
+}
+
+void OnPolicyBase::serialize_training(const Archive& archive) {
+  if (gradient_steps_) gradient_steps_->optimizer.serialize(archive.scope("optimizer"));
+  modules_.serialize(archive);
+  serialize(archive.scope("own"));
+}
+
+OnPolicyBase::GradientSteps& OnPolicyBase::gradient_steps() const {
+  if (gradient_steps_) return *gradient_steps_;
+  throw ConfigError(
+      text("the policy's parameters, from {} on, are in no optimiser; give OnPolicyBase's "
+           "constructor the number of epochs",
+           policy_.network().slots().front().name));
+}
+
+double OnPolicyBase::entropy_coef() const { return gradient_steps().entropy_coef; }
+
+Metrics OnPolicyBase::with_gradient_norm(Metrics metrics, const ActorBatch& sample) const {
+  metrics.push_back(
+      {"actor_grad_norm",
+       checked_gradient_norm(policy_.network(), checksum_of(metrics), owner_of(sample))});
+  return metrics;
+}
+
+Metrics OnPolicyBase::differentiate(const ActorBatch& sample, const Surrogate& surrogate,
+                                    double entropy_coef) {
+  const SurrogateLoss loss(policy_, rules_, sample, surrogate, entropy_coef);
+  if (!loss.has_steps()) return {};
+  return with_gradient_norm(loss.metrics(policy_.network().backward(sample.batch, loss)), sample);
+}
+
+Metrics OnPolicyBase::ascend(const ActorBatch& sample, const Surrogate& surrogate) {
+  const SurrogateLoss loss(policy_, rules_, sample, surrogate, entropy_coef());
+  return loss.has_steps() ? follow(sample, loss, loss.metrics_of()) : Metrics();
+}
+
+Metrics OnPolicyBase::descend(const ActorBatch& sample, LossFunction loss) {
+  const TensorLoss whole(policy_, rules_, sample, loss, modules_, owner_of(sample));
+  return whole.has_steps() ? follow(sample, whole, TensorLoss::metrics) : Metrics();
+}
+
+Metrics OnPolicyBase::follow(const ActorBatch& sample, const Loss& loss, MetricsOfSums metrics_of) {
+  Network& network = policy_.network();
+  if (late_metrics_ != nullptr && !gradient_steps().target_kl) {
+    gradient_steps().optimizer.step_unseen(
+        network.backward_unseen(sample.batch, loss), owner_of(sample),
+        [place = late_metrics_, metrics_of = std::move(metrics_of)](std::span<const double> sums,
+                                                                    double norm) {
+          Metrics metrics = metrics_of(sums);
+          metrics.push_back({"actor_grad_norm", norm});
+          place->add(metrics);
+          return checksum_of(metrics);
+        });
+    modules_.step();
+    return {};
+  }
+  Metrics metrics = with_gradient_norm(metrics_of(network.backward(sample.batch, loss)), sample);
+  step(metrics);
+  return metrics;
+}
+
+void OnPolicyBase::step(const Metrics& metrics) {
+  GradientSteps& steps = gradient_steps();
+  kl_target_reached_ = steps.target_kl && *find_metric(metrics, "kl") > *steps.target_kl;
+  if (!kl_target_reached_) steps.optimizer.step(*find_metric(metrics, "actor_grad_norm"));
+  modules_.step(!kl_target_reached_);
+}
+
+}  // namespace harl

@@ -1,0 +1,231 @@
+#include "harl/agents/roster.hpp"
+
+#include <algorithm>
+
+#include <nlohmann/json.hpp>
+
+#include "harl/agents/scripts.hpp"
+#include "harl/algorithms/algorithm.hpp"
+#include "harl/core/util/errors.hpp"
+#include "harl/core/util/users_code.hpp"
+
+namespace harl {
+namespace {
+
+OptionGroup options("algo_args.algo", Applies::kToEveryTeam);
+const Option<bool> kShareParam(options, "share_param", false,
+                               "Give all the agents of a team one actor.");
+const Option<Json> kShareGroups(
+    options, "share_groups", {"{}"},
+    R"(Named groups of agents that share an actor, as {"scouts": ["agent_0", "agent_1"]}; the )"
+    "team's other agents get one each. In a team that has a group, share_param is not read.");
+const Option<Json> kScripted(
+    options, "scripted", {"{}"},
+    R"(Agents or teams that do not learn, as {"agent_1": "random", "prey": [0, 2]}: a script's )"
+    "name, or a list of actions to repeat. An unavailable action becomes the first available.");
+
+Json read_object(const Config& config, const Option<Json>& option) {
+  Json value = config[option];
+  if (value.is_null()) return Json::object();
+  if (value.is_object()) return value;
+  throw ConfigError(text("{} is {}; it must be an object. {}", option.path(),
+                         in_quotes(json_text(value)), option.help()));
+}
+
+bool contains(const std::vector<int>& agents, int agent) {
+  return std::ranges::find(agents, agent) != agents.end();
+}
+
+const TeamSetup& owner_of(int agent, std::span<const TeamSetup> teams) {
+  return *std::ranges::find_if(teams,
+                               [&](const TeamSetup& team) { return contains(team.agents, agent); });
+}
+
+/// An entry may name another team's agent only if that team has it too, as when the run sets it.
+void require_own_or_common(const Option<Json>& option, const std::string& entry, int agent,
+                           const TeamSetup& team, std::span<const TeamSetup> teams,
+                           const TaskSpec& task) {
+  const TeamSetup& owner = owner_of(agent, teams);
+  if (read_object(owner.config, option).value(entry, Json()) == team.config[option][entry]) return;
+  throw ConfigError(text("{} of the team {} names {}, who is in the team {}", option.name(),
+                         in_quotes(team.name), task.agents[agent].name, in_quotes(owner.name)));
+}
+
+std::string describe(const AgentSpec& agent) {
+  return text("{} observes {} and acts in {}{}", agent.name, agent.observation.describe(),
+              agent.action.describe(), agent.has_action_mask ? " with a mask" : "");
+}
+
+/// Acts as a saved policy does, and never learns.
+class FrozenActor : public Actor {
+ public:
+  explicit FrozenActor(const ActorSetup& setup)
+      : policy_(setup.config, setup.agent, setup.agent_count, setup.compute, setup.random) {}
+
+  const StochasticPolicy& policy() const { return policy_; }
+  bool stays_on_gpu() const override { return true; }
+  ActorWidths widths() const override { return policy_.widths(); }
+  void act(ActorBuffer& agent, int t, Range envs, std::span<RandomStream> random,
+           bool deterministic) const override {
+    policy_.act(agent, t, envs, deterministic ? std::span<RandomStream>() : random);
+  }
+
+ private:
+  StochasticPolicy policy_;
+};
+
+bool same_options(const AgentSetup& a, const AgentSetup& b) {
+  return a.algorithm == b.algorithm &&
+         a.config.to_json()["algo_args"] == b.config.to_json()["algo_args"];
+}
+
+/// The agents, in groups that have the same algorithm and options.
+std::vector<std::vector<int>> by_options(const TeamSetup& team, const std::vector<int>& agents) {
+  if (team.exceptions.empty()) return {agents};
+  std::vector<std::vector<int>> groups;
+  for (const int agent : agents) {
+    const auto like = std::ranges::find_if(groups, [&](const std::vector<int>& group) {
+      return same_options(team.setup_of(group.front()), team.setup_of(agent));
+    });
+    (like == groups.end() ? groups.emplace_back() : *like).push_back(agent);
+  }
+  return groups;
+}
+
+}  // namespace
+
+Roster::Roster(TaskSpec task, std::vector<TeamSetup> teams, Compute& compute, uint64_t seed)
+    : task_(std::move(task)),
+      teams_(std::move(teams)),
+      actors_(task_.agents.size()),
+      policies_(task_.agents.size()) {
+  for (const TeamSetup& team : teams_) {
+    add_scripts(team);
+    add_frozen(team, compute);
+    groups_.emplace_back();
+    for (const std::vector<int>& agents : sharing_groups(team)) {
+      const AgentSetup setup = team.setup_of(agents[0]);
+      const std::shared_ptr<OnPolicyBase> actor =
+          call_users_code("algorithm", setup.algorithm->name, [&] {
+            return setup.algorithm->actor.make(
+                {setup.config, task_.agents[agents[0]], task_.agent_count(), compute,
+                 RandomStream(seed, Purpose::kWeights, 0, agents[0])});
+          });
+      actor->modules().check();
+      for (const int agent : agents) {
+        actors_[agent] = actor;
+        policies_[agent] = &actor->policy();
+      }
+      groups_.back().push_back({actor, agents});
+    }
+  }
+}
+
+const TeamSetup& Roster::team_of(int agent) const { return owner_of(agent, teams_); }
+
+void Roster::add_frozen(const TeamSetup& team, Compute& compute) {
+  for (const AgentSetup& setup : team.exceptions) {
+    if (!setup.frozen) continue;
+    const AgentSpec& agent = task_.agents[setup.agent];
+    if (actors_[setup.agent]) throw ConfigError(text("{} is both scripted and frozen", agent.name));
+    const auto actor = std::make_shared<FrozenActor>(
+        ActorSetup{setup.config, agent, task_.agent_count(), compute, RandomStream()});
+    actors_[setup.agent] = actor;
+    policies_[setup.agent] = &actor->policy();
+  }
+}
+
+void Roster::add_scripts(const TeamSetup& team) {
+  const Json scripts = read_object(team.config, kScripted);
+  for (const auto& [name, script] : scripts.items()) {
+    for (const int agent : select_agents(name, task_, teams_, kScripted.name())) {
+      require_own_or_common(kScripted, name, agent, team, teams_, task_);
+      if (!contains(team.agents, agent)) continue;
+      if (actors_[agent]) {
+        throw ConfigError(text("scripted gives {} two scripts", task_.agents[agent].name));
+      }
+      actors_[agent] = make_scripted_actor(script, task_.agents[agent]);
+    }
+  }
+}
+
+std::vector<std::vector<int>> Roster::sharing_groups(const TeamSetup& team) const {
+  std::vector<int> alone = team.agents;
+  std::erase_if(alone, [&](int agent) { return actors_[agent] != nullptr; });
+
+  std::vector<std::vector<int>> groups;
+  const Json named = read_object(team.config, kShareGroups);
+  for (const auto& [name, members] : named.items()) {
+    const std::string key = text("{}.{}", kShareGroups.name(), name);
+    const std::vector<int> agents = select_agents(members, task_, teams_, key);
+    require_own_or_common(kShareGroups, name, agents.front(), team, teams_, task_);
+    if (std::ranges::find_first_of(agents, team.agents) == agents.end()) continue;
+    for (const int agent : agents) {
+      if (std::erase(alone, agent) == 1) continue;
+      throw ConfigError(text("{}: {} is scripted, frozen, in another group, or not in the team {}",
+                             key, task_.agents[agent].name, in_quotes(team.name)));
+    }
+    if (by_options(team, agents).size() > 1) {
+      throw ConfigError(
+          text("{} would share weights between agents with different agent_options", key));
+    }
+    require_alike(agents, key);
+    groups.push_back(agents);
+  }
+  if (groups.empty() && alone.size() > 1 && team.config[kShareParam]) {
+    groups = by_options(team, alone);
+    for (const std::vector<int>& agents : groups) require_alike(agents, kShareParam.name());
+    return groups;
+  }
+  for (const int agent : alone) groups.push_back({agent});
+  std::ranges::sort(groups, {}, [](const std::vector<int>& group) { return group.front(); });
+  return groups;
+}
+
+void Roster::require_alike(const std::vector<int>& agents, const std::string& key) const {
+  const AgentSpec& first = task_.agents[agents.front()];
+  for (const int index : agents) {
+    const AgentSpec& agent = task_.agents[index];
+    if (agent.observation.same_shape(first.observation) && agent.action.same_shape(first.action) &&
+        agent.has_action_mask == first.has_action_mask) {
+      continue;
+    }
+    throw ConfigError(
+        text("{} would share weights between unlike agents: {}, but {}; set "
+             "share_param to false, or list like agents in share_groups",
+             key, describe(first), describe(agent)));
+  }
+}
+
+int Roster::lead_team() const {
+  const auto learns = std::ranges::find_if_not(groups_, &std::vector<ActorGroup>::empty);
+  return learns == groups_.end() ? 0 : static_cast<int>(learns - groups_.begin());
+}
+
+bool Roster::acts_row_by_row() const {
+  return std::ranges::all_of(policies_, [](const StochasticPolicy* policy) {
+    return policy == nullptr || policy->network().backend() == Backend::kFused;
+  });
+}
+
+bool Roster::on_gpu() const {
+  return std::ranges::any_of(policies_, [](const StochasticPolicy* policy) {
+    return policy != nullptr && policy->network().compute().on_gpu();
+  });
+}
+
+Rollout Roster::make_rollout(int steps, int envs) const {
+  std::vector<ActorWidths> widths;
+  widths.reserve(actors_.size());
+  for (const auto& actor : actors_) widths.push_back(actor->widths());
+  return {task_, widths, steps, envs};
+}
+
+void Roster::serialize_weights(const Archive& archive) {
+  for (int agent = 0; agent < task_.agent_count(); ++agent) {
+    if (policies_[agent] == nullptr) continue;
+    policies_[agent]->network().serialize(archive.scope(text("actor_agent{}", agent)));
+  }
+}
+
+}  // namespace harl

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "harl/core/config/options.hpp"
+#include "harl/core/config/settings.hpp"
+
+namespace harl {
+
+/// A checked value for every option of some groups. Copies share one state.
+///
+/// It notes which options are read, and code reads an option only where it has an effect. That is
+/// how a run knows which of the user's settings did nothing.
+class Config {
+ public:
+  /// `defaults` is a JSON object of bare names that replaces some declared defaults. A setting that
+  /// no group anywhere declares, an ambiguous one or a bad value is a ConfigError.
+  Config(const OptionGroups& groups, const Settings& settings, std::string_view defaults = "{}");
+
+  /// Looks only at the settings of `groups`, to find out which other groups apply.
+  static Config of_some(const OptionGroups& groups, const Settings& settings);
+
+  template <class T>
+  T operator[](const Option<T>& option) const {
+    return option.from_json(read(option));
+  }
+
+  bool has(const OptionBase& option) const;
+
+  /// Whether the option was read and took its value from `settings[index]`, or would have but for
+  /// a later setting.
+  bool used_setting(size_t index) const;
+  /// Whether `settings[index]` gives an option of this config its default.
+  bool setting_is_default(size_t index) const;
+
+  /// Every value, nested as a config file is.
+  Json to_json() const;
+
+ private:
+  struct State;
+
+  const Json& read(const OptionBase& option) const;
+
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace harl

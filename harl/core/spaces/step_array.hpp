@@ -1,0 +1,68 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdlib>
+#include <memory>
+#include <new>
+#include <span>
+
+#include "harl/core/util/range.hpp"
+
+namespace harl {
+
+/// A zero-filled [step][environment][width] array. Its memory comes from calloc, so the pages of a
+/// large array cost nothing until they are written.
+template <class T>
+class StepArray {
+ public:
+  StepArray() = default;
+  StepArray(int steps, int envs, int width) : steps_(steps), envs_(envs), width_(width) {
+    data_.reset(static_cast<T*>(std::calloc(std::max<size_t>(size(), 1), sizeof(T))));
+    if (!data_) throw std::bad_alloc();
+  }
+
+  int steps() const { return steps_; }
+  int envs() const { return envs_; }
+  int width() const { return width_; }
+  size_t size() const { return offset(steps_, 0); }
+  bool empty() const { return size() == 0; }
+
+  std::span<T> row(int t, int env) { return {data_.get() + offset(t, env), row_size()}; }
+  std::span<const T> row(int t, int env) const {
+    return {data_.get() + offset(t, env), row_size()};
+  }
+
+  /// The element of an array of width 1.
+  T& operator()(int t, int env) { return data_.get()[offset(t, env)]; }
+  const T& operator()(int t, int env) const { return data_.get()[offset(t, env)]; }
+
+  /// Step t of every environment.
+  std::span<T> step(int t) { return {data_.get() + offset(t, 0), offset(1, 0)}; }
+  std::span<T> all() { return {data_.get(), size()}; }
+  std::span<const T> all() const { return {data_.get(), size()}; }
+
+  void fill(T value) { std::ranges::fill(all(), value); }
+
+  /// Copies the last step to the first, where the next rollout starts.
+  void carry_over(Range envs) {
+    if (empty()) return;
+    std::copy_n(data_.get() + offset(steps_ - 1, envs.begin), offset(0, envs.size()),
+                data_.get() + offset(0, envs.begin));
+  }
+
+ private:
+  struct Free {
+    void operator()(T* memory) const { std::free(memory); }
+  };
+
+  size_t row_size() const { return static_cast<size_t>(width_); }
+  size_t offset(int t, int env) const { return (static_cast<size_t>(t) * envs_ + env) * width_; }
+
+  int steps_ = 0;
+  int envs_ = 0;
+  int width_ = 0;
+  std::unique_ptr<T, Free> data_;
+};
+
+}  // namespace harl

@@ -1,0 +1,77 @@
+#include "harl/device/compute.hpp"
+
+#include <algorithm>
+
+#include <ATen/Context.h>
+#include <ATen/Parallel.h>
+#include <torch/version.h>
+
+#include "harl/core/util/errors.hpp"
+#include "harl/device/gpu/platform.hpp"
+
+namespace harl {
+namespace {
+
+OptionGroup options("algo_args.device", Applies::kToTheRun);
+const Option<bool> kCuda(options, "cuda", true, "Use a GPU if there is one.");
+const Option<bool> kCudaDeterministic(options, "cuda_deterministic", true,
+                                      "On a GPU, keep cuDNN to algorithms that repeat exactly.");
+const Option<int> kThreads(options, "torch_threads", 4,
+                           "The threads that collect and train, capped at the cores available. "
+                           "Results do not depend on it.",
+                           at_least(1));
+const Option<std::string> kDevice(
+    options, "device", "auto",
+    "Where networks run. `auto` follows `cuda`; `cuda` is an error without a GPU.",
+    one_of({"auto", "cpu", "cuda"}));
+const Option<std::string> kBackend(
+    options, "backend", "auto",
+    "`fused` is the fast CPU path, `torch` is LibTorch's autograd. `auto` takes the fused path for "
+    "every standard network without images that runs on the CPU.",
+    one_of({"auto", "fused", "torch"}));
+const Option<std::string> kPrecision(
+    options, "precision", "fp32",
+    "On a GPU. `tf32` rounds the inputs of all matrix products to 10 bits; `bf16` computes those "
+    "of "
+    "the standard hidden layers in bfloat16. Weights, losses and optimisers stay in float32.",
+    one_of({"fp32", "tf32", "bf16"}));
+
+Backend backend_of(const Config& config) {
+  if (config[kBackend] == "auto") return Backend::kAutomatic;
+  return config[kBackend] == "fused" ? Backend::kFused : Backend::kTorch;
+}
+
+}  // namespace
+
+Compute::Compute(const Config& config, const Ranks& processes)
+    : ranks(processes),
+      pool(std::min(config[kThreads], available_cores())),
+      backend(backend_of(config)) {
+  at::set_num_threads(1);
+  if (config[kDevice] == "cpu") return;
+  const bool is_forced = config[kDevice] == "cuda";
+  if (!is_forced && (backend == Backend::kFused || !config[kCuda])) return;
+  if (const std::string obstacle = gpu::obstacle(); !obstacle.empty()) {
+    if (is_forced) throw ConfigError("device is cuda, but " + obstacle + "; choose cpu or auto");
+    notice =
+        "cuda is true but " + (at::hasCUDA() ? obstacle : "there is no GPU") + "; using the CPU";
+    return;
+  }
+  if (backend == Backend::kFused) {
+    throw ConfigError("backend fused runs on the CPU, but device is cuda; choose backend torch");
+  }
+  backend = Backend::kTorch;
+  device = gpu::device().str();
+  bfloat16 = config[kPrecision] == "bf16";
+  at::globalContext().setAllowTF32CuBLAS(config[kPrecision] == "tf32");
+  at::globalContext().setAllowTF32CuDNN(config[kPrecision] == "tf32");
+  at::globalContext().setDeterministicCuDNN(config[kCudaDeterministic]);
+}
+
+void keep_torch_on_this_thread() { at::internal::lazy_init_num_threads(); }
+
+void seed_torch(uint64_t seed) { at::manual_seed(seed); }
+
+std::string torch_version() { return TORCH_VERSION; }
+
+}  // namespace harl

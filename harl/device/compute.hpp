@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string>
+
+#include "harl/core/config/config.hpp"
+#include "harl/core/system/ranks.hpp"
+#include "harl/core/system/thread_pool.hpp"
+
+namespace harl {
+
+enum class Backend {
+  /// Fused wherever a network allows it.
+  kAutomatic,
+  /// Hand-written forward and backward passes over tiles, on the CPU.
+  kFused,
+  /// LibTorch's operators and autograd, on any device.
+  kTorch,
+};
+
+/// Where and how networks are computed.
+struct Compute {
+  /// A device or a backend that is not to be had is a ConfigError.
+  explicit Compute(const Config& config, const Ranks& processes = Ranks::alone());
+
+  bool on_gpu() const { return device != "cpu"; }
+
+  const Ranks& ranks;
+  ThreadPool pool;
+  Backend backend;
+  /// As LibTorch names it: "cpu", or a GPU such as "cuda:0".
+  std::string device = "cpu";
+  /// Whether the standard hidden layers multiply in bfloat16.
+  bool bfloat16 = false;
+  /// What the user should know of these choices; empty if they are what the config asked for.
+  std::string notice;
+};
+
+/// Keeps LibTorch and its BLAS to the calling thread. The pool does the parallel work, in blocks
+/// that do not depend on the number of threads; LibTorch's own would change the rounding.
+void keep_torch_on_this_thread();
+
+/// Seeds LibTorch's generators, which only users' modules, losses and callbacks draw from.
+void seed_torch(uint64_t seed);
+
+std::string torch_version();
+
+}  // namespace harl

@@ -1,0 +1,161 @@
+#include "harl/device/gpu/batched_actors.hpp"
+
+#include <algorithm>
+
+#include <ATen/ops/empty.h>
+#include <ATen/ops/stack.h>
+#include <c10/core/GradMode.h>
+
+#include "harl/device/gpu/sampling.hpp"
+#include "harl/device/transfer.hpp"
+#include "harl/models/torch/on_gpu.hpp"
+
+namespace harl {
+namespace {
+
+using at::Tensor;
+
+bool same_layers(const Architecture& a, const Architecture& b) {
+  const auto stackable = [](const Architecture& layers) {
+    return layers.custom_base.empty() && layers.convolutions.empty();
+  };
+  const auto same_slot = [](const ParameterSlot& x, const ParameterSlot& y) {
+    return x.name == y.name && x.shape == y.shape;
+  };
+  return stackable(a) && stackable(b) && a.activation == b.activation &&
+         a.input.observation.same_shape(b.input.observation) &&
+         std::ranges::equal(a.parameters, b.parameters, same_slot);
+}
+
+/// For policies whose outputs have the same names and widths.
+bool same_head(const ActionHead& a, const ActionHead& b) {
+  const Distributions first = a.distributions();
+  const Distributions second = b.distributions();
+  if (first.index() != second.index()) return false;
+  const auto* x = std::get_if<Normals>(&first);
+  const auto* y = std::get_if<Normals>(&second);
+  return x == nullptr || (x->x_coef == y->x_coef && x->y_coef == y->y_coef);
+}
+
+}  // namespace
+
+class BatchedActors::Group {
+ public:
+  explicit Group(const StochasticPolicy& first)
+      : first_(first), distributions_(first.head().distributions()) {
+    if (auto* categoricals = std::get_if<Categoricals>(&distributions_)) {
+      parts_ = gpu::upload(std::as_bytes(categoricals->parts));
+      categoricals->parts = {gpu::pointer<Range>(parts_), categoricals->parts.size()};
+    }
+  }
+
+  bool fits(const StochasticPolicy& policy) const {
+    return &policy == &first_ ||
+           (same_layers(policy.network().architecture(), first_.network().architecture()) &&
+            same_head(policy.head(), first_.head()));
+  }
+
+  /// Returns its index among the members.
+  int add(const StochasticPolicy& policy, ActorBuffer& agent) {
+    agents_.push_back(&agent);
+    tracks_.push_back(agent.track());
+    networks_.push_back(&policy.network());
+    return static_cast<int>(agents_.size()) - 1;
+  }
+
+  void prepare() {
+    if (std::ranges::count(networks_, networks_[0]) == std::ssize(networks_)) return;
+    std::vector<Tensor> each;
+    each.reserve(networks_.size());
+    for (const Network* network : networks_) each.push_back(network->weights());
+    const Tensor weights = at::stack(each);
+    stacked_.clear();
+    for (const ParameterSlot& slot : networks_[0]->slots()) {
+      stacked_.push_back(
+          weights.narrow(1, slot.offset, slot.size).contiguous().unflatten(1, slot.shape));
+    }
+  }
+
+  /// [members * environments, outputs]. It writes the next recurrent states.
+  Tensor run(int t) const {
+    const gpu::Rows rows(static_cast<int>(agents_.size()), t, agents_[0]->envs());
+    const Network& network = *networks_[0];
+    const ModuleInput input = gather_input(networks_, tracks_, rows, rows.list().rows);
+    const ModuleOutput result =
+        stacked_.empty()
+            ? network.run_module(input)
+            : run_standard_module(network.architecture(), stacked_, nullptr, input,
+                                  {.bfloat16 = network.compute().bfloat16, .stacked = true});
+    if (result.rnn_states.defined()) {
+      rows.scatter(
+          result.rnn_states, [&](int track) -> auto& { return agents_[track]->rnn_states; }, 1);
+    }
+    return result.outputs.contiguous();
+  }
+
+  void sample(Range members, int t, const Tensor& outputs, RandomStream* random) const {
+    const int envs = agents_[0]->envs();
+    const int width = static_cast<int>(outputs.size(1));
+    std::vector<SampledAgent> sampled;
+    int mask_width = 0;
+    for (int member = members.begin; member < members.end; ++member) {
+      const ActorBuffer& agent = *agents_[member];
+      mask_width = std::max(mask_width, agent.available_actions.width());
+      sampled.push_back({gpu::pointer<float>(outputs) + int64_t{member} * envs * width,
+                         gpu::view(agent.available_actions).at(t, 0),
+                         gpu::view(agent.actions).at(t, 0),
+                         gpu::view(agent.action_log_probs).at(t, 0),
+                         gpu::view(agent.previous_actions).at(t + 1, 0)});
+    }
+    const ActionHead& head = first_.head();
+    const Tensor scratch = at::empty({envs, head.distribution_width()}, outputs.options());
+    launch_sampling(gpu::queue(), distributions_,
+                    {envs, width, mask_width, agents_[0]->actions.width(), head.log_prob_width(),
+                     head.distribution_width(), gpu::pointer<float>(scratch), random},
+                    sampled);
+  }
+
+ private:
+  const StochasticPolicy& first_;
+  Distributions distributions_;
+  Tensor parts_;
+  std::vector<ActorBuffer*> agents_;
+  std::vector<Track> tracks_;
+  std::vector<const Network*> networks_;
+  /// Each parameter of all the members; empty if they share one network.
+  std::vector<Tensor> stacked_;
+};
+
+BatchedActors::BatchedActors(const Roster& roster, Rollout& rollout,
+                             const std::vector<int>& agents) {
+  for (const int agent : agents) {
+    const StochasticPolicy& policy = *roster.policy(agent);
+    const size_t group =
+        std::ranges::find_if(groups_, [&](const auto& one) { return one->fits(policy); }) -
+        groups_.begin();
+    if (group == groups_.size()) groups_.push_back(std::make_unique<Group>(policy));
+    const int member = groups_[group]->add(policy, rollout.agents[agent]);
+    if (runs_.empty() || runs_.back().group != group) runs_.push_back({group, {member, member}});
+    ++runs_.back().members.end;
+  }
+}
+
+BatchedActors::~BatchedActors() = default;
+
+int BatchedActors::call_count() const { return static_cast<int>(groups_.size()); }
+
+void BatchedActors::prepare() {
+  for (const auto& group : groups_) group->prepare();
+}
+
+void BatchedActors::act(int t, RandomStream* random) const {
+  const c10::NoGradGuard no_gradients;
+  std::vector<Tensor> outputs;
+  outputs.reserve(groups_.size());
+  for (const auto& group : groups_) outputs.push_back(group->run(t));
+  for (const Run& run : runs_) {
+    groups_[run.group]->sample(run.members, t, outputs[run.group], random);
+  }
+}
+
+}  // namespace harl

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <vector>
+
+#include <ATen/core/Tensor.h>
+
+#include "harl/losses/surrogate_loss.hpp"
+
+namespace harl {
+
+/// Means over the steps that count, except `ratio`, which is over all steps.
+struct PolicyChange {
+  double kl = 0;
+  /// ratio * factor * advantage
+  double surrogate = 0;
+  double entropy = 0;
+  double ratio = 0;
+};
+
+/// The mean of KL(old || new) over the steps of a batch that count: its curvature at the old
+/// policy, and its value at a new one.
+class MeanKl : public Divergence {
+ public:
+  MeanKl(const StochasticPolicy& policy, const StepRules& rules, const ActorBatch& sample,
+         KlForm form);
+
+  void apply_curvature(std::span<const Step> steps, ConstMatrix outputs,
+                       Matrix tangent) const override;
+  at::Tensor evaluate(std::span<const Step> steps, const at::Tensor& outputs) const override;
+
+  /// Takes the present weights as the old policy, and measures them.
+  PolicyChange remember() { return replay(true); }
+  /// Measures the present weights against the old policy.
+  PolicyChange measure() { return replay(false); }
+
+ private:
+  PolicyChange replay(bool is_old);
+  /// Both give this rank's share, of a batch that has `steps` on all the ranks.
+  PolicyChange replay_on_host(bool is_old, double steps);
+  PolicyChange replay_on_gpu(bool is_old, double steps);
+
+  const StochasticPolicy& policy_;
+  const StepRules& rules_;
+  ActorBatch sample_;
+  KlForm form_;
+  double count_;
+  /// One for each track.
+  std::vector<StepArray<float>> old_distributions_;
+  /// On a GPU, in their place: one for each tile.
+  std::vector<at::Tensor> old_outputs_;
+};
+
+}  // namespace harl

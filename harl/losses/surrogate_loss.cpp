@@ -1,0 +1,175 @@
+#include "harl/losses/surrogate_loss.hpp"
+
+#include <cmath>
+#include <limits>
+
+#include <ATen/TensorOperators.h>
+#include <ATen/ops/stack.h>
+
+#include "harl/models/torch/gather.hpp"
+
+namespace harl {
+namespace {
+
+using at::Tensor;
+
+OptionGroup options("algo_args.algo", Applies::kToEveryTeam);
+const Option<bool> kActiveMasks(options, "use_policy_active_masks", true,
+                                "Leave a dead agent's steps out of its actor's update.");
+const Option<std::string> kAggregation(
+    options, "action_aggregation", "prod",
+    "How the ratios of a Box action's dimensions combine; `prod` is the whole action's ratio.",
+    one_of({"prod", "mean"}));
+
+float joint_log_ratio(const float* log_probs, std::span<const float> old_log_probs) {
+  float sum = 0;
+  for (size_t i = 0; i < old_log_probs.size(); ++i) sum += log_probs[i] - old_log_probs[i];
+  return sum;
+}
+
+}  // namespace
+
+StepRules::StepRules(const Config& config, const ActionHead& head, const Ranks& ranks)
+    : ranks_(ranks),
+      uses_active_masks_(config[kActiveMasks]),
+      averages_dimensions_(head.log_prob_width() > 1 && config[kAggregation] == "mean") {}
+
+Tensor StepRules::counts(std::span<ActorBuffer* const> agents, std::span<const Step> steps,
+                         const Tensor& like) const {
+  Tensor real = real_steps(steps, like.device());
+  if (!uses_active_masks_) return real;
+  const auto masks_of = [&](int track) -> const auto& { return agents[track]->active_masks; };
+  return real.mul_(gather_rows(steps, like.device(), masks_of).squeeze(1));
+}
+
+int64_t StepRules::count(const ActorBatch& sample) const {
+  int64_t total = 0;
+  for (const Sequence& sequence : sample.batch.sequences) {
+    for (int t = sequence.start; t < sequence.start + sequence.length; ++t) {
+      total += counts(sample.agents, {sequence.track, t, sequence.env, false}) ? 1 : 0;
+    }
+  }
+  return static_cast<int64_t>(ranks_.sum(total));
+}
+
+float StepRules::ratio(const float* log_probs, std::span<const float> old_log_probs) const {
+  return ratio(log_probs, old_log_probs, nullptr);
+}
+
+float StepRules::ratio(const float* log_probs, std::span<const float> old_log_probs,
+                       float* slopes) const {
+  const size_t dimensions = old_log_probs.size();
+  if (!averages_dimensions_) {
+    const float product = std::exp(joint_log_ratio(log_probs, old_log_probs));
+    if (slopes) std::fill_n(slopes, dimensions, product);
+    return product;
+  }
+  float mean = 0;
+  for (size_t i = 0; i < dimensions; ++i) {
+    const float share = std::exp(log_probs[i] - old_log_probs[i]) / dimensions;
+    if (slopes) slopes[i] = share;
+    mean += share;
+  }
+  return mean;
+}
+
+Tensor StepRules::ratio(const Tensor& log_ratios) const {
+  return averages_dimensions_ ? log_ratios.exp().mean(1) : log_ratios.sum(1).exp();
+}
+
+Tensor gather_available(std::span<ActorBuffer* const> agents, std::span<const Step> steps,
+                        const Tensor& like) {
+  if (agents.front()->available_actions.empty()) return {};
+  const auto masks_of = [&](int track) -> const auto& { return agents[track]->available_actions; };
+  return gather_rows(steps, like.device(), masks_of).to(at::kBool);
+}
+
+SurrogateLoss::SurrogateLoss(const StochasticPolicy& policy, const StepRules& rules,
+                             const ActorBatch& sample, const Surrogate& surrogate,
+                             double entropy_coef)
+    : policy_(policy),
+      rules_(rules),
+      agents_(sample.agents),
+      surrogate_(surrogate),
+      clip_(surrogate.clip().value_or(std::numeric_limits<double>::infinity())),
+      entropy_coef_(entropy_coef),
+      count_(rules.count(sample)) {}
+
+void SurrogateLoss::differentiate(std::span<const Step> steps, ConstMatrix outputs, Matrix gradient,
+                                  std::span<double> sums) const {
+  const ActionHead& head = policy_.head();
+  Scratch scratch;
+  const Matrix distributions = policy_.distribute(agents_, steps, outputs, scratch);
+  const std::span<float> log_probs = scratch.array<float>(head.log_prob_width());
+  const std::span<float> slopes = scratch.array<float>(log_probs.size());
+  const float weight = 1.0F / count_;
+  std::array<double, kSumCount> own{};
+
+  for (int row = 0; row < outputs.rows; ++row) {
+    const auto [track, t, env, padding] = steps[row];
+    if (padding) continue;
+    const ActorBuffer& agent = *agents_[track];
+    const float* action = agent.actions.row(t, env).data();
+    const std::span<const float> old_log_probs = agent.action_log_probs.row(t, env);
+    head.log_probs(distributions[row], action, log_probs.data());
+    const float ratio = rules_.ratio(log_probs.data(), old_log_probs, slopes.data());
+    own[kRatio] += ratio;
+    own[kSteps] += 1;
+    if (!rules_.counts(agents_, steps[row])) continue;
+
+    const Dual gain = surrogate_.gain({ratio, 1}, agent.advantages(t, env)) * agent.factor(t, env);
+    for (float& slope : slopes) slope *= -weight * gain.slope;
+    head.backward(distributions[row], action, slopes.data(), -weight * entropy_coef_,
+                  gradient[row]);
+
+    const float log_ratio = joint_log_ratio(log_probs.data(), old_log_probs);
+    own[kGain] += gain.value;
+    own[kEntropy] += head.entropy(distributions[row]);
+    own[kKl] += (log_probs.size() == 1 ? ratio : std::exp(log_ratio)) - 1.0 - log_ratio;
+    own[kClipped] += std::abs(ratio - 1) > clip_ ? 1 : 0;
+  }
+  std::ranges::transform(sums, own, sums.begin(), std::plus{});
+}
+
+Tensor SurrogateLoss::evaluate(std::span<const Step> steps, const Tensor& outputs,
+                               const Tensor& sums) const {
+  const at::Device device = outputs.device();
+  const auto rows = [&](auto array_of) {
+    return gather_rows(steps, device,
+                       [&](int track) -> const auto& { return array_of(*agents_[track]); });
+  };
+  const Tensor actions = rows([](const ActorBuffer& agent) -> auto& { return agent.actions; });
+  const Tensor old_log_probs = rows(std::mem_fn(&ActorBuffer::action_log_probs));
+  const Tensor advantages = rows(std::mem_fn(&ActorBuffer::advantages)).squeeze(1);
+  const Tensor factor = rows(std::mem_fn(&ActorBuffer::factor)).squeeze(1);
+  const Tensor available = gather_available(agents_, steps, outputs);
+  const Tensor real = real_steps(steps, device);
+  const Tensor counts = rules_.counts(agents_, steps, outputs);
+
+  const Tensor all_log_ratios =
+      policy_.head().log_probs(outputs, available, actions) - old_log_probs;
+  // A ratio that does not count could overflow, and infinity times 0 is not 0.
+  const Tensor log_ratios = all_log_ratios * counts.unsqueeze(1);
+  const Tensor ratio = rules_.ratio(log_ratios);
+  const Tensor gain = (surrogate_.gain(ratio, advantages) * factor * counts).sum();
+  const Tensor entropy = (policy_.head().entropy(outputs, available) * counts).sum();
+
+  const Tensor joint = log_ratios.detach().sum(1);
+  sums.add_(at::stack({gain.detach(), entropy.detach(), (joint.expm1() - joint).sum(),
+                       ((ratio.detach() - 1).abs() > clip_).to(at::kFloat).sum(),
+                       (rules_.ratio(all_log_ratios.detach()) * real).sum(), real.sum()}));
+  return -(gain + entropy * entropy_coef_) / static_cast<double>(count_);
+}
+
+MetricsOfSums SurrogateLoss::metrics_of() const {
+  return [count = count_, clips = surrogate_.clip().has_value()](std::span<const double> sums) {
+    Metrics result = {{"policy_loss", -sums[kGain] / count},
+                      {"dist_entropy", sums[kEntropy] / count},
+                      {"kl", sums[kKl] / count},
+                      {"ratio", sums[kRatio] / sums[kSteps]}};
+    if (clips) result.push_back({"clip_fraction", sums[kClipped] / count});
+    return result;
+  };
+}
+
+}  // namespace harl

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+
+#include "harl/core/util/metrics.hpp"
+#include "harl/losses/dual.hpp"
+#include "harl/models/stochastic_policy.hpp"
+
+namespace harl {
+
+using MetricsOfSums = std::function<Metrics(std::span<const double>)>;
+
+/// What an algorithm wants more of at one step, given the ratio of the new probability of the
+/// step's action to the old one. surrogate.hpp makes one of a formula.
+class Surrogate {
+ public:
+  virtual ~Surrogate() = default;
+
+  virtual Dual gain(Dual ratio, Dual advantage) const = 0;
+  virtual at::Tensor gain(const at::Tensor& ratio, const at::Tensor& advantage) const = 0;
+  /// How far from 1 a ratio must be to be logged as clipped.
+  virtual std::optional<double> clip() const = 0;
+};
+
+/// How steps and action dimensions count in an actor's update.
+class StepRules {
+ public:
+  StepRules(const Config& config, const ActionHead& head, const Ranks& ranks);
+
+  /// Whether a step is part of the means that the update takes.
+  bool counts(std::span<ActorBuffer* const> agents, const Step& step) const {
+    return !step.padding &&
+           (!uses_active_masks_ || agents[step.track]->active_masks(step.t, step.env) != 0);
+  }
+  /// The same for each of [steps], as 0 or 1.
+  at::Tensor counts(std::span<ActorBuffer* const> agents, std::span<const Step> steps,
+                    const at::Tensor& like) const;
+  /// Over all the ranks.
+  int64_t count(const ActorBatch& sample) const;
+
+  /// The ratio of two probabilities, from the log-probability of each action dimension.
+  float ratio(const float* log_probs, std::span<const float> old_log_probs) const;
+  /// The same, and its slope in each of `log_probs`.
+  float ratio(const float* log_probs, std::span<const float> old_log_probs, float* slopes) const;
+  /// [rows] from [rows, dimensions].
+  at::Tensor ratio(const at::Tensor& log_ratios) const;
+
+ private:
+  const Ranks& ranks_;
+  bool uses_active_masks_;
+  bool averages_dimensions_;
+};
+
+/// [steps, mask width] of bool; undefined for agents without action masks.
+at::Tensor gather_available(std::span<ActorBuffer* const> agents, std::span<const Step> steps,
+                            const at::Tensor& like);
+
+/// -mean(factor * gain(ratio, advantage)) - entropy_coef * mean(entropy), over the steps that
+/// count.
+class SurrogateLoss : public Loss {
+ public:
+  SurrogateLoss(const StochasticPolicy& policy, const StepRules& rules, const ActorBatch& sample,
+                const Surrogate& surrogate, double entropy_coef);
+
+  /// Whether any step counts. If none does, there is nothing to learn from.
+  bool has_steps() const { return count_ > 0; }
+
+  int figure_count() const override { return kSumCount; }
+  void differentiate(std::span<const Step> steps, ConstMatrix outputs, Matrix gradient,
+                     std::span<double> sums) const override;
+  at::Tensor evaluate(std::span<const Step> steps, const at::Tensor& outputs,
+                      const at::Tensor& sums) const override;
+
+  /// `policy_loss` (without the entropy term), `dist_entropy`, `kl`, `ratio` (over all steps) and,
+  /// if the surrogate clips, `clip_fraction`. The KL is estimated as mean(r - 1 - log r), from the
+  /// ratio r of the whole action.
+  Metrics metrics(std::span<const double> sums) const { return metrics_of()(sums); }
+  /// The same as a function, which may outlive the loss.
+  MetricsOfSums metrics_of() const;
+
+ private:
+  enum Sum : int { kGain, kEntropy, kKl, kClipped, kRatio, kSteps, kSumCount };
+
+  const StochasticPolicy& policy_;
+  const StepRules& rules_;
+  std::span<ActorBuffer* const> agents_;
+  const Surrogate& surrogate_;
+  float clip_;
+  float entropy_coef_;
+  int64_t count_;
+};
+
+}  // namespace harl

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "envs/device_environment.hpp"
+#include "envs/vector_env.hpp"
+#include "harl/device/transfer.hpp"
+
+namespace harl {
+
+/// What a `VectorEnv` is, for copies that live on the GPU and write the mirrors of `Trajectories`.
+/// It plays the same episodes and saves the same fields.
+class DeviceVectorEnv {
+ public:
+  /// Null unless the environment has kernels. Copy n draws as that of a `VectorEnv` with the same
+  /// `first` does. At most `horizon` steps may pass between two calls of `take_episodes`.
+  static std::unique_ptr<DeviceVectorEnv> make(const EnvironmentFactory& make, Trajectories& out,
+                                               int first, uint64_t seed, Purpose purpose,
+                                               int horizon);
+
+  void reset(int64_t episode);
+  void step(int t);
+
+  /// Each copy's episodes that have ended since the last call, in one download. A NaN or an
+  /// infinity in any step since then is a NonFiniteError.
+  std::vector<std::vector<Episode>> take_episodes();
+  /// Writes the host's three masks of a whole rollout, from the episodes that were last taken. The
+  /// host plans minibatches by them.
+  void write_host_masks();
+
+  void serialize(const Archive& archive);
+
+ private:
+  DeviceVectorEnv(std::unique_ptr<Environment> model, Trajectories& out, int first, uint64_t seed,
+                  Purpose purpose, int horizon);
+
+  void require_no_fault(int env);
+
+  /// It lends its kernels to all copies, and its `serialize` to each in turn.
+  std::unique_ptr<Environment> model_;
+  DeviceEnvironment& kernels_;
+  Trajectories& out_;
+  size_t envs_;
+  size_t agents_;
+  int slots_;
+
+  gpu::DeviceVector<AgentViews> views_;
+  gpu::DeviceVector<CopyProgress> progress_;
+  gpu::DeviceVector<std::byte> games_;
+  gpu::DeviceVector<float> rewards_;
+  gpu::DeviceVector<double> returns_;
+  gpu::DeviceVector<FinishedEpisode> finished_;
+  gpu::DeviceVector<double> finished_returns_;
+  DeviceCopies copies_{};
+
+  /// For each copy, how many episodes have been taken, and the last ones.
+  std::vector<int64_t> taken_;
+  std::vector<std::vector<FinishedEpisode>> endings_;
+};
+
+}  // namespace harl

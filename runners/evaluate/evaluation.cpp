@@ -1,0 +1,51 @@
+#include "runners/evaluate/evaluation.hpp"
+
+#include <cmath>
+
+#include <boost/math/distributions/students_t.hpp>
+#include <nlohmann/json.hpp>
+
+#include "runners/evaluate/saved_policy.hpp"
+#include "runners/logging/console.hpp"
+
+namespace harl {
+namespace {
+
+/// The 95% interval of a metric's mean, by Student's t; null for a single episode.
+Json interval(const EpisodeStatistics& episodes, int metric) {
+  if (episodes.count() < 2) return {};
+  const double t = boost::math::quantile(boost::math::students_t(episodes.count() - 1), 0.975);
+  const double reach = t * episodes.deviation(metric) / std::sqrt(episodes.count());
+  return {episodes.mean(metric) - reach, episodes.mean(metric) + reach};
+}
+
+Json report(const SavedPolicy& policy, const EpisodeStatistics& episodes, EvaluationMode mode) {
+  Json metrics = Json::object();
+  for (int metric = 0; metric < std::ssize(episodes.names()); ++metric) {
+    metrics[episodes.names()[metric]] = {{"mean", episodes.mean(metric)},
+                                         {"std", episodes.deviation(metric)},
+                                         {"ci95", interval(episodes, metric)}};
+  }
+  return {{"task", policy.experiment().task().name},
+          {"weights", mode.best ? "best" : "latest"},
+          {"actions", mode.sampled ? "sampled" : "greedy"},
+          {"episodes", episodes.count()},
+          {"return_is", describe_return(policy.roster())},
+          {"return_mean", episodes.mean(0)},
+          {"return_std", episodes.deviation(0)},
+          {"return_ci95", interval(episodes, 0)},
+          {"figures", metrics}};
+}
+
+}  // namespace
+
+Json evaluate_run(const std::filesystem::path& run_dir, const Settings& overrides,
+                  EvaluationMode mode, StoredArrays* steps) {
+  using Weights = SavedPolicy::Weights;
+  SavedPolicy policy(run_dir, mode.best ? Weights::kBest : Weights::kLatest, overrides);
+  Json result = report(policy, policy.evaluate(!mode.sampled, steps), mode);
+  for (const std::string& warning : policy.experiment().unused_settings(true)) log_warning(warning);
+  return result;
+}
+
+}  // namespace harl

@@ -1,0 +1,66 @@
+#include "runners/evaluate/saved_policy.hpp"
+
+#include <algorithm>
+
+#include <nlohmann/json.hpp>
+
+#include "runners/collect/stepper.hpp"
+#include "runners/export/recording.hpp"
+#include "runners/setup/code_consent.hpp"
+#include "runners/setup/memory_check.hpp"
+#include "runners/setup/run_options.hpp"
+#include "runners/setup/weights.hpp"
+#include "runners/storage/model_folder.hpp"
+#include "runners/storage/run_folder.hpp"
+
+namespace harl {
+namespace {
+
+namespace fs = std::filesystem;
+
+Settings settings_of(const fs::path& run, const Settings& overrides) {
+  Settings settings = read_settings(config_of_run(run));
+  // The weights that the run started from may be long gone; these are the ones that count.
+  settings.push_back(Setting::written(run::kModelDir.path(), (run / "models").string(), "the run"));
+  settings.insert(settings.end(), overrides.begin(), overrides.end());
+  return with_consent_to_code(settings);
+}
+
+}  // namespace
+
+SavedPolicy::SavedPolicy(const fs::path& run, Weights weights, const Settings& overrides)
+    : experiment_(settings_of(run, overrides)),
+      compute_(experiment_.config()),
+      roster_(experiment_.task(), experiment_.teams(), compute_, experiment_.seed()),
+      weights_(weights),
+      models_folder_(find_models(experiment_.config()[run::kModelDir].value_or(run))) {
+  if (is_best()) {
+    models_folder_ /= "best";
+    if (!fs::exists(models_folder_)) {
+      throw ConfigError(
+          text("{} has no best weights in models/best, which training writes once it "
+               "has evaluated; leave out --best",
+               in_quotes(run.string())));
+    }
+  }
+  load_weights(models_folder_, roster_, nullptr);
+}
+
+EpisodeStatistics SavedPolicy::evaluate(bool deterministic, StoredArrays* recorded) {
+  require_memory_to_evaluate(experiment_);
+  const int episodes = experiment_.config()[run::kEvalEpisodes];
+  Collector collector(roster_, experiment_.environment(), Collector::Role::kEvaluation, 1,
+                      std::min(experiment_.config()[run::kEvalEnvs], episodes), experiment_.seed(),
+                      compute_.pool);
+  EpisodeStatistics statistics(roster_);
+  const Trajectories& steps = collector.rollout().trajectories;
+  Recording recording(roster_.task(), steps.envs);
+  // Training numbers its evaluations by the update, from 1.
+  statistics.add(collector.play(episodes, 0, deterministic, [&](int env) {
+    if (recorded) recording.add_step(steps, env);
+  }));
+  if (recorded) *recorded = recording.take_arrays();
+  return statistics;
+}
+
+}  // namespace harl

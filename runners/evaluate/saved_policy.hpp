@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+
+#include "runners/collect/episode_statistics.hpp"
+#include "runners/setup/experiment.hpp"
+
+namespace harl {
+
+/// The actors of a run folder, ours or HARL's, with the networks and preprocessing of its config.
+class SavedPolicy {
+ public:
+  enum class Weights { kLatest, kBest };
+
+  /// `overrides` come after the folder's config. Any fault is a ConfigError.
+  SavedPolicy(const std::filesystem::path& run, Weights weights, const Settings& overrides);
+
+  const Experiment& experiment() const { return experiment_; }
+  const Roster& roster() const { return roster_; }
+  Compute& compute() { return compute_; }
+  /// Where the weights came from.
+  const std::filesystem::path& models_folder() const { return models_folder_; }
+  bool is_best() const { return weights_ == Weights::kBest; }
+
+  /// Plays `eval_episodes` episodes that no evaluation during training has seen. `recorded`, if
+  /// given, gets their steps, as a Recording lays them out.
+  EpisodeStatistics evaluate(bool deterministic, StoredArrays* recorded = nullptr);
+
+ private:
+  Experiment experiment_;
+  Compute compute_;
+  Roster roster_;
+  Weights weights_;
+  std::filesystem::path models_folder_;
+};
+
+}  // namespace harl

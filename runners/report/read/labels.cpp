@@ -1,0 +1,40 @@
+// The names that a user gives to tasks and methods.
+#include <algorithm>
+#include <set>
+
+#include "harl/core/util/errors.hpp"
+#include "harl/core/util/text.hpp"
+#include "runners/report/read/study.hpp"
+
+namespace harl::report {
+
+std::vector<std::string> relabel(Study& study, std::vector<std::string>& notes) {
+  const std::map<std::string, std::string>& labels = study.request.labels;
+  std::vector<std::string> originals;
+  std::vector<std::string> changes;
+  const auto rename = [&](auto& things, std::string_view kind) {
+    std::multiset<std::string> names;
+    for (auto& thing : things) {
+      originals.push_back(thing.label);
+      if (const auto found = labels.find(thing.label); found != labels.end()) {
+        changes.push_back(text("{} stands for {}", found->second, thing.label));
+        thing.label = found->second;
+      }
+      names.insert(thing.label);
+    }
+    for (const auto& [original, name] : labels) {
+      if (names.count(name) < 2) continue;
+      throw ConfigError(text("--labels would call two {} {}", kind, in_quotes(name)));
+    }
+  };
+  rename(study.tasks, "tasks");
+  rename(study.methods, "methods");
+  for (const auto& [original, name] : labels) {
+    if (std::ranges::count(originals, original) > 0) continue;
+    notes.push_back(text("--labels names {}, which is no task or method here; the nearest is {}.",
+                         in_quotes(original), nearest(original, originals)));
+  }
+  return changes;
+}
+
+}  // namespace harl::report

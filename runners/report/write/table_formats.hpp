@@ -1,0 +1,55 @@
+// A table, and its HTML, CSV and LaTeX.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "runners/report/statistics/statistics.hpp"
+
+namespace harl::report {
+
+struct Column {
+  enum class Kind {
+    kText,
+    /// Text that may wrap.
+    kProse,
+    kNumber,
+    /// Three columns in CSV: `key`, `key`_low and `key`_high.
+    kEstimate,
+  };
+
+  /// Its name in CSV.
+  std::string key;
+  std::string heading;
+  Kind kind = Kind::kText;
+};
+
+struct Cell {
+  Cell(std::string content = "") : words(std::move(content)) {}
+  Cell(const char* content) : words(content) {}
+  /// NaN leaves the cell empty. CSV has more digits than `shown_decimals`.
+  Cell(Estimate estimate, int shown_decimals, bool is_highest = false)
+      : number(estimate), decimals(shown_decimals), bold(is_highest) {}
+
+  std::string words;
+  Estimate number;
+  int decimals = 0;
+  bool bold = false;
+};
+
+struct Table {
+  std::string html() const;
+  std::string csv() const;
+  /// A `tabular` that needs the package booktabs. With graphicx it shrinks to fit the line.
+  std::string latex() const;
+
+  /// The stem of its files' names.
+  std::string name;
+  std::string caption;
+  std::vector<Column> columns;
+  std::vector<std::vector<Cell>> rows;
+  /// Whether the first column is shown only where it changes.
+  bool is_grouped = false;
+};
+
+}  // namespace harl::report

@@ -1,0 +1,45 @@
+#include "runners/train/interrupts.hpp"
+
+#include <atomic>
+#include <csignal>
+#include <cstdint>
+#include <ctime>
+
+#include <unistd.h>
+
+namespace harl {
+namespace {
+
+std::atomic<int> pending{0};
+std::atomic<int64_t> first_millisecond{0};
+
+void on_signal(int signal) {
+  timespec time{};
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  const int64_t now = time.tv_sec * 1000 + time.tv_nsec / 1'000'000;
+  // Schedulers and `timeout` signal both the process and its group, so one request can come twice.
+  if (pending == 0) {
+    first_millisecond = now;
+    pending = signal;
+  } else if (now - first_millisecond > 1000) {
+    _exit(128 + signal);
+  }
+}
+
+}  // namespace
+
+void catch_interrupts() {
+  struct sigaction action{};
+  action.sa_handler = on_signal;
+  action.sa_flags = SA_RESTART;
+  sigaction(SIGINT, &action, nullptr);
+  sigaction(SIGTERM, &action, nullptr);
+  // Under nohup it is ignored, and stays so.
+  if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) sigaction(SIGHUP, &action, nullptr);
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+}
+
+int pending_interrupt() { return pending; }
+
+}  // namespace harl
