@@ -55,14 +55,18 @@ add_subdirectory(envs)
 add_subdirectory(runners)
 
 add_library(harl SHARED)
-target_link_libraries(harl PRIVATE
-  harl_core harl_kernels harl_learning harl_envs harl_storage harl_runners ${CMAKE_DL_LIBS})
+set(harl_layers harl_core harl_kernels harl_learning harl_envs harl_storage harl_runners)
+target_link_libraries(harl PRIVATE ${harl_layers} ${CMAKE_DL_LIBS})
 if(TARGET harl_mpi)
   add_dependencies(harl harl_mpi)
 endif()
 include(cmake/interface.cmake)
 
 add_subdirectory(tools)
+# It tells harl's own names and options from those of plugins, users' programs and tests.
+foreach(target IN LISTS harl_layers ITEMS harl_cli check_update)
+  target_compile_definitions(${target} PRIVATE HARL_BUILT_IN)
+endforeach()
 include(cmake/install.cmake)
 
 if(HARL_BUILD_TESTS)

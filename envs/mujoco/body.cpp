@@ -17,12 +17,12 @@ Partition even_partition(int agents, int joints) {
   return partition;
 }
 
-BodyRegistration::BodyRegistration(const Body& body) {
-  Registry<Body>::add(body);
+BodyRegistration::BodyRegistration(const Body& body, bool built_in) {
+  Registry<Body>::add(body, built_in);
   for (const Version version : {Version::kV2, Version::kV5}) {
     const Scenario scenario{&Registry<Body>::find(body.name), version};
     Registry<gym::TaskEntry>::add(
-        {scenario.name(), [scenario] { return configure_single_agent(scenario); }});
+        {scenario.name(), [scenario] { return configure_single_agent(scenario); }}, built_in);
   }
 }
 

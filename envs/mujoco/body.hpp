@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "harl/core/config/provenance.hpp"
+
 namespace harl::mujoco {
 
 constexpr double kUnlimited = std::numeric_limits<double>::infinity();
@@ -100,7 +102,7 @@ struct Body {
 
 /// Declared at namespace scope, it adds the body's scenarios to `gym` and to `mamujoco`.
 struct BodyRegistration {
-  explicit BodyRegistration(const Body& body);
+  explicit BodyRegistration(const Body& body, bool built_in = kIsBuiltIn);
 };
 
 enum class Version { kV2, kV5 };

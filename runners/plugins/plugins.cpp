@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <map>
+#include <mutex>
+#include <set>
 #include <utility>
 
 #include <cxxabi.h>
@@ -10,6 +12,7 @@
 
 #include "harl/algorithms/algorithm.hpp"
 #include "harl/core/system/files.hpp"
+#include "runners/logging/console.hpp"
 #include "runners/plugins/stamp.hpp"
 #include "runners/setup/code_consent.hpp"
 #include "runners/setup/experiment.hpp"
@@ -53,14 +56,44 @@ std::string loader_error() {
   return text("nothing defines {}", readable ? std::string(readable.get()) : symbol);
 }
 
+void refuse_clashes(const OptionGroups& groups) {
+  if (const auto& taken = registration_log().taken_names; !taken.empty()) {
+    throw ConfigError(text("{} is registered twice; choose another name", taken.front()));
+  }
+  const std::vector<const OptionBase*> hidden = hidden_options(groups);
+  std::map<std::string, const OptionBase*> seen;
+  for (const OptionGroup* group : groups) {
+    for (const OptionBase* option : group->options()) {
+      if (std::ranges::count(hidden, option) > 0) continue;
+      if (seen.emplace(lower_case(option->path()), option).first->second == option) continue;
+      throw ConfigError(
+          text("the option {} is declared twice; choose another name", option->path()));
+    }
+  }
+}
+
+/// Names each thing once in a process, however often a config is resolved.
+void log_what_is_hidden(const OptionGroups& groups) {
+  static std::mutex mutex;
+  static std::set<std::string> told;
+  std::vector<std::string> hidden = registration_log().hidden_names;
+  for (const OptionBase* option : hidden_options(groups)) {
+    hidden.push_back("the option " + option->path());
+  }
+  const std::scoped_lock lock(mutex);
+  std::erase_if(hidden, [](const std::string& thing) { return !told.insert(thing).second; });
+  if (hidden.empty()) return;
+  log_warning(text("a plugin or the program hides what harl has built in: {}", join(hidden)));
+}
+
 /// Why what has just been registered cannot be used; empty if it can.
 std::string find_fault(int registered_before) {
   try {
     for (const Algorithm& algorithm : Registry<Algorithm>::entries()) {
-      require_no_clash(run_option_groups(&algorithm, nullptr));
+      refuse_clashes(run_option_groups(&algorithm, nullptr));
     }
     for (const EnvironmentFamily& family : Registry<EnvironmentFamily>::entries()) {
-      require_no_clash(run_option_groups(nullptr, &family));
+      refuse_clashes(run_option_groups(nullptr, &family));
     }
   } catch (const ConfigError& clash) {
     return clash.what();
@@ -77,7 +110,7 @@ Plugin& open(const fs::path& given) {
   }
   const fs::path file = fs::canonical(fs::absolute(given).parent_path()) / given.filename();
   require_matching_stamp(file);
-  require_no_clash({});  // An earlier clash is not this plugin's.
+  refuse_clashes({});  // An earlier clash is not this plugin's.
   const int registered = registration_log().added;
   // Every symbol is bound before any code runs, so that none can be missed in mid-run.
   if (dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL) == nullptr) {
@@ -94,6 +127,7 @@ Plugin& load(const fs::path& file) {
     throw ConfigError(
         text("the plugin {} is refused: {}", in_quotes(plugin.file.string()), plugin.fault));
   }
+  log_what_is_hidden(run_option_groups(nullptr, nullptr));
   return plugin;
 }
 
@@ -168,17 +202,8 @@ Settings with_plugins_loaded(const Settings& settings) {
 }
 
 void require_no_clash(const OptionGroups& groups) {
-  if (const auto& taken = registration_log().taken_names; !taken.empty()) {
-    throw ConfigError(text("{} is registered twice; choose another name", taken.front()));
-  }
-  std::map<std::string, const OptionBase*> seen;
-  for (const OptionGroup* group : groups) {
-    for (const OptionBase* option : group->options()) {
-      if (seen.emplace(lower_case(option->path()), option).first->second == option) continue;
-      throw ConfigError(
-          text("the option {} is declared twice; choose another name", option->path()));
-    }
-  }
+  refuse_clashes(groups);
+  log_what_is_hidden(groups);
 }
 
 }  // namespace harl

@@ -27,7 +27,7 @@ std::vector<std::filesystem::path> load_typed_plugins(const Settings& settings);
 Settings with_plugins_loaded(const Settings& settings);
 
 /// A ConfigError names a name that the program has registered twice, or an option that two of the
-/// groups declare.
+/// groups declare. A built-in one that foreign code may hide is no clash, and is logged.
 void require_no_clash(const OptionGroups& groups);
 
 }  // namespace harl

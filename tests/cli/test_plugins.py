@@ -109,6 +109,49 @@ def test_two_plugins_may_not_share_a_name(harl, built):
     assert "the environment 'grid' is registered twice" in message
 
 
+@pytest.mark.parametrize("order", [("later_built_ins", "probe"), ("probe", "later_built_ins")])
+def test_a_plugin_hides_what_a_later_version_has_built_in(harl, built, order):
+    plugins = [word for name in order for word in ("--plugin", built[name])]
+    for page in ("algorithms", "options"):
+        assert "Hidden by" in harl("list", page, "--plugin", built["later_built_ins"]).stdout
+        assert "Hidden by" not in harl("list", page, *plugins).stdout
+
+    teams = json.dumps({"red": {"agents": ["agent_0"], "probe_depth": 8}})
+    options = flags(algo="PROBE", probe_depth=7, teams=teams)
+    result = harl("train", *plugins, *options, "--dry_run")
+    resolved = json.loads(result.stdout)
+    assert resolved["main_args"]["algo"] == "probe"
+    assert resolved["algo_args"]["probe"] == {"probe_depth": 7}
+    assert resolved["teams"]["red"]["algo_args"] == {"probe": {"probe_depth": 8}}
+    assert "probe_depth" not in resolved["algo_args"]["train"]
+    (line,) = [line.lower() for line in result.stderr.splitlines() if " hides " in line]
+    for hidden in ("algorithm 'probe'", "probe.probe_depth", "train.probe_depth"):
+        assert hidden in line
+
+    twin = copy(built["probe"], harl.folder / "twin.so")
+    assert "registered twice" in harl("list", *plugins, "--plugin", twin, status=2).stderr
+
+
+def test_every_name_of_the_first_release_still_exists(harl, root):
+    present = {}
+    for page in ("algorithm", "environment", "script"):
+        present[page] = re.findall(r"^  (\S+)", harl("list", f"{page}s").stdout, re.M)
+    reference = harl("list", "options", "--markdown").stdout
+    for title, rows in re.findall(r"^## (\S+).*\n\n((?:\|.*\n)+)", reference, re.M):
+        section = present.setdefault("" if title == "Top" else title, [])
+        section += re.findall(r"^\| `(\w+)`", rows, re.M)
+    choices = re.findall(r"^\| `scenario` .*? one of (.*?) \|", reference, re.M)
+    present["scenario"] = present["body"] = ", ".join(choices).split(", ")
+
+    with_mujoco = ("environment", "scenario", "body", "env_args")
+    source = (root / "harl/core/config/provenance.cpp").read_text()
+    released = re.findall(r'\{"([\w.]*)",\s+(".*?")\}', source, re.S)
+    assert len(released) == 16
+    for scope, names in released:
+        missing = set(names.replace('"', " ").split()) - set(present[scope])
+        assert not missing or (scope in with_mujoco and not harl.has_mujoco())
+
+
 @pytest.mark.parametrize("part", [rb"harl \d", rb"\(headers .", rb"LibTorch \d"])
 def test_a_plugin_for_another_version_is_refused_before_it_runs(harl, built, part):
     whole = built["probe"].read_bytes()

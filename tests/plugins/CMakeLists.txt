@@ -13,5 +13,6 @@ harl_add_plugin(old_abi empty.cpp)
 target_compile_definitions(old_abi PRIVATE _GLIBCXX_USE_CXX11_ABI=0)
 add_dependencies(test_plugins old_abi)
 
+target_compile_definitions(later_built_ins PRIVATE HARL_BUILT_IN)
 target_link_options(unresolved PRIVATE LINKER:-z,undefs)
 set_target_properties(probe PROPERTIES CXX_VISIBILITY_PRESET hidden)

@@ -17,7 +17,12 @@ struct Section {
 void add(std::vector<Section>& sections, const std::string& title, const OptionGroup& group) {
   auto section = std::ranges::find(sections, title, &Section::title);
   if (section == sections.end()) section = sections.insert(section, {title});
-  section->options.insert(section->options.end(), group.options().begin(), group.options().end());
+  OptionGroups beside = run_option_groups(nullptr, nullptr);
+  beside.push_back(&group);
+  const std::vector<const OptionBase*> hidden = hidden_options(beside);
+  for (const OptionBase* option : group.options()) {
+    if (std::ranges::count(hidden, option) == 0) section->options.push_back(option);
+  }
   std::ranges::sort(section->options, {}, &OptionBase::name);
 }
 

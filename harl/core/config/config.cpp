@@ -28,7 +28,7 @@ Options options_of(const OptionGroups& groups) {
 Options matches(const Setting& setting, const Options& options) {
   Options found;
   std::ranges::copy_if(options, std::back_inserter(found),
-                       [&](const OptionBase* option) { return setting.names(*option); });
+                       [&](const OptionBase* option) { return setting.spells(*option); });
   return found;
 }
 
@@ -76,6 +76,7 @@ struct Config::State {
     const OptionBase* option;
     Json default_value;
     Json value;
+    bool hidden;
     std::atomic<bool> was_read{false};
   };
 
@@ -92,12 +93,16 @@ struct Config::State {
 
 Config::Config(const OptionGroups& groups, const Settings& settings, std::string_view defaults)
     : state_(std::make_shared<State>()) {
-  const Options options = options_of(groups);
+  Options options = options_of(groups);
+  for (const OptionBase* option : hidden_options(groups)) {
+    std::erase(options, option);
+    state_->entries.emplace_back(option, option->default_value(), option->default_value(), true);
+  }
   const Json own_defaults = Json::parse(defaults);
   for (const OptionBase* option : options) {
     const auto own = own_defaults.find(option->name());
     const Json value = own == own_defaults.end() ? option->default_value() : option->accept(*own);
-    state_->entries.emplace_back(option, value, value);
+    state_->entries.emplace_back(option, value, value, false);
   }
 
   std::set<std::pair<std::string, const OptionBase*>> given;
@@ -153,6 +158,7 @@ bool Config::setting_is_default(size_t index) const { return state_->gives_defau
 Json Config::to_json() const {
   Json document = Json::object();
   for (const State::Entry& entry : state_->entries) {
+    if (entry.hidden) continue;
     Json* place = &document;
     for (const std::string& part : split(entry.option->path(), '.')) place = &(*place)[part];
     *place = entry.value;

@@ -6,6 +6,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "harl/core/config/registry.hpp"
 #include "harl/core/util/errors.hpp"
 #include "harl/core/util/text.hpp"
 
@@ -116,6 +117,17 @@ OptionGroups OptionGroup::all(Applies applies) {
   return groups;
 }
 
+std::vector<const OptionBase*> hidden_options(const OptionGroups& groups) {
+  std::vector<const OptionBase*> hidden;
+  for (const OptionGroup* group : groups) {
+    const bool listed = group->applies() == Applies::kWhereListed;
+    for (const OptionBase* option : group->options()) {
+      if (option->yields_to(listed ? groups : OptionGroup::all())) hidden.push_back(option);
+    }
+  }
+  return hidden;
+}
+
 Allowed at_least(double low) { return {.low = low}; }
 Allowed above(double low) { return {.low = low, .low_excluded = true}; }
 Allowed between(double low, double high) { return {.low = low, .high = high}; }
@@ -125,15 +137,26 @@ Allowed one_of(std::vector<std::string> choices) {
 }
 
 OptionBase::OptionBase(OptionGroup& group, std::string name, Type type, bool nullable,
-                       const Json& default_value, std::string help, Allowed allowed)
+                       const Json& default_value, std::string help, Allowed allowed, bool built_in)
     : name_(std::move(name)),
       path_(group.section().empty() ? name_ : group.section() + "." + name_),
       help_(std::move(help)),
       type_(type),
       nullable_(nullable),
       default_(std::make_shared<const Json>(default_value)),
-      allowed_(std::move(allowed)) {
+      allowed_(std::move(allowed)),
+      provenance_(provenance_of(group.section(), name_, built_in)) {
   group.options_.push_back(this);
+  registration_log().has_foreign_code |= !built_in;
+}
+
+bool OptionBase::yields_to(const OptionGroups& groups) const {
+  if (provenance_ != Provenance::kAddedLater) return false;
+  return std::ranges::any_of(groups, [&](const OptionGroup* group) {
+    return std::ranges::any_of(group->options(), [&](const OptionBase* other) {
+      return other->provenance_ == Provenance::kForeign && equal_ignoring_case(other->name_, name_);
+    });
+  });
 }
 
 std::string OptionBase::describe_allowed() const {
@@ -223,9 +246,9 @@ std::optional<Json> OptionBase::convert_text(const Json& value) const {
 
 template <class T>
 Option<T>::Option(OptionGroup& group, std::string name, const Default& default_value,
-                  std::string help, Allowed allowed)
+                  std::string help, Allowed allowed, bool built_in)
     : OptionBase(group, std::move(name), type_of<typename Plain<T>::Value>(), kNullable<T>,
-                 as_json(default_value), std::move(help), std::move(allowed)) {
+                 as_json(default_value), std::move(help), std::move(allowed), built_in) {
   if constexpr (std::is_same_v<T, int64_t>) limit_to(kLargestExactInteger);
 }
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "harl/core/config/json.hpp"
+#include "harl/core/config/provenance.hpp"
 
 namespace harl {
 
@@ -35,6 +36,7 @@ class OptionGroup {
   static const std::vector<const OptionGroup*>& all();
   static std::vector<const OptionGroup*> all(Applies applies);
 
+  Applies applies() const { return applies_; }
   const std::string& section() const { return section_; }
   const std::vector<const OptionBase*>& options() const { return options_; }
 
@@ -47,6 +49,11 @@ class OptionGroup {
 };
 
 using OptionGroups = std::vector<const OptionGroup*>;
+
+/// The options of these groups that have lost their name to foreign code. They take no setting and
+/// are not saved. One that applies only where listed is hidden only by an option of these groups,
+/// so that two environments or two algorithms may each have their own.
+std::vector<const OptionBase*> hidden_options(const OptionGroups& groups);
 
 /// The values that an option takes. The bounds of a list are those of its elements.
 struct Allowed {
@@ -83,6 +90,10 @@ class OptionBase {
   Type type() const { return type_; }
   const Json& default_value() const { return *default_; }
 
+  /// Whether it was added after the first release, and foreign code has an option of the same name
+  /// in one of the groups.
+  bool yields_to(const OptionGroups& groups) const;
+
   /// For example "an integer of at least 1".
   std::string describe_allowed() const;
 
@@ -92,7 +103,8 @@ class OptionBase {
 
  protected:
   OptionBase(OptionGroup& group, std::string name, Type type, bool nullable,
-             const Json& default_value, std::string help, Allowed allowed);
+             const Json& default_value, std::string help, Allowed allowed,
+             bool built_in = kIsBuiltIn);
   ~OptionBase() = default;
 
   /// Keeps an integer within what its C++ type holds.
@@ -111,6 +123,7 @@ class OptionBase {
   bool nullable_;
   std::shared_ptr<const Json> default_;
   Allowed allowed_;
+  Provenance provenance_;
   double largest_integer_ = std::numeric_limits<int>::max();
 };
 
@@ -123,7 +136,7 @@ class Option : public OptionBase {
   using Default = std::conditional_t<std::is_same_v<T, Json>, JsonText, T>;
 
   Option(OptionGroup& group, std::string name, const Default& default_value, std::string help,
-         Allowed allowed = {});
+         Allowed allowed = {}, bool built_in = kIsBuiltIn);
 
   T from_json(const Json& accepted) const;
 };

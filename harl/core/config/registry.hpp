@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "harl/core/config/provenance.hpp"
 #include "harl/core/util/text.hpp"
 
 namespace harl {
@@ -17,6 +18,9 @@ struct RegistrationLog {
   int added = 0;
   /// Each as "the algorithm 'happo'".
   std::vector<std::string> taken_names;
+  /// The built-in ones that foreign code hides, in the same form.
+  std::vector<std::string> hidden_names;
+  bool has_foreign_code = false;
 };
 
 inline RegistrationLog& registration_log() {
@@ -24,12 +28,15 @@ inline RegistrationLog& registration_log() {
   return log;
 }
 
+/// Whether a plugin or a user's program has registered anything, or declared an option.
+inline bool has_foreign_code() { return registration_log().has_foreign_code; }
+
 /// All the things of one kind that files have registered, in order of name. `Entry` has a `name`
 /// and a static `kKind`, the word that messages use for it.
 template <class Entry>
 class Registry {
  public:
-  static const std::list<Entry>& entries() { return storage(); }
+  static const std::list<Entry>& entries() { return storage().visible; }
 
   static std::vector<std::string> names() {
     std::vector<std::string> all;
@@ -42,20 +49,37 @@ class Registry {
     return *std::next(entries().begin(), require_name(name, names(), Entry::kKind));
   }
 
-  static void add(Entry entry) {
-    if (find_name(entry.name, names())) {
-      registration_log().taken_names.push_back(
-          text("the {} {}", Entry::kKind, in_quotes(entry.name)));
-      return;
+  static void add(Entry entry, bool built_in = kIsBuiltIn) {
+    const Provenance provenance = provenance_of(Entry::kKind, entry.name, built_in);
+    RegistrationLog& log = registration_log();
+    auto& [visible, provenances, hidden] = storage();
+    log.has_foreign_code |= !built_in;
+    ++log.added;
+    if (const std::optional<int> index = find_name(entry.name, names())) {
+      const auto [first, second] = std::minmax(provenance, provenances[*index]);
+      const bool hides = first == Provenance::kAddedLater && second == Provenance::kForeign;
+      (hides ? log.hidden_names : log.taken_names)
+          .push_back(text("the {} {}", Entry::kKind, in_quotes(entry.name)));
+      if (!hides || built_in) return;
+      hidden.splice(hidden.end(), visible, std::next(visible.begin(), *index));
+      provenances.erase(provenances.begin() + *index);
     }
-    ++registration_log().added;
-    const auto place = std::ranges::upper_bound(storage(), entry.name, {}, &Entry::name);
-    storage().insert(place, std::move(entry));
+    const auto place = std::ranges::upper_bound(visible, entry.name, {}, &Entry::name);
+    provenances.insert(provenances.begin() + std::distance(visible.begin(), place), provenance);
+    visible.insert(place, std::move(entry));
   }
 
  private:
-  static std::list<Entry>& storage() {
-    static std::list<Entry> all;
+  struct Storage {
+    std::list<Entry> visible;
+    /// In the order of `visible`.
+    std::vector<Provenance> provenances;
+    /// Kept, since other code may refer to them.
+    std::list<Entry> hidden;
+  };
+
+  static Storage& storage() {
+    static Storage all;
     return all;
   }
 };
@@ -63,7 +87,9 @@ class Registry {
 /// Declared at namespace scope, it registers its entry when its program or plugin is loaded.
 template <class Entry>
 struct Registration {
-  explicit Registration(Entry entry) { Registry<Entry>::add(std::move(entry)); }
+  explicit Registration(Entry entry, bool built_in = kIsBuiltIn) {
+    Registry<Entry>::add(std::move(entry), built_in);
+  }
 };
 
 }  // namespace harl

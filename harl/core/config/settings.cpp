@@ -97,10 +97,14 @@ Setting Setting::written(std::string key, const Json& value, std::string origin)
           .key_is_whole_path = true};
 }
 
-bool Setting::names(const OptionBase& option) const {
+bool Setting::spells(const OptionBase& option) const {
   const std::string path = "." + lower_case(option.path());
   const std::string ending = "." + lower_case(key);
   return key_is_whole_path ? path == ending : path.ends_with(ending);
+}
+
+bool Setting::names(const OptionBase& option) const {
+  return spells(option) && !option.yields_to(OptionGroup::all());
 }
 
 Settings settings_from_json(const Json& document, const std::string& origin) {

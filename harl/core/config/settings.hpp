@@ -20,6 +20,8 @@ struct Setting {
   static Setting written(std::string key, const Json& value, std::string origin);
 
   /// Whether the key could mean this option, ignoring letter case.
+  bool spells(const OptionBase& option) const;
+  /// The same, unless the option yields its name to foreign code.
   bool names(const OptionBase& option) const;
 
   std::string key;
