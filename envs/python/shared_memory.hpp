@@ -2,32 +2,13 @@
 
 #include <cstddef>
 #include <span>
-#include <string_view>
-#include <utility>
 #include <vector>
+
+#include "harl/core/system/process.hpp"
 
 namespace harl::python {
 
-/// Throws a RunError with `errno`'s reason.
-[[noreturn]] void fail_system_call(std::string_view attempt);
-
-/// An open file that no child process inherits unless it is handed over.
-class Descriptor {
- public:
-  Descriptor() = default;
-  /// Takes over the result of a system call; if that is -1, `attempt` names what failed.
-  Descriptor(int number, std::string_view attempt);
-  ~Descriptor();
-  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-  Descriptor& operator=(Descriptor&& other) noexcept;
-
-  int get() const { return number_; }
-
- private:
-  int number_ = -1;
-};
-
-/// A file in memory that grows. It has no name, so it ends with the last process that holds it.
+/// A file in memory that grows.
 class SharedMemory {
  public:
   struct Block {
@@ -35,7 +16,7 @@ class SharedMemory {
     std::span<std::byte> bytes;
   };
 
-  SharedMemory();
+  SharedMemory() = default;
   ~SharedMemory();
   SharedMemory(const SharedMemory&) = delete;
   SharedMemory& operator=(const SharedMemory&) = delete;
@@ -45,7 +26,7 @@ class SharedMemory {
   Block append(size_t size);
 
  private:
-  Descriptor file_;
+  Descriptor file_ = file_in_memory("create shared memory");
   size_t size_ = 0;
   std::vector<std::span<std::byte>> mappings_;
 };

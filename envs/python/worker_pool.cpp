@@ -102,7 +102,9 @@ class WorkerPool::Worker {
     return own;
   }
 
-  std::string name() const { return text("Python worker {} (pid {})", index_, process_.id()); }
+  std::string name() const {
+    return text("Python worker {} (pid {})", index_, process_.child().id());
+  }
 
   /// It changes with each call into an environment, and is positive unless one is being made.
   int64_t pulse() const {
@@ -133,9 +135,9 @@ class WorkerPool::Worker {
     while (received_.size() < size) {
       if (process_.receive(received_)) continue;
       pool_.throw_if_failed();
-      if (const std::optional<std::string> ending = process_.ending()) {
+      if (const std::optional<Process::Ending> ending = process_.child().poll()) {
         if (process_.receive(received_)) continue;  // Its last words.
-        pool_.fail(text("{} {}", name(), *ending), process_.last_stack());
+        pool_.fail(text("{} {}", name(), ending->describe()), process_.last_stack());
       }
       if (const int64_t now = pulse(); now != last_pulse) {
         last_pulse = now;

@@ -5,8 +5,6 @@
 #include <string>
 #include <string_view>
 
-#include <sys/types.h>
-
 #include "envs/python/shared_memory.hpp"
 #include "harl/core/config/json.hpp"
 
@@ -25,15 +23,13 @@ class WorkerProcess {
   WorkerProcess(const WorkerProcess&) = delete;
   WorkerProcess& operator=(const WorkerProcess&) = delete;
 
-  pid_t id() const { return id_; }
+  const Process& child() const { return *process_; }
 
   /// Sends one message. A failure shows later, as an answer that does not come.
   void send(std::string_view message) const;
   /// Appends what arrives within a twentieth of a second. Returns whether anything did.
   bool receive(std::string& bytes) const;
 
-  /// How it has ended, as "was killed by signal 11 (Segmentation fault)"; nothing while it runs.
-  std::optional<std::string> ending() const;
   /// Asks it to end.
   void hang_up();
   /// Has it note where its Python code is, and kills it.
@@ -46,13 +42,13 @@ class WorkerProcess {
 
   void await_ending(Clock::time_point deadline) const;
 
-  pid_t id_ = 0;
   Descriptor socket_;
   /// The kernel kills the worker's group when this closes, as it does however the trainer ends.
   Descriptor lifeline_;
   /// A stack is written word by word, so on standard error those of two workers would mix.
   Descriptor stack_;
   std::optional<Clock::time_point> hung_up_;
+  std::optional<Process> process_;
 };
 
 }  // namespace harl::python

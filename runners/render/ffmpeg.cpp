@@ -1,15 +1,10 @@
 #include "runners/render/ffmpeg.hpp"
 
-#include <array>
-#include <cerrno>
-#include <csignal>
 #include <cstdlib>
 #include <filesystem>
 #include <system_error>
 
-#include <spawn.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "harl/core/system/files.hpp"
@@ -19,8 +14,6 @@
 
 namespace harl::render {
 namespace {
-
-constexpr std::string_view kAttempt = "start ffmpeg";
 
 bool is_program(const std::string& path) {
   std::error_code unreadable;
@@ -45,67 +38,30 @@ std::string find_ffmpeg() {
 
 Ffmpeg::Ffmpeg(const std::vector<std::string>& arguments,
                const std::vector<const Descriptor*>& files) {
-  std::vector<std::string> words = {find_ffmpeg(), "-nostdin", "-v", "error", "-y"};
-  words.insert(words.end(), arguments.begin(), arguments.end());
-  std::vector<char*> pointers(words.size() + 1);
-  for (size_t index = 0; index < words.size(); ++index) pointers[index] = words[index].data();
-
-  // Unlike a pipe, a socket can be written to without a signal if its reader has gone.
-  std::array ends = {-1, -1};
-  socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data());
-  input_ = Descriptor(ends[0], kAttempt);
-  const Descriptor their_input(ends[1], kAttempt);
-  std::vector<int> handed = {their_input.get(), messages_.descriptor(), messages_.descriptor()};
-  for (const Descriptor* file : files) handed.push_back(file->get());
-
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  for (int index = 0; index < std::ssize(handed); ++index) {
-    posix_spawn_file_actions_adddup2(&actions, handed[index], index);
-  }
-  const int error = posix_spawn(&id_, pointers[0], &actions, nullptr, pointers.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) {
-    throw RunError(
-        text("cannot run {}: {}", in_quotes(words[0]), std::generic_category().message(error)));
-  }
-}
-
-Ffmpeg::~Ffmpeg() {
-  if (id_ == 0) return;
-  kill(id_, SIGKILL);
-  wait();
+  const Descriptor their_input = connect_socket(input_, "start ffmpeg");
+  Process::Launch launch{
+      .words = {find_ffmpeg(), "-nostdin", "-v", "error", "-y"},
+      .files = {{their_input.get(), 0}, {messages_.get(), 1}, {messages_.get(), 2}}};
+  launch.words.insert(launch.words.end(), arguments.begin(), arguments.end());
+  for (const Descriptor* file : files) launch.files.emplace_back(file->get(), launch.files.size());
+  process_.emplace(launch, "run " + in_quotes(launch.words[0]));
 }
 
 void Ffmpeg::write(std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t sent = send(input_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
-    if (sent < 0 && errno == EINTR) continue;
-    if (sent < 0) {
-      finish();
-      throw RunError("ffmpeg ended before it had read all frames");
-    }
-    bytes.remove_prefix(sent);
-  }
+  if (send_all(input_, bytes)) return;
+  finish();
+  throw RunError("ffmpeg ended before it had read all frames");
 }
 
 void Ffmpeg::finish() {
   shutdown(input_.get(), SHUT_WR);
-  const int status = wait();
-  if (WIFEXITED(status) && WEXITSTATUS(status) == 0) return;
-  const std::string said(trimmed(content_of(messages_.descriptor()).substr(0, 400)));
-  throw RunError(text("ffmpeg {} {}{}",
-                      WIFEXITED(status) ? "failed with status" : "was killed by signal",
-                      WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status),
+  const Process::Ending ending = process_->wait();
+  if (ending.status == 0 && ending.signal == 0) return;
+  const std::string said(trimmed(content_of(messages_.get()).substr(0, 400)));
+  throw RunError(text("ffmpeg {}{}",
+                      ending.signal == 0 ? text("failed with status {}", ending.status)
+                                         : text("was killed by signal {}", ending.signal),
                       said.empty() ? "" : ": " + join(split(said, '\n'), "; ")));
-}
-
-int Ffmpeg::wait() {
-  int status = 0;
-  while (waitpid(id_, &status, 0) < 0 && errno == EINTR) {
-  }
-  id_ = 0;
-  return status;
 }
 
 std::string content_of(int descriptor) { return read_file(text("/dev/fd/{}", descriptor)); }

@@ -1,31 +1,25 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include <sys/types.h>
-
-#include "envs/python/shared_memory.hpp"
+#include "harl/core/system/process.hpp"
 
 namespace harl::render {
-
-using python::Descriptor;
 
 /// The program that the variable HARL_FFMPEG names; else the one that the build found; else the
 /// one on PATH. If there is none, that is a ConfigError.
 std::string find_ffmpeg();
 
 /// One run of ffmpeg. It is handed open files and never a path, so it cannot mistake a name for a
-/// flag, a protocol or a pattern. Every failure is a RunError with ffmpeg's own words.
+/// flag, a protocol or a pattern. Every failure is a RunError with ffmpeg's own words. It is
+/// killed unless it has finished.
 class Ffmpeg {
  public:
   /// Among the arguments, "/dev/fd/3" is the first of `files`, and so on.
   Ffmpeg(const std::vector<std::string>& arguments, const std::vector<const Descriptor*>& files);
-  /// Kills it unless it has finished.
-  ~Ffmpeg();
-  Ffmpeg(const Ffmpeg&) = delete;
-  Ffmpeg& operator=(const Ffmpeg&) = delete;
 
   /// To its standard input.
   void write(std::string_view bytes);
@@ -33,12 +27,10 @@ class Ffmpeg {
   void finish();
 
  private:
-  int wait();
-
   Descriptor input_;
   /// Unlike a pipe, it never fills.
-  python::SharedMemory messages_;
-  pid_t id_ = 0;
+  Descriptor messages_ = file_in_memory("start ffmpeg");
+  std::optional<Process> process_;
 };
 
 /// Everything in an open file.

@@ -46,7 +46,7 @@ class Scheduler {
     }
     progress_.reset();
     if (!running_.empty()) log_info("interrupted; waiting for the jobs' checkpoints");
-    for (const Running& running : running_) running.process.interrupt();
+    for (const Running& running : running_) running.process.signal(SIGTERM);
     for (; !running_.empty(); std::this_thread::sleep_for(20ms)) collect();
 
     Outcome outcome{.failures = failures_};
@@ -67,11 +67,13 @@ class Scheduler {
 
   struct Running {
     Running(const SweepFolder& folder, Entry& started, int share)
-        : entry(&started), cores(share), process(folder, started.job, started.horizon, share) {}
+        : entry(&started),
+          cores(share),
+          process(start_job(folder, started.job, started.horizon, share)) {}
 
     Entry* entry;
     int cores;
-    JobProcess process;
+    Process process;
   };
 
   int count(Stage stage) const {
@@ -122,9 +124,9 @@ class Scheduler {
 
   void collect() {
     running_.remove_if([&](Running& running) {
-      const std::optional<std::string> failure = running.process.poll();
-      if (failure) settle(*running.entry, *failure);
-      return failure.has_value();
+      const std::optional<Process::Ending> ending = running.process.poll();
+      if (ending) settle(*running.entry, failure_of(*ending, folder_.log_of(running.entry->job)));
+      return ending.has_value();
     });
   }
 

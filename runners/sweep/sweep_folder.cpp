@@ -104,8 +104,8 @@ void SweepFolder::check_earlier_runs(const Sweep& sweep) const {
 void SweepFolder::claim(const std::vector<Job>& jobs) {
   make_folders(path_);
   const fs::path file = path_ / kLocks;
-  locks_ = python::Descriptor(open(file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666),
-                              "write " + in_quotes(file.string()));
+  locks_ = Descriptor(open(file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666),
+                      "write " + in_quotes(file.string()));
   exclusively([&] {
     // The jobs of a sweep that has just been killed take a moment to end.
     const auto deadline = std::chrono::steady_clock::now() + 3s;

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <vector>
 
-#include "envs/python/shared_memory.hpp"
+#include "harl/core/system/process.hpp"
 #include "harl/core/util/function_ref.hpp"
 #include "runners/sweep/sweep.hpp"
 
@@ -34,7 +34,7 @@ class SweepFolder {
 
  private:
   std::filesystem::path path_;
-  python::Descriptor locks_;
+  Descriptor locks_;
 };
 
 }  // namespace harl::sweep

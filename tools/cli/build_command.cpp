@@ -3,12 +3,11 @@
 #include <cstdlib>
 #include <system_error>
 
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "harl/core/system/files.hpp"
 #include "harl/core/system/installation.hpp"
+#include "harl/core/system/process.hpp"
 #include "harl/core/system/thread_pool.hpp"
 #include "harl/core/util/errors.hpp"
 #include "tools/cli/command.hpp"
@@ -21,21 +20,12 @@ namespace fs = std::filesystem;
 /// Runs CMake to its end, with its output on standard error.
 void run_cmake(std::vector<std::string> words) {
   words.insert(words.begin(), "cmake");
-  std::vector<char*> pointers(words.size() + 1);
-  std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-  pid_t child = 0;
-  const int error = posix_spawnp(&child, "cmake", &actions, nullptr, pointers.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) {
-    throw RunError(text("cannot run cmake: {}", std::generic_category().message(error)));
-  }
-  int status = -1;
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
-  if (status != 0) throw RunError("the build failed");
+  const Process cmake(
+      {.words = std::move(words), .files = {{STDERR_FILENO, STDOUT_FILENO}}, .searches_path = true},
+      "run cmake");
+  const Process::Ending ending = cmake.wait();
+  if (ending.status != 0 || ending.signal != 0 || ending.is_lost)
+    throw RunError("the build failed");
 }
 
 /// If LibTorch is from a conda environment with a compiler, makes that the toolchain, and returns
