@@ -12,6 +12,7 @@
 #include <sched.h>
 
 #include "harl/core/util/errors.hpp"
+#include "harl/core/util/range.hpp"
 #include "harl/core/util/text.hpp"
 
 namespace harl {
@@ -37,9 +38,9 @@ class TaskRanges {
  public:
   TaskRanges(int count, int threads) : ranges_(threads) {
     for (int thread = 0; thread < threads; ++thread) {
-      // With fewer tasks than threads, the caller's thread gets the first.
-      ranges_[thread].left = Left{divide_up(int64_t{count} * thread, threads),
-                                  divide_up(int64_t{count} * (thread + 1), threads)};
+      // Counted from the end, so that with fewer tasks than threads the caller's gets the first.
+      const Range mirrored = even_part(count, threads, threads - 1 - thread);
+      ranges_[thread].left = Left{count - mirrored.end, count - mirrored.begin};
     }
   }
 
@@ -63,10 +64,6 @@ class TaskRanges {
   struct alignas(64) OnItsOwnLine {
     std::atomic<Left> left;
   };
-
-  static int divide_up(int64_t count, int divisor) {
-    return static_cast<int>((count + divisor - 1) / divisor);
-  }
 
   std::vector<OnItsOwnLine> ranges_;
 };
@@ -112,7 +109,7 @@ ThreadPool::~ThreadPool() {
 
 void ThreadPool::run(int count, FunctionRef<void(int)> task) {
   TaskRanges ranges(count, threads());
-  const auto take_one = [&](int /*ticket*/) {
+  const auto take_one = [&] {
     const int index = ranges.take(thread_number % threads());
     try {
       task(index);
@@ -124,9 +121,8 @@ void ThreadPool::run(int count, FunctionRef<void(int)> task) {
       }
     }
   };
-  const FunctionRef<void(int)> claimed = take_one;
+  const FunctionRef<void()> claimed = take_one;
   task_ = &claimed;
-  count_ = count;
 
   unfinished_ = count;
   unclaimed_ = count;  // Publishes the lines above to whoever claims a task.
@@ -152,7 +148,7 @@ void ThreadPool::serve() {
 void ThreadPool::work_off_tasks() {
   for (int left = unclaimed_; left > 0;) {
     if (!unclaimed_.compare_exchange_weak(left, left - 1)) continue;
-    (*task_)(count_ - left);
+    (*task_)();
     if (--unfinished_ == 0) unfinished_.notify_all();
     left = unclaimed_;
   }

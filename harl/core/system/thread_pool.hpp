@@ -34,8 +34,7 @@ class ThreadPool {
   void serve();
   void work_off_tasks();
 
-  const FunctionRef<void(int)>* task_ = nullptr;
-  int count_ = 0;
+  const FunctionRef<void()>* task_ = nullptr;
   std::atomic<uint32_t> round_{0};
   std::atomic<int> unclaimed_{0};
   std::atomic<int> unfinished_{0};
