@@ -9,12 +9,13 @@ target_link_libraries(harl_kernels PRIVATE hwy::hwy)
 target_compile_definitions(harl_kernels PRIVATE
   "HWY_DISABLED_TARGETS=~(HWY_AVX3|HWY_AVX2|HWY_NEON|HWY_NEON_WITHOUT_AES|HWY_SSE2|HWY_EMU128|HWY_SCALAR)")
 
-harl_layer(harl_learning agents algorithms buffers callbacks critics device losses models)
+harl_layer(harl_learning agents algorithms buffers callbacks critics device losses models
+  released)
 target_link_libraries(harl_learning PRIVATE torch)
 
 include(device/cuda.cmake)
 harl_kernel_sources(harl_learning critics/value_norm.cpp buffers/returns.cpp
-  device/gpu/copy_kernels.cpp models/encoding.cpp device/gpu/sampling.cpp)
+  device/gpu/copy_kernels.cpp device/gpu/encoding_kernel.cpp device/gpu/sampling.cpp losses/ratio.cpp)
 if(HARL_CUDA)
   set_source_files_properties(device/gpu/platform.cpp PROPERTIES COMPILE_DEFINITIONS HARL_CUDA)
 endif()

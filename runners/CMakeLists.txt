@@ -8,7 +8,7 @@ target_link_libraries(harl_storage PRIVATE OpenSSL::Crypto Boost::headers)
 harl_sources(sources .)
 list(FILTER sources EXCLUDE REGEX "/runners/(\\./)?(storage|ranks/mpi)/")
 add_library(harl_runners OBJECT ${sources})
-target_link_libraries(harl_runners PUBLIC harl_settings PRIVATE spdlog::spdlog Boost::headers)
+target_link_libraries(harl_runners PUBLIC harl_settings PRIVATE spdlog::spdlog Boost::headers torch)
 set_source_files_properties(version.cpp PROPERTIES
   COMPILE_DEFINITIONS "HARL_VERSION=\"${PROJECT_VERSION}\"")
 

@@ -4,10 +4,12 @@
 #include <array>
 #include <cmath>
 
+#include <ATen/core/Tensor.h>
+
+#include "harl/core/config/registry.hpp"
 #include "harl/core/util/errors.hpp"
 #include "harl/core/util/text.hpp"
-#include "harl/models/torch/gather.hpp"
-#include "harl/models/torch/on_gpu.hpp"
+#include "harl/device/host_transfer.hpp"
 
 namespace harl {
 namespace {
@@ -35,9 +37,10 @@ std::string owner_of(const ActorBatch& sample) {
   return "the actor of " + join(names);
 }
 
-/// A number that is finite if a loss is.
-double checksum_of(const Metrics& metrics) {
-  return *find_metric(metrics, "policy_loss") + *find_metric(metrics, "dist_entropy");
+/// Writes a step's log-probabilities.
+void write_log_probs(const ActionHead& head, const ActorBuffer& agent, const Step& step,
+                     const float* distribution, std::span<float> log_probs) {
+  head.log_probs(distribution, agent.actions.row(step.t, step.env).data(), log_probs.data());
 }
 
 }  // namespace
@@ -64,7 +67,7 @@ OnPolicyBase::OnPolicyBase(const ActorSetup& setup)
       rules_(setup.config, policy_.head(), setup.compute.ranks),
       modules_(setup.config, setup.compute, "the actor of " + setup.agent.name) {
   // A derived class's modules then start otherwise than a custom network's.
-  seed_torch(~RandomStream(setup.random).bits());
+  if (has_foreign_code()) seed_torch(~RandomStream(setup.random).bits());
 }
 
 OnPolicyBase::OnPolicyBase(const ActorSetup& setup, int epochs) : OnPolicyBase(setup) {
@@ -74,6 +77,12 @@ OnPolicyBase::OnPolicyBase(const ActorSetup& setup, int epochs) : OnPolicyBase(s
 }
 
 OnPolicyBase::~OnPolicyBase() = default;
+
+ActorWidths OnPolicyBase::widths() const {
+  ActorWidths widths = policy_.widths();
+  if (keeps_old_distribution_) widths.outputs = policy_.network().architecture().output_width;
+  return widths;
+}
 
 void OnPolicyBase::act(ActorBuffer& agent, int t, Range envs, std::span<RandomStream> random,
                        bool deterministic) const {
@@ -85,18 +94,16 @@ void OnPolicyBase::evaluate_actions(const ActorBatch& sample, Evaluation visit) 
   policy_.for_each_distribution(sample, [&](const Step& step, const float* distribution) {
     Scratch scratch;
     const std::span<float> log_probs = scratch.array<float>(head.log_prob_width());
-    const float* action = sample.agents[step.track]->actions.row(step.t, step.env).data();
-    head.log_probs(distribution, action, log_probs.data());
+    write_log_probs(head, *sample.agents[step.track], step, distribution, log_probs);
     visit(step, log_probs, head.entropy(distribution));
   });
 }
 
 StepArray<float> OnPolicyBase::replay_log_probs(ActorBuffer& agent) const {
-  StepArray<float> all(agent.steps(), agent.envs(), agent.action_log_probs.width());
-  gpu::Mirrors mirrors;
-  if (gpu::has_mirror(agent.actions)) mirrors.add(all);
+  StepArray<float> all =
+      array_beside<float>(agent.actions, agent.steps(), agent.action_log_probs.width());
   replay_log_probs(agent, all);
-  if (!mirrors.empty()) gpu::Transfer().add(all).download();
+  HostTransfer().add(all).download();
   return all;
 }
 
@@ -105,19 +112,17 @@ void OnPolicyBase::replay_log_probs(ActorBuffer& agent, StepArray<float>& all) c
   const std::vector<Track> tracks = tracks_of(agents);
   const int length = widths().rnn_state > 0 ? agent.steps() : 1;
   const std::vector<Sequence> chunks = cut_into_chunks(1, agent.steps(), agent.envs(), length);
-  if (!policy_.network().reads_mirrors(tracks)) {
-    return evaluate_actions({agents, {tracks, chunks}},
-                            [&](const Step& step, std::span<const float> log_probs, float) {
-                              std::ranges::copy(log_probs, all.row(step.t, step.env).begin());
-                            });
-  }
-  forward_on_gpu(
-      policy_.network(), {tracks, chunks}, false,
-      [&](std::span<const Step> steps, const gpu::Rows& rows, const at::Tensor& outputs) {
-        const at::Tensor actions = rows.gather([&](int) -> auto& { return agent.actions; });
-        rows.scatter(
-            policy_.head().log_probs(outputs, gather_available(agents, steps, outputs), actions),
-            [&](int) -> auto& { return all; });
+  const ActionHead& head = policy_.head();
+  policy_.read_out(
+      {agents, {tracks, chunks}},
+      [&](const Step& step, const float* distribution) {
+        write_log_probs(head, agent, step, distribution, all.row(step.t, step.env));
+      },
+      [&](std::span<const Step> steps, const at::Tensor& outputs) {
+        const at::Tensor log_probs =
+            head.log_probs(outputs, gather_available(agents, steps, outputs),
+                           StoredSteps{agents, steps, outputs}.actions());
+        Device::of(outputs).scatter(steps, log_probs, [&](int) -> auto& { return all; });
       });
 }
 
@@ -163,18 +168,36 @@ OnPolicyBase::GradientSteps& OnPolicyBase::gradient_steps() const {
 
 double OnPolicyBase::entropy_coef() const { return gradient_steps().entropy_coef; }
 
-Metrics OnPolicyBase::with_gradient_norm(Metrics metrics, const ActorBatch& sample) const {
-  metrics.push_back(
-      {"actor_grad_norm",
-       checked_gradient_norm(policy_.network(), checksum_of(metrics), owner_of(sample))});
-  return metrics;
+Metrics OnPolicyBase::measure(const ActorBatch& sample, const Loss& loss, MetricsOfSums metrics_of,
+                              bool waits, at::Tensor& norm) {
+  struct Arrival {
+    Metrics metrics;
+    MeanOfMetrics* late = nullptr;
+  };
+  const auto arrival = std::make_shared<Arrival>();
+  const auto review = [arrival, metrics_of = std::move(metrics_of)](std::span<const double> sums,
+                                                                    double gradient_norm) {
+    Metrics& metrics = arrival->metrics = metrics_of(sums);
+    metrics.push_back({"actor_grad_norm", gradient_norm});
+    if (arrival->late) arrival->late->add(metrics);
+    return *find_metric(metrics, "policy_loss") + *find_metric(metrics, "dist_entropy");
+  };
+
+  Network& network = policy_.network();
+  Readings& readings = network.compute().readings;
+  norm = review_gradient(network, network.differentiate(sample.batch, loss), owner_of(sample),
+                         readings, review);
+  if (waits) readings.finish();
+  arrival->late = late_metrics_;
+  return arrival->metrics;
 }
 
 Metrics OnPolicyBase::differentiate(const ActorBatch& sample, const Surrogate& surrogate,
                                     double entropy_coef) {
   const SurrogateLoss loss(policy_, rules_, sample, surrogate, entropy_coef);
   if (!loss.has_steps()) return {};
-  return with_gradient_norm(loss.metrics(policy_.network().backward(sample.batch, loss)), sample);
+  at::Tensor norm;
+  return measure(sample, loss, loss.metrics_of(), /*waits=*/true, norm);
 }
 
 Metrics OnPolicyBase::ascend(const ActorBatch& sample, const Surrogate& surrogate) {
@@ -188,30 +211,14 @@ Metrics OnPolicyBase::descend(const ActorBatch& sample, LossFunction loss) {
 }
 
 Metrics OnPolicyBase::follow(const ActorBatch& sample, const Loss& loss, MetricsOfSums metrics_of) {
-  Network& network = policy_.network();
-  if (late_metrics_ != nullptr && !gradient_steps().target_kl) {
-    gradient_steps().optimizer.step_unseen(
-        network.backward_unseen(sample.batch, loss), owner_of(sample),
-        [place = late_metrics_, metrics_of = std::move(metrics_of)](std::span<const double> sums,
-                                                                    double norm) {
-          Metrics metrics = metrics_of(sums);
-          metrics.push_back({"actor_grad_norm", norm});
-          place->add(metrics);
-          return checksum_of(metrics);
-        });
-    modules_.step();
-    return {};
-  }
-  Metrics metrics = with_gradient_norm(metrics_of(network.backward(sample.batch, loss)), sample);
-  step(metrics);
-  return metrics;
-}
-
-void OnPolicyBase::step(const Metrics& metrics) {
   GradientSteps& steps = gradient_steps();
+  const bool waits = steps.target_kl || late_metrics_ == nullptr;
+  at::Tensor norm;
+  Metrics metrics = measure(sample, loss, std::move(metrics_of), waits, norm);
   kl_target_reached_ = steps.target_kl && *find_metric(metrics, "kl") > *steps.target_kl;
-  if (!kl_target_reached_) steps.optimizer.step(*find_metric(metrics, "actor_grad_norm"));
+  if (!kl_target_reached_) steps.optimizer.step(norm);
   modules_.step(!kl_target_reached_);
+  return metrics;
 }
 
 }  // namespace harl

@@ -36,7 +36,7 @@ class OnPolicyBase : public Actor {
   const StochasticPolicy& policy() const { return policy_; }
   const StepRules& rules() const { return rules_; }
 
-  ActorWidths widths() const override { return policy_.widths(); }
+  ActorWidths widths() const override;
   void act(ActorBuffer& agent, int t, Range envs, std::span<RandomStream> random,
            bool deterministic) const override;
 
@@ -45,7 +45,7 @@ class OnPolicyBase : public Actor {
 
   /// The log-probabilities of an agent's whole rollout, replayed from its first recurrent state.
   StepArray<float> replay_log_probs(ActorBuffer& agent) const;
-  /// The same into `all`; or, if the rollout is on the GPU, into its mirror.
+  /// The same into `all`, which lives where the rollout does.
   void replay_log_probs(ActorBuffer& agent, StepArray<float>& all) const;
 
   /// Improves the policy on one minibatch. Returns the metrics to log, or none if no step counted.
@@ -55,9 +55,11 @@ class OnPolicyBase : public Actor {
   /// factors are ready. Returns the mean metrics.
   virtual Metrics train(std::span<ActorBuffer* const> agents, RandomStream& random);
 
-  /// For the framework, on a GPU. While it has a place for them, `ascend` and `descend` return no
-  /// metrics and do not wait; the metrics arrive there when the open `gpu::Readings` finish.
-  void put_off_metrics(MeanOfMetrics* place) { late_metrics_ = place; }
+  /// For the framework. While it has a place for them, `ascend` and `descend` do not wait for their
+  /// metrics. Those that have not arrived are not returned, and go there when they do.
+  void send_late_metrics_to(MeanOfMetrics* place) { late_metrics_ = place; }
+  /// A released name.
+  void put_off_figures(MeanOfMetrics* place) { late_metrics_ = place; }
 
   /// Applies the schedules of the learning rate and the entropy coefficient.
   virtual void lr_decay(Progress progress);
@@ -89,6 +91,9 @@ class OnPolicyBase : public Actor {
   /// loss uses. Returns the TensorLoss's metrics and `actor_grad_norm`, or none if no step counts.
   Metrics descend(const ActorBatch& sample, LossFunction loss);
 
+  /// Call it in the constructor if the loss reads `ActorSteps::kl` or `old_outputs`.
+  void keep_old_distribution() { keeps_old_distribution_ = true; }
+
   /// `entropy_coef`, on its schedule. `ascend` applies it; a loss for `descend` does so itself.
   double entropy_coef() const;
 
@@ -99,12 +104,12 @@ class OnPolicyBase : public Actor {
   struct GradientSteps;
 
   GradientSteps& gradient_steps() const;
-  /// Adds `actor_grad_norm` to a loss's metrics.
-  Metrics with_gradient_norm(Metrics metrics, const ActorBatch& sample) const;
-  /// One step down a loss that has steps.
+  /// Sets the network's gradient and `norm`, and returns the metrics if they have arrived. With
+  /// `waits` they have.
+  Metrics measure(const ActorBatch& sample, const Loss& loss, MetricsOfSums metrics_of, bool waits,
+                  at::Tensor& norm);
+  /// One step down a loss that has steps, unless its KL has passed `target_kl`.
   Metrics follow(const ActorBatch& sample, const Loss& loss, MetricsOfSums metrics_of);
-  /// Follows the gradient, unless the metrics' KL has passed `target_kl`.
-  void step(const Metrics& metrics);
 
   StochasticPolicy policy_;
   StepRules rules_;
@@ -112,6 +117,7 @@ class OnPolicyBase : public Actor {
   int epochs_ = 1;
   int minibatches_ = 1;
   bool kl_target_reached_ = false;
+  bool keeps_old_distribution_ = false;
   MeanOfMetrics* late_metrics_ = nullptr;
   std::unique_ptr<GradientSteps> gradient_steps_;
 };

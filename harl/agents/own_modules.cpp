@@ -150,13 +150,9 @@ void OwnModules::step(bool apply) {
     if (ranks.sum(std::exchange(group.has_gradient, false) ? 1 : 0) == 0) continue;
     if (apply) {
       sum_over_ranks(group.flat.gradient(), ranks);
-      if (state_->compute.on_gpu()) {
-        group.optimizer.step_unseen(
-            group.flat.weights().new_zeros({1}, at::kDouble), group.description,
-            [](std::span<const double> /*metrics*/, double /*norm*/) { return 0; });
-      } else {
-        group.optimizer.step(checked_gradient_norm(group.flat, 0, group.description));
-      }
+      group.optimizer.step(
+          review_gradient(group.flat, {}, group.description, state_->compute.readings,
+                          [](std::span<const double> /*sums*/, double /*norm*/) { return 0; }));
     }
     group.flat.gradient().zero_();
   }

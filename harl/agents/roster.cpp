@@ -63,7 +63,6 @@ class FrozenActor : public Actor {
       : policy_(setup.config, setup.agent, setup.agent_count, setup.compute, setup.random) {}
 
   const StochasticPolicy& policy() const { return policy_; }
-  bool stays_on_gpu() const override { return true; }
   ActorWidths widths() const override { return policy_.widths(); }
   void act(ActorBuffer& agent, int t, Range envs, std::span<RandomStream> random,
            bool deterministic) const override {
@@ -98,7 +97,8 @@ Roster::Roster(TaskSpec task, std::vector<TeamSetup> teams, Compute& compute, ui
     : task_(std::move(task)),
       teams_(std::move(teams)),
       actors_(task_.agents.size()),
-      policies_(task_.agents.size()) {
+      policies_(task_.agents.size()),
+      compute_(&compute) {
   for (const TeamSetup& team : teams_) {
     add_scripts(team);
     add_frozen(team, compute);
@@ -119,6 +119,31 @@ Roster::Roster(TaskSpec task, std::vector<TeamSetup> teams, Compute& compute, ui
       groups_.back().push_back({actor, agents});
     }
   }
+  for (const TeamSetup& team : teams_) add_moves(team);
+  std::ranges::sort(moves_, {}, [](const TeamMove& move) { return move.agents.front(); });
+}
+
+void Roster::add_moves(const TeamSetup& team) {
+  const Algorithm& algorithm = *team.algorithm;
+  const TeamPolicySetup setup{team.config, task_, team.agents, actors_};
+  const std::shared_ptr<const TeamPolicy> policy = call_users_code(
+      "algorithm", algorithm.name,
+      [&] { return algorithm.policy ? algorithm.policy(setup) : separate_actors(setup); });
+  std::vector<int> moved;
+  for (const std::vector<int>& agents : policy->moves()) {
+    if (!agents.empty()) moves_.push_back({policy, agents});
+    moved.insert(moved.end(), agents.begin(), agents.end());
+  }
+  if (std::ranges::is_permutation(moved, team.agents)) return;
+  throw ConfigError(text("the policy of {} moves the agents {}; it must move each of {} once",
+                         algorithm.name, list_text(moved), list_text(team.agents)));
+}
+
+void Roster::act(Rollout& rollout, int t, Range envs, std::span<RandomStream> random,
+                 bool deterministic) const {
+  for (const auto& [policy, agents] : moves_) {
+    policy->act(rollout, agents, t, envs, random, deterministic);
+  }
 }
 
 const TeamSetup& Roster::team_of(int agent) const { return owner_of(agent, teams_); }
@@ -128,7 +153,7 @@ void Roster::add_frozen(const TeamSetup& team, Compute& compute) {
     if (!setup.frozen) continue;
     const AgentSpec& agent = task_.agents[setup.agent];
     if (actors_[setup.agent]) throw ConfigError(text("{} is both scripted and frozen", agent.name));
-    const auto actor = std::make_shared<FrozenActor>(
+    const std::shared_ptr actor = make_actor<FrozenActor, FrozenActor>(
         ActorSetup{setup.config, agent, task_.agent_count(), compute, RandomStream()});
     actors_[setup.agent] = actor;
     policies_[setup.agent] = &actor->policy();
@@ -205,12 +230,6 @@ int Roster::lead_team() const {
 bool Roster::acts_row_by_row() const {
   return std::ranges::all_of(policies_, [](const StochasticPolicy* policy) {
     return policy == nullptr || policy->network().backend() == Backend::kFused;
-  });
-}
-
-bool Roster::on_gpu() const {
-  return std::ranges::any_of(policies_, [](const StochasticPolicy* policy) {
-    return policy != nullptr && policy->network().compute().on_gpu();
   });
 }
 

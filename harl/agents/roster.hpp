@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "harl/agents/on_policy_base.hpp"
+#include "harl/agents/team_policy.hpp"
 #include "harl/agents/team_setup.hpp"
 
 namespace harl {
@@ -14,7 +15,13 @@ struct ActorGroup {
   std::vector<int> agents;
 };
 
-/// The actor of every agent, which is all that playing needs.
+/// Agents whose actions one call of their team's policy chooses.
+struct TeamMove {
+  std::shared_ptr<const TeamPolicy> policy;
+  std::vector<int> agents;
+};
+
+/// The actor of every agent and the policy of every team, which is all that playing needs.
 class Roster {
  public:
   /// Sharing between unlike agents, or an unknown agent or script, is a ConfigError.
@@ -34,14 +41,25 @@ class Roster {
   /// Whether an environment's actions are the same whichever others are computed with it, so that
   /// environments can be shared out by the number of threads.
   bool acts_row_by_row() const;
-  bool on_gpu() const;
 
+  /// Every agent acts at step t of some environments, as in `Actor::act`, on the host's arrays.
+  void act(Rollout& rollout, int t, Range envs, std::span<RandomStream> random,
+           bool deterministic) const;
+  /// What that consists of, in order.
+  const std::vector<TeamMove>& moves() const { return moves_; }
+
+  Compute& compute() const { return *compute_; }
+  /// On the host, until it is placed.
   Rollout make_rollout(int steps, int envs) const;
 
   /// Each policy's weights, under "actor_agent<index>.".
   void serialize_weights(const Archive& archive);
 
+  /// A released name.
+  bool on_gpu() const;
+
  private:
+  void add_moves(const TeamSetup& team);
   void add_scripts(const TeamSetup& team);
   void add_frozen(const TeamSetup& team, Compute& compute);
   std::vector<std::vector<int>> sharing_groups(const TeamSetup& team) const;
@@ -52,6 +70,8 @@ class Roster {
   std::vector<std::shared_ptr<Actor>> actors_;
   std::vector<const StochasticPolicy*> policies_;
   std::vector<std::vector<ActorGroup>> groups_;
+  std::vector<TeamMove> moves_;
+  Compute* compute_;
 };
 
 }  // namespace harl

@@ -12,7 +12,7 @@ class UnclippedActor : public OnPolicyBase {
  public:
   explicit UnclippedActor(const ActorSetup& setup) : OnPolicyBase(setup, setup.config[kEpochs]) {}
 
-  bool stays_on_gpu() const override { return true; }
+  bool needs_host_arrays() const override { return false; }
 
   Metrics update(const ActorBatch& sample) override {
     return ascend(sample, unclipped_surrogate());
@@ -29,8 +29,7 @@ const Registration<Algorithm> registration({
 }  // namespace
 
 ActorKind unclipped_actor() {
-  return {[](const ActorSetup& setup) { return std::make_unique<UnclippedActor>(setup); },
-          {&options, gradient_step_options()}};
+  return actor_of_class<UnclippedActor>({&options, gradient_step_options()});
 }
 
 }  // namespace harl

@@ -1,9 +1,21 @@
 // Independent PPO (de Witt et al., 2020): each actor has a critic of its own, which sees no more
 // than the actor does.
 #include "harl/algorithms/algorithm.hpp"
+#include "harl/algorithms/team_update.hpp"
 
 namespace harl {
 namespace {
+
+class IppoUpdate : public TeamUpdate {
+ public:
+  Metrics run(TeamActors& team, RandomStream& random) override {
+    for (const ActorGroup& group : team.groups()) {
+      team.standardize_advantages(group.agents);
+      team.train(group.agents, random);
+    }
+    return {};
+  }
+};
 
 const Registration<Algorithm> registration({
     .name = "ippo",
@@ -14,4 +26,9 @@ const Registration<Algorithm> registration({
 });
 
 }  // namespace
+
+std::unique_ptr<TeamUpdate> ippo_update(const TeamUpdateSetup& /*setup*/) {
+  return std::make_unique<IppoUpdate>();
+}
+
 }  // namespace harl

@@ -13,7 +13,7 @@ class ClippedActor : public OnPolicyBase {
   explicit ClippedActor(const ActorSetup& setup)
       : OnPolicyBase(setup, setup.config[kPpoEpochs]), clip_(setup.config[kClipParam]) {}
 
-  bool stays_on_gpu() const override { return true; }
+  bool needs_host_arrays() const override { return false; }
 
   Metrics update(const ActorBatch& sample) override {
     const auto gain = [clip = clip_](const auto& ratio, const auto& advantage) {
@@ -39,8 +39,7 @@ const Option<int> kPpoEpochs(options, "ppo_epoch", 5, "The epochs of an actor's 
                              at_least(1));
 
 ActorKind clipped_actor() {
-  return {[](const ActorSetup& setup) { return std::make_unique<ClippedActor>(setup); },
-          {&options, gradient_step_options()}};
+  return actor_of_class<ClippedActor>({&options, gradient_step_options()});
 }
 
 }  // namespace harl

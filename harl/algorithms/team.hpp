@@ -1,5 +1,8 @@
 #pragma once
 
+#include <memory>
+#include <span>
+#include <string>
 #include <vector>
 
 #include "harl/agents/roster.hpp"
@@ -8,57 +11,60 @@
 
 namespace harl {
 
+class TeamActors;
+
 /// What every team of a run is made from.
 struct TeamContext {
   const Roster& roster;
   Rollout& rollout;
   /// Whether a centralised critic has a value for each agent (FP) instead of one for all (EP).
   bool values_per_agent;
-  Compute& compute;
   uint64_t seed;
 };
 
-/// One team's learning: its estimators, and the order in which its actors update.
+/// One team's learning. An iteration is its three steps in order, on a full rollout.
 class Team {
  public:
   /// The team must have an agent that learns. An impossible set-up is a ConfigError.
   Team(const TeamContext& context, int index);
+  Team(Team&& other) noexcept;
+  ~Team();
 
-  const std::string& name() const { return setup_.name; }
+  void compute_values();
+  /// Estimates the advantages, and runs the algorithm's TeamUpdate on them.
+  void update_actors(Progress progress, RandomStream& random);
+  void train_critics(Progress progress, RandomStream& random);
+
+  /// One with a centralised critic, and otherwise one for each actor.
   std::span<AdvantageEstimator> estimators() { return estimators_; }
-  CriticKind critic_kind() const { return setup_.algorithm->critic; }
 
-  /// Updates every actor, once the estimators have computed the advantages.
-  void train_actors(Progress progress, RandomStream& random);
-  /// Each agent's metrics of the last update as "actor/<agent>/<metric>", in the agents' order,
-  /// whatever that of the updates. On a GPU they arrive when the open `gpu::Readings` finish.
-  Metrics actor_metrics() const;
-
+  /// The critics' weights and normalisers, under HARL's "critic_agent." and "value_normalizer.".
+  /// With several teams, the index of the team's first agent comes before the dot; for an actor's
+  /// own critic, "_local" and that of the actor's first agent.
+  void serialize_weights(const Archive& archive);
   /// What training needs beyond the weights.
   void serialize_training(const Archive& archive);
 
  private:
-  void add_baselines(const TeamContext& context);
-  std::vector<ActorBuffer*> buffers_of(const std::vector<int>& agents) const;
-  OnPolicyBase& actor_of(int agent) const;
+  friend Metrics metrics_of(std::span<const Team> teams);
 
-  void standardize();
-  /// One call of the actor's `train`, on these agents' rollouts.
-  void take_turn(OnPolicyBase& actor, const std::vector<int>& agents, RandomStream& random);
-  void train_sequentially(RandomStream& random);
+  bool has_central_critic() const { return setup_.algorithm->critic == CriticKind::kCentral; }
+  void add_estimators(const TeamContext& context);
 
+  const Roster& roster_;
   const TeamSetup& setup_;
-  const std::vector<ActorGroup>& groups_;
-  Rollout& rollout_;
-  const Ranks& ranks_;
-  /// The agents that learn, in increasing order.
-  std::vector<int> learners_;
-  bool values_per_agent_;
-  bool sequential_;
-  bool fixed_order_;
+  std::unique_ptr<TeamActors> actors_;
+  std::unique_ptr<TeamUpdate> update_;
   std::vector<AdvantageEstimator> estimators_;
-  /// For each agent of the task. Agents that take one turn together share theirs.
-  std::vector<std::shared_ptr<MeanOfMetrics>> metrics_;
+  Metrics update_metrics_;
 };
+
+/// The teams that learn. A run in which no agent does is a ConfigError.
+std::vector<Team> make_teams(const TeamContext& context);
+
+/// Those of the last iteration, once the run's readings have finished: "actor/<agent>/<metric>",
+/// "update/<metric>" and "critic/<metric>". With several teams or critics, the name of the team or
+/// agent follows "update/" and "critic/".
+Metrics metrics_of(std::span<const Team> teams);
 
 }  // namespace harl

@@ -6,7 +6,6 @@
 #include <ATen/ops/zeros_like.h>
 
 #include "harl/algorithms/algorithm.hpp"
-#include "harl/device/transfer.hpp"
 #include "harl/losses/mean_kl.hpp"
 #include "harl/losses/surrogate.hpp"
 
@@ -37,15 +36,15 @@ const Option<std::string> kCategoricalKl(
 
 Tensor scalar_product(const Tensor& a, const Tensor& b) { return a.dot(b).to(at::kDouble); }
 
-/// Approximately solves H x = b, from x = 0, for a positive definite H. A GPU is not asked whether
-/// the solve has ended: it takes all the steps, and the spare ones change nothing.
+/// Approximately solves H x = b, from x = 0, for a positive definite H. Steps after the solve has
+/// ended change nothing, so a device need not be waited for to tell when that is.
 Tensor conjugate_gradient(FunctionRef<Tensor(const Tensor&)> times_h, const Tensor& b, int steps) {
   Tensor x = at::zeros_like(b);
   Tensor residual = b;
   Tensor direction = b;
   Tensor error = scalar_product(residual, residual);
   Tensor goes_on = error >= 1e-10;
-  for (int step = 0; step < steps && (!b.is_cpu() || goes_on.item<bool>()); ++step) {
+  for (int step = 0; step < steps && Device::of(b).may_be_true(goes_on); ++step) {
     const Tensor product = times_h(direction);
     const Tensor curvature = scalar_product(direction, product);
     goes_on = goes_on & (curvature > 0);
@@ -72,7 +71,7 @@ class TrustRegionActor : public OnPolicyBase {
                   ? KlForm::kHarl
                   : KlForm::kExact) {}
 
-  bool stays_on_gpu() const override { return true; }
+  bool needs_host_arrays() const override { return false; }
 
   Metrics update(const ActorBatch& sample) override {
     const Metrics before = differentiate(sample, unclipped_surrogate(), 0);
@@ -85,11 +84,11 @@ class TrustRegionActor : public OnPolicyBase {
       return network.curvature_product(sample.batch, mean_kl, v) + v * damping_;
     };
     const Tensor direction = conjugate_gradient(times_fisher, gradient, solver_steps_);
-    const double curvature = gpu::read(scalar_product(direction, times_fisher(direction)))[0];
+    const double curvature = read_numbers(scalar_product(direction, times_fisher(direction)))[0];
     const Tensor full_step =
         direction * (curvature > 0 ? std::sqrt(2 * threshold_ / curvature) : 0);
 
-    const double full_gain = gpu::read(scalar_product(gradient, full_step))[0];
+    const double full_gain = read_numbers(scalar_product(gradient, full_step))[0];
     Metrics metrics = line_search(mean_kl, full_step, full_gain);
     for (const char* name : {"policy_loss", "actor_grad_norm"}) {
       metrics.push_back({name, *find_metric(before, name)});
@@ -146,9 +145,6 @@ const Registration<Algorithm> registration({
 
 }  // namespace
 
-ActorKind trust_region_actor() {
-  return {[](const ActorSetup& setup) { return std::make_unique<TrustRegionActor>(setup); },
-          {&options}};
-}
+ActorKind trust_region_actor() { return actor_of_class<TrustRegionActor>({&options}); }
 
 }  // namespace harl

@@ -42,6 +42,8 @@ struct Step {
   int t;
   int env;
   bool padding;
+
+  bool operator==(const Step&) const = default;
 };
 
 /// Every step of `tracks` rollouts, once, in chunks of `length` steps; a last chunk may be shorter.

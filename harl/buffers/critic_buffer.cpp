@@ -2,27 +2,22 @@
 
 namespace harl {
 
-CriticBuffer::CriticBuffer(const Observations& input, const Observations& final_input, int index,
-                           int steps, int envs, int rnn_state_width)
+CriticBuffer::CriticBuffer(const Observations& input, const Observations& final_input,
+                           const AgentTrajectories& agent, int index, int rnn_state_width)
     : obs(input),
       final_obs(final_input),
-      agent_id(index),
-      rnn_states(steps + 1, envs, rnn_state_width),
-      masks(steps + 1, envs, 1),
-      bad_masks(steps + 1, envs, 1),
-      rewards(steps, envs, 1),
-      value_preds(steps + 1, envs, 1),
-      final_rnn_states(steps, envs, rnn_state_width),
-      final_value_preds(steps, envs, 1),
-      returns(steps, envs, 1),
-      advantages(steps, envs, 1) {}
-
-void CriticBuffer::move_to_gpu() {
-  for (const StepArray<float>* array : {&rnn_states, &masks, &bad_masks, &rewards, &value_preds,
-                                        &final_value_preds, &returns, &advantages}) {
-    mirrors.add(*array);
+      masks(agent.masks),
+      bad_masks(agent.bad_masks),
+      agent_id(index) {
+  const int steps = agent.rewards.steps();
+  rnn_states = array_beside<float>(obs.values, steps + 1, rnn_state_width);
+  value_preds = array_beside<float>(obs.values, steps + 1, 1);
+  for (auto* array : {&rewards, &final_value_preds, &next_values, &returns, &advantages}) {
+    *array = array_beside<float>(obs.values, steps, 1);
   }
-  mirrors.add(final_rnn_states, 1);
+  // Few of its rows are ever written, so it grows when it has to.
+  final_rnn_states = {steps, envs(), rnn_state_width};
+  Device::of(obs.values).place(final_rnn_states, 1);
 }
 
 }  // namespace harl

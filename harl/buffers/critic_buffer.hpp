@@ -1,7 +1,7 @@
 #pragma once
 
 #include "harl/buffers/batch.hpp"
-#include "harl/device/mirror.hpp"
+#include "harl/device/device.hpp"
 
 namespace harl {
 
@@ -28,43 +28,41 @@ struct ValueScale {
   double deviation = 1;
 };
 
-/// One series of values over a rollout: the team's, or one agent's.
+/// One series of values over a rollout: the team's, or one agent's. It lives on the device of its
+/// input.
 struct CriticBuffer {
-  CriticBuffer(const Observations& input, const Observations& final_input, int index, int steps,
-               int envs, int rnn_state_width);
+  /// Episodes end where those of agent number `index` do, whose steps are `agent`.
+  CriticBuffer(const Observations& input, const Observations& final_input,
+               const AgentTrajectories& agent, int index, int rnn_state_width);
 
   Track track() { return {&obs, &rnn_states, &masks, nullptr, agent_id}; }
   int steps() const { return rewards.steps(); }
   int envs() const { return rewards.envs(); }
 
-  /// Fills `returns` and `advantages` by generalised advantage estimation (Schulman et al., 2016).
-  void compute_returns(const ReturnRules& rules, ValueScale scale);
+  /// Fills the last three arrays by generalised advantage estimation (Schulman et al., 2016).
+  void compute_returns(const ReturnRules& rules, ValueScale scale) const;
   /// Writes the discounted sum of past rewards at each step to `sums`, as [env][step]. `carried`
-  /// has each environment's sum before the rollout, and gets that after it. On a GPU, both are in
-  /// its memory.
-  void discount_rewards(double gamma, float* carried, float* sums);
-
-  /// Call it before anything is written.
-  void move_to_gpu();
-  bool on_gpu() const { return !mirrors.empty(); }
+  /// has each environment's sum before the rollout, and gets that after it. Both are on the
+  /// buffer's device.
+  void discount_rewards(double gamma, float* carried, float* sums) const;
 
   const Observations& obs;
   const Observations& final_obs;
+  const StepArray<float>& masks;
+  const StepArray<float>& bad_masks;
   int agent_id;
 
   StepArray<float> rnn_states;
-  StepArray<float> masks;
-  StepArray<float> bad_masks;
   StepArray<float> rewards;
   /// The network's raw outputs, for T + 1 steps.
   StepArray<float> value_preds;
   /// The state and the raw output for each row of `final_obs`.
   StepArray<float> final_rnn_states;
   StepArray<float> final_value_preds;
+  /// The value of what follows each step, in the scale of the rewards.
+  StepArray<float> next_values;
   StepArray<float> returns;
   StepArray<float> advantages;
-
-  gpu::Mirrors mirrors;
 };
 
 }  // namespace harl

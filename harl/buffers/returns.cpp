@@ -23,6 +23,7 @@ struct ReturnsKernel {
       const double delta = rewards(t, env) + rules.gamma * next - now;
       advantage = delta + rules.gamma * rules.gae_lambda * goes_on * advantage;
       if (cut && rules.time_limits == TimeLimitMode::kDropStep) advantage = 0;
+      next_values(t, env) = next;
       advantages(t, env) = advantage;
       returns(t, env) = advantage + now;
     }
@@ -36,6 +37,7 @@ struct ReturnsKernel {
   StepView<float> rewards;
   StepView<float> value_preds;
   StepView<float> final_value_preds;
+  StepView<float> next_values;
   StepView<float> returns;
   StepView<float> advantages;
 };
@@ -57,27 +59,19 @@ struct DiscountKernel {
   float* sums;
 };
 
-Queue queue_of(const CriticBuffer& buffer) { return buffer.on_gpu() ? gpu::queue() : Queue(); }
-
-StepView<float> view_of(const CriticBuffer& buffer, StepArray<float>& array) {
-  return buffer.on_gpu() ? gpu::view(array) : host_view(array);
-}
-
 }  // namespace
 
-void CriticBuffer::compute_returns(const ReturnRules& rules, ValueScale scale) {
-  const auto view = [&](StepArray<float>& array) { return view_of(*this, array); };
-  launch(
-      queue_of(*this), envs(),
-      ReturnsKernel{rules, scale, steps(), view(masks), view(bad_masks), view(rewards),
-                    view(value_preds), view(final_value_preds), view(returns), view(advantages)});
+void CriticBuffer::compute_returns(const ReturnRules& rules, ValueScale scale) const {
+  launch(Device::of(rewards).queue(), envs(),
+         ReturnsKernel{rules, scale, steps(), view_of(masks), view_of(bad_masks), view_of(rewards),
+                       view_of(value_preds), view_of(final_value_preds), view_of(next_values),
+                       view_of(returns), view_of(advantages)});
 }
 
 // NOLINTNEXTLINE(readability-non-const-parameter): the kernel writes through both.
-void CriticBuffer::discount_rewards(double gamma, float* carried, float* sums) {
-  launch(queue_of(*this), envs(),
-         DiscountKernel{gamma, steps(), view_of(*this, masks), view_of(*this, rewards), carried,
-                        sums});
+void CriticBuffer::discount_rewards(double gamma, float* carried, float* sums) const {
+  launch(Device::of(rewards).queue(), envs(),
+         DiscountKernel{gamma, steps(), view_of(masks), view_of(rewards), carried, sums});
 }
 
 }  // namespace harl

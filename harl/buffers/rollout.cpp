@@ -2,8 +2,13 @@
 
 #include <cmath>
 
-#include "harl/buffers/rollout_transfers.hpp"
+#include <ATen/TensorOperators.h>
+#include <ATen/ops/cat.h>
+#include <ATen/ops/where.h>
+
+#include "harl/buffers/rollout_arrays.hpp"
 #include "harl/core/util/text.hpp"
+#include "harl/device/moments.hpp"
 
 namespace harl {
 
@@ -20,7 +25,8 @@ ActorBuffer::ActorBuffer(std::string agent_name, int index, AgentTrajectories& s
       previous_actions(masks.steps(), envs(), widths.previous_action),
       action_log_probs(actions.steps(), envs(), widths.log_probs),
       advantages(actions.steps(), envs(), 1),
-      factor(actions.steps(), envs(), 1) {}
+      factor(actions.steps(), envs(), 1),
+      outputs(actions.steps(), envs(), widths.outputs) {}
 
 Rollout::Rollout(const TaskSpec& task, std::span<const ActorWidths> widths, int steps, int envs)
     : trajectories(task, steps, envs) {
@@ -30,8 +36,14 @@ Rollout::Rollout(const TaskSpec& task, std::span<const ActorWidths> widths, int 
   }
 }
 
+void Rollout::place(const Device& device) const {
+  for (const AnyArray& array : full_arrays(*this)) device.place(array);
+  // Few of their rows are ever written, so they grow when they have to.
+  for (const AnyArray& array : final_arrays(trajectories)) device.place(array, 1);
+}
+
 void Rollout::carry_over(Range envs) {
-  if (on_gpu()) gpu::carry_over(lasting_arrays(*this));
+  Device::of(agents[0].masks).carry_over([&] { return lasting_arrays(*this); });
   trajectories.carry_over(envs);
   for (ActorBuffer& agent : agents) {
     agent.rnn_states.carry_over(envs);
@@ -54,25 +66,21 @@ std::vector<Track> tracks_of(std::span<ActorBuffer* const> agents) {
   return tracks;
 }
 
+at::Tensor active_steps(const ActorBuffer& agent) {
+  return tensor_of(agent.active_masks).narrow(0, 0, agent.steps()).squeeze(2);
+}
+
 void standardize_advantages(std::span<ActorBuffer* const> agents, const Ranks& ranks) {
-  const auto sum_over_active = [&](const auto& term) {
-    double sum = 0;
-    for (const ActorBuffer* agent : agents) {
-      const std::span<const float> advantages = agent->advantages.all();
-      const std::span<const float> active = agent->active_masks.all();
-      for (size_t i = 0; i < advantages.size(); ++i) sum += active[i] * term(advantages[i]);
-    }
-    return ranks.sum(sum);
-  };
-  const double count = sum_over_active([](double) { return 1.0; });
-  if (count == 0) return;
-  const double mean = sum_over_active([](double x) { return x; }) / count;
-  const double variance =
-      sum_over_active([&](double x) { return (x - mean) * (x - mean); }) / count;
-  const double scale = 1 / (std::sqrt(variance) + 1e-5);
-  for (ActorBuffer* agent : agents) {
-    for (float& advantage : agent->advantages.all()) advantage = (advantage - mean) * scale;
+  std::vector<at::Tensor> advantages;
+  std::vector<at::Tensor> active;
+  for (const ActorBuffer* agent : agents) {
+    advantages.push_back(tensor_of(agent->advantages));
+    active.push_back(active_steps(*agent));
   }
+  const Moments moments(at::cat(advantages), at::cat(active), ranks);
+  const at::Tensor scale =
+      at::where(moments.count > 0, (moments.variance.sqrt() + 1e-5).reciprocal(), 1.0);
+  for (const at::Tensor& own : advantages) own.copy_((own - moments.mean) * scale);
 }
 
 }  // namespace harl

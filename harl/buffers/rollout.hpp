@@ -5,7 +5,8 @@
 
 #include "harl/buffers/batch.hpp"
 #include "harl/core/spaces/trajectories.hpp"
-#include "harl/device/mirror.hpp"
+#include "harl/device/device.hpp"
+#include "harl/released/gpu.hpp"
 
 namespace harl {
 
@@ -14,6 +15,7 @@ struct ActorWidths {
   int rnn_state = 0;
   int log_probs = 0;
   int previous_action = 0;
+  int outputs = 0;
 };
 
 /// One agent's rollout: what the environments wrote, and what its actor adds.
@@ -40,22 +42,28 @@ struct ActorBuffer {
   StepArray<float> advantages;
   /// The product of the ratios of the agents that were updated before this one.
   StepArray<float> factor;
+  /// The network's outputs when it acted; empty unless the actor keeps its old distribution.
+  StepArray<float> outputs;
 };
 
 /// T steps of N environments, for every agent.
 struct Rollout {
   Rollout(const TaskSpec& task, std::span<const ActorWidths> widths, int steps, int envs);
 
-  /// Copies the last step to the first, where the next rollout starts. On a GPU it must be
-  /// called for all the environments at once.
+  /// Moves every array to a device, before anything is written. Of the host's memory, only that of
+  /// the three masks is then kept current, since minibatches are planned from them.
+  void place(const Device& device) const;
+
+  /// Copies the last step to the first, where the next rollout starts. Only a rollout that lives on
+  /// the host can do so for some of its environments.
   void carry_over(Range envs);
   /// Saves or restores the first step, which is all that lasts between rollouts.
   void serialize(const Archive& archive);
-  bool on_gpu() const { return !mirrors.empty(); }
-
   Trajectories trajectories;
   std::vector<ActorBuffer> agents;
-  /// On a GPU these hold the rollout. Of the host's arrays, only the three masks are kept current.
+
+  // Released names.
+  bool on_gpu() const;
   gpu::Mirrors mirrors;
 };
 
@@ -66,6 +74,9 @@ struct ActorBatch {
 };
 
 std::vector<Track> tracks_of(std::span<ActorBuffer* const> agents);
+
+/// [T, N]: 1 where the agent acted, and 0 where it was out.
+at::Tensor active_steps(const ActorBuffer& agent);
 
 /// Shifts and scales the advantages by the mean and deviation of the agents' active steps together.
 void standardize_advantages(std::span<ActorBuffer* const> agents, const Ranks& ranks);

@@ -6,7 +6,6 @@
 
 #include "harl/callbacks/collected_batch.hpp"
 #include "harl/core/util/errors.hpp"
-#include "harl/core/util/finite.hpp"
 #include "harl/core/util/users_code.hpp"
 
 namespace harl {
@@ -63,22 +62,12 @@ CallbackList::CallbackList(const Config& config, const Roster& roster, Compute& 
 Metrics CallbackList::on_batch(Rollout& rollout, const RunProgress& progress) {
   Metrics metrics;
   for (const Entry& entry : callbacks_) {
-    const gpu::HostSide host_side;
     CollectedBatch batch(roster_, rollout, at::Device(compute_.device));
     entry.callback->modules().lr_decay({progress.updates + 1, progress.total_updates});
     append_metrics(metrics, entry.name + "/", call_users_code("callback", entry.name, [&] {
                      return entry.callback->on_batch(batch, progress);
                    }));
-    batch.hand_back();
-    for (const ActorBuffer& agent : rollout.agents) {
-      const std::span<const float> rewards =
-          rollout.trajectories.agents[agent.agent_id].rewards.all();
-      if (const auto bad = first_non_finite(rewards)) {
-        throw NonFiniteError(
-            text("the callback {} made the reward of {} {} at step {} of a rollout", entry.name,
-                 agent.name, rewards[*bad], *bad / agent.envs()));
-      }
-    }
+    batch.hand_back("the callback " + entry.name);
   }
   return metrics;
 }

@@ -15,8 +15,6 @@ class CallbackList {
   /// An unknown name is a ConfigError.
   CallbackList(const Config& config, const Roster& roster, Compute& compute, uint64_t seed);
 
-  bool empty() const { return callbacks_.empty(); }
-
   /// A reward that is no longer finite is a NonFiniteError that names the callback.
   Metrics on_batch(Rollout& rollout, const RunProgress& progress);
   Metrics on_update(const Metrics& metrics, const RunProgress& progress);

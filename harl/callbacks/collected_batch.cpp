@@ -6,8 +6,9 @@
 #include <ATen/ops/empty.h>
 #include <ATen/ops/zeros_like.h>
 
-#include "harl/buffers/rollout_transfers.hpp"
+#include "harl/buffers/rollout_arrays.hpp"
 #include "harl/core/util/errors.hpp"
+#include "harl/core/util/finite.hpp"
 #include "harl/core/util/text.hpp"
 
 namespace harl {
@@ -29,11 +30,12 @@ void add_to(StepArray<float>& array, const Tensor& host) {
 }  // namespace
 
 Rollout& CollectedBatch::rollout() const {
-  if (rollout_.on_gpu() && !std::exchange(downloaded_, true)) transfer_of(rollout_).download();
+  if (!loan_) loan_ = std::make_shared<HostLoan>(all_arrays(rollout_));
   return rollout_;
 }
 
-void CollectedBatch::hand_back() {
+void CollectedBatch::hand_back(const std::string& user) {
+  if (!loan_) return;
   for (const auto& [team, changes] : shared_changes_) {
     Tensor mean = at::zeros_like(changes.begin()->second);
     for (const auto& [agent, change] : changes) mean += change / std::ssize(team->agents);
@@ -42,7 +44,16 @@ void CollectedBatch::hand_back() {
              changes.contains(agent) ? mean - changes.at(agent) : mean);
     }
   }
-  if (downloaded_) transfer_of(rollout_).upload();
+  shared_changes_.clear();
+  std::exchange(loan_, nullptr)->hand_back();
+
+  for (const ActorBuffer& agent : rollout_.agents) {
+    const std::span<const float> own = rollout_.trajectories.agents[agent.agent_id].rewards.all();
+    if (const auto bad = first_non_finite(own)) {
+      throw NonFiniteError(text("{} made the reward of {} {} at step {} of a rollout", user,
+                                agent.name, own[*bad], *bad / agent.envs()));
+    }
+  }
 }
 
 const AgentTrajectories& CollectedBatch::steps_of(int agent) const {

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <map>
+#include <memory>
 
 #include <ATen/core/Tensor.h>
 
 #include "harl/agents/roster.hpp"
+#include "harl/device/host_transfer.hpp"
 
 namespace harl {
 
@@ -36,9 +38,9 @@ class CollectedBatch {
   /// gives each agent its team's, that changes by the mean of what the team's agents were given.
   void add_rewards(int agent, const at::Tensor& bonus);
 
-  /// For the framework, once a callback is done. It evens out shared rewards, and copies back a
-  /// rollout that came from a GPU when it was first looked at.
-  void hand_back();
+  /// For the framework, once its user is done. It evens out shared rewards, and returns the rollout
+  /// to its device. A reward that is no longer finite is a NonFiniteError that begins with `user`.
+  void hand_back(const std::string& user = "a callback");
 
  private:
   const AgentTrajectories& steps_of(int agent) const;
@@ -50,7 +52,8 @@ class CollectedBatch {
   at::Device device_;
   /// For each team, what has been added to each of its agents' shared rewards.
   std::map<const TeamSetup*, std::map<int, at::Tensor>> shared_changes_;
-  mutable bool downloaded_ = false;
+  /// Taken when the rollout is first looked at.
+  mutable std::shared_ptr<HostLoan> loan_;
 };
 
 }  // namespace harl

@@ -4,9 +4,12 @@
 #include <array>
 #include <cmath>
 
-#include "harl/algorithms/on_gpu.hpp"
+#include <ATen/TensorOperators.h>
+
 #include "harl/core/util/text.hpp"
-#include "harl/device/transfer.hpp"
+#include "harl/core/util/users_code.hpp"
+#include "harl/critics/critic_steps.hpp"
+#include "harl/device/host_transfer.hpp"
 
 namespace harl {
 namespace {
@@ -47,39 +50,34 @@ ReturnRules return_rules(const Config& config, bool has_critic) {
 
 AdvantageEstimator::AdvantageEstimator(const Config& config, Rollout& rollout,
                                        std::vector<SeriesSetup> series,
-                                       std::unique_ptr<Critic> critic, const Ranks& ranks)
+                                       std::unique_ptr<Critic> critic, AdvantageFormula formula,
+                                       Compute& compute)
     : rollout_(rollout),
-      ranks_(ranks),
+      compute_(compute),
       series_(std::move(series)),
       critic_(std::move(critic)),
+      formula_(std::move(formula)),
       rules_(return_rules(config, critic_ != nullptr)),
       entropy_reward_(config[kEntropyReward]) {
-  const int envs = rollout.trajectories.envs;
+  if (formula_ && rules_.time_limits == TimeLimitMode::kDropStep) {
+    throw ConfigError(
+        "time_limit_mode drop_step is part of the standard advantages, which this algorithm "
+        "replaces; choose bootstrap");
+  }
   for (const SeriesSetup& one : series_) {
-    buffers_.emplace_back(*one.input, *one.final_input, one.served_agents.front(),
-                          rollout.trajectories.steps, envs,
+    const int agent = one.served_agents.front();
+    buffers_.emplace_back(*one.input, *one.final_input, rollout.trajectories.agents[agent], agent,
                           critic_ ? critic_->network().architecture().rnn_state_width() : 0);
-    if (rollout.on_gpu()) buffers_.back().move_to_gpu();
   }
   if (config[kRewardScaling]) {
     discounted_moments_.emplace(1);
-    discounted_.resize(series_.size() * envs);
+    discounted_ = array_beside<float>(buffers_[0].rewards, std::ssize(buffers_), 1);
   }
 }
 
-void AdvantageEstimator::evaluate_rollout() {
+void AdvantageEstimator::compute_values() {
   for (size_t index = 0; index < series_.size(); ++index) {
-    CriticBuffer& buffer = buffers_[index];
-    const AgentTrajectories& agent = rollout_.trajectories.agents[buffer.agent_id];
-    std::ranges::copy(agent.masks.all(), buffer.masks.all().begin());
-    std::ranges::copy(agent.bad_masks.all(), buffer.bad_masks.all().begin());
-    if (buffer.on_gpu()) {
-      gpu::copy(agent.masks, buffer.masks);
-      gpu::copy(agent.bad_masks, buffer.bad_masks);
-      gpu::gather_rewards(rollout_, series_[index], entropy_reward_, buffer);
-    } else {
-      gather_rewards(series_[index], buffer);
-    }
+    gather_rewards(series_[index], buffers_[index]);
   }
   if (discounted_moments_) scale_rewards();
   if (!critic_) return;
@@ -87,60 +85,75 @@ void AdvantageEstimator::evaluate_rollout() {
   if (rules_.time_limits == TimeLimitMode::kBootstrap) critic_->compute_final_values(buffers_);
 }
 
-void AdvantageEstimator::gather_rewards(const SeriesSetup& series, CriticBuffer& buffer) const {
-  const std::span<float> rewards = buffer.rewards.all();
-  std::ranges::fill(rewards, 0);
+void AdvantageEstimator::gather_rewards(const SeriesSetup& series,
+                                        const CriticBuffer& buffer) const {
+  const at::Tensor rewards = tensor_of(buffer.rewards).zero_().squeeze(2);
   for (const int agent : series.rewarded_agents) {
-    std::ranges::transform(rewards, rollout_.trajectories.agents[agent].rewards.all(),
-                           rewards.begin(), std::plus{});
+    rewards.add_(tensor_of(rollout_.trajectories.agents[agent].rewards).squeeze(2));
   }
   if (entropy_reward_ == 0) return;
   for (const int index : series.served_agents) {
     const ActorBuffer& agent = rollout_.agents[index];
-    const std::span<const float> log_probs = agent.action_log_probs.all();
-    for (size_t i = 0; i < log_probs.size(); ++i) {
-      const size_t step = i / agent.action_log_probs.width();
-      rewards[step] -= entropy_reward_ * log_probs[i] * agent.active_masks.all()[step];
+    for (const at::Tensor& log_probs : tensor_of(agent.action_log_probs).unbind(2)) {
+      rewards.copy_(rewards - log_probs.to(at::kDouble) * entropy_reward_ * active_steps(agent));
     }
   }
 }
 
 void AdvantageEstimator::scale_rewards() {
-  discounted_moments_->add_from_all(ranks_, [&](RunningMoments& moments) {
-    if (rollout_.on_gpu())
-      return gpu::observe_discounted_rewards(buffers_, rules_.gamma, discounted_, moments);
-    std::vector<float> sums(buffers_[0].rewards.size());
-    for (size_t index = 0; index < buffers_.size(); ++index) {
-      CriticBuffer& buffer = buffers_[index];
-      buffer.discount_rewards(rules_.gamma, &discounted_[index * buffer.envs()], sums.data());
-      for (const float sum : sums) moments.add(std::array{sum});
-    }
-  });
+  const at::Tensor carried = tensor_of(discounted_);
+  const at::Tensor sums =
+      carried.new_empty({carried.size(0), carried.size(1), buffers_[0].steps()});
+  for (int index = 0; index < std::ssize(buffers_); ++index) {
+    buffers_[index].discount_rewards(rules_.gamma, carried[index].data_ptr<float>(),
+                                     sums[index].data_ptr<float>());
+  }
+  Device::of(sums).observe(sums.view({-1, 1}), {}, *discounted_moments_, compute_.ranks,
+                           compute_.readings, [] {});
+  compute_.readings.finish();
+
   // While every sum has been the same there is no scale to go by.
   const double variance = discounted_moments_->variance(0);
   if (variance < 1e-12) return;
-  const double scale = 1 / std::sqrt(variance);
-  for (CriticBuffer& buffer : buffers_) {
-    if (buffer.on_gpu()) {
-      gpu::multiply(buffer.rewards, scale);
-    } else {
-      for (float& reward : buffer.rewards.all()) reward *= scale;
+  for (const CriticBuffer& buffer : buffers_) {
+    const at::Tensor rewards = tensor_of(buffer.rewards);
+    rewards.copy_(rewards.to(at::kDouble) * (1 / std::sqrt(variance)));
+  }
+}
+
+void AdvantageEstimator::estimate_advantages() {
+  const ValueScale scale = critic_ ? critic_->scale() : ValueScale();
+  for (size_t index = 0; index < series_.size(); ++index) {
+    const CriticBuffer& buffer = buffers_[index];
+    buffer.compute_returns(rules_, scale);
+    if (formula_) apply_formula(buffer, scale);
+    for (const int agent : series_[index].served_agents) {
+      tensor_of(rollout_.agents[agent].advantages).copy_(tensor_of(buffer.advantages));
     }
   }
 }
 
-void AdvantageEstimator::compute_advantages() {
-  for (size_t index = 0; index < series_.size(); ++index) {
-    buffers_[index].compute_returns(rules_, critic_ ? critic_->scale() : ValueScale());
-    for (const int agent : series_[index].served_agents) {
-      StepArray<float>& advantages = rollout_.agents[agent].advantages;
-      if (rollout_.on_gpu()) {
-        gpu::copy(buffers_[index].advantages, advantages);
-      } else {
-        std::ranges::copy(buffers_[index].advantages.all(), advantages.all().begin());
-      }
+void AdvantageEstimator::apply_formula(const CriticBuffer& buffer, ValueScale scale) const {
+  const auto steps_from = [&](const StepArray<float>& array, int first) {
+    return tensor_of(array).narrow(0, first, buffer.steps()).squeeze(2);
+  };
+  const at::Tensor values = steps_from(buffer.value_preds, 0) * scale.deviation + scale.mean;
+  const std::string& agent = rollout_.agents[buffer.agent_id].name;
+  const Estimates estimates = call_users_code("advantages of", agent, [&] {
+    return formula_({steps_from(buffer.rewards, 0).clone(), values.clone(),
+                     steps_from(buffer.next_values, 0), steps_from(buffer.masks, 1).clone(),
+                     rules_.gamma, rules_.gae_lambda});
+  });
+  const auto store = [&](const at::Tensor& given, const StepArray<float>& array, const char* name) {
+    if (!given.defined() || given.sizes() != values.sizes()) {
+      throw ConfigError(text("the {} of {} must have the shape of the rewards, [{}, {}]", name,
+                             agent, buffer.steps(), buffer.envs()));
     }
-  }
+    return steps_from(array, 0).copy_(given.detach());
+  };
+  const at::Tensor advantages = store(estimates.advantages, buffer.advantages, "advantages");
+  store(estimates.returns.defined() ? estimates.returns : advantages + values, buffer.returns,
+        "returns");
 }
 
 void AdvantageEstimator::train(Progress progress, RandomStream& random) {
@@ -148,28 +161,27 @@ void AdvantageEstimator::train(Progress progress, RandomStream& random) {
   critic_->optimizer().lr_decay(progress);
   critic_->train(buffers_, random);
   for (CriticBuffer& buffer : buffers_) {
-    critic_->network().encoder().observe(buffer.obs, nullptr, ranks_);
-    buffer.rnn_states.carry_over({0, buffer.envs()});
-    if (buffer.on_gpu()) gpu::carry_over(std::array<gpu::AnyArray, 1>{buffer.rnn_states});
+    critic_->network().encoder().observe(buffer.obs, nullptr, compute_.ranks, &compute_.readings);
+    const at::Tensor states = tensor_of(buffer.rnn_states);
+    states[0].copy_(states[-1]);
   }
 }
 
 void AdvantageEstimator::serialize_training(const Archive& archive) {
-  const int envs = rollout_.trajectories.envs;
+  const auto by_environment = [&](const std::string& name, StepArray<float>& array, int steps) {
+    HostTransfer().add(array, {0, steps}).around(archive, [&] {
+      serialize_by_environment(archive, name, array.all().first(steps * array.step(0).size()),
+                               steps, array.envs(), compute_.ranks);
+    });
+  };
   if (discounted_moments_) {
     discounted_moments_->serialize(archive.scope("reward_scale"));
-    serialize_by_environment(archive, "discounted_rewards", discounted_, std::ssize(buffers_), envs,
-                             ranks_);
+    by_environment("discounted_rewards", discounted_, discounted_.steps());
   }
   if (!critic_) return;
   critic_->optimizer().serialize(archive.scope("optimizer"));
   for (CriticBuffer& buffer : buffers_) {
-    gpu::Transfer states;
-    if (buffer.on_gpu()) states.add(buffer.rnn_states, {0, 1});
-    states.around(archive, [&] {
-      serialize_by_environment(archive, text("agent{}.rnn_states", buffer.agent_id),
-                               buffer.rnn_states.step(0), 1, envs, ranks_);
-    });
+    by_environment(text("agent{}.rnn_states", buffer.agent_id), buffer.rnn_states, 1);
   }
 }
 

@@ -22,8 +22,9 @@ struct SeriesSetup {
 /// Turns a rollout's rewards into advantages for some agents, with one critic or with none.
 class AdvantageEstimator {
  public:
+  /// `formula`, unless it is empty, takes the place of generalised advantage estimation.
   AdvantageEstimator(const Config& config, Rollout& rollout, std::vector<SeriesSetup> series,
-                     std::unique_ptr<Critic> critic, const Ranks& ranks);
+                     std::unique_ptr<Critic> critic, AdvantageFormula formula, Compute& compute);
 
   /// Null for plain returns.
   Critic* critic() const { return critic_.get(); }
@@ -31,10 +32,10 @@ class AdvantageEstimator {
   /// The first agent that it serves, which names it among several.
   int first_agent() const { return series_.front().served_agents.front(); }
 
-  /// Fills the buffers' rewards, masks and values from the rollout.
-  void evaluate_rollout();
+  /// Fills the buffers' rewards and values from the rollout.
+  void compute_values();
   /// Fills the buffers' returns, and the agents' advantages before standardisation.
-  void compute_advantages();
+  void estimate_advantages();
   /// Trains the critic, and readies it for the next rollout.
   void train(Progress progress, RandomStream& random);
 
@@ -42,20 +43,22 @@ class AdvantageEstimator {
   void serialize_training(const Archive& archive);
 
  private:
-  void gather_rewards(const SeriesSetup& series, CriticBuffer& buffer) const;
+  void gather_rewards(const SeriesSetup& series, const CriticBuffer& buffer) const;
+  void apply_formula(const CriticBuffer& buffer, ValueScale scale) const;
   void scale_rewards();
 
   Rollout& rollout_;
-  const Ranks& ranks_;
+  Compute& compute_;
   std::vector<SeriesSetup> series_;
   std::vector<CriticBuffer> buffers_;
   std::unique_ptr<Critic> critic_;
+  AdvantageFormula formula_;
   ReturnRules rules_;
   double entropy_reward_;
   /// With reward scaling: the moments of the discounted sums of past rewards, and each series' sum
   /// in each environment.
   std::optional<RunningMoments> discounted_moments_;
-  std::vector<float> discounted_;
+  StepArray<float> discounted_;
 };
 
 }  // namespace harl

@@ -3,7 +3,12 @@
 #include <algorithm>
 #include <array>
 
+#include <ATen/ops/cat.h>
+#include <ATen/ops/ones_like.h>
+
 #include "harl/algorithms/algorithm.hpp"
+#include "harl/critics/critic_steps.hpp"
+#include "harl/device/moments.hpp"
 
 namespace harl {
 namespace {
@@ -36,19 +41,18 @@ std::vector<Track> tracks_of(std::span<CriticBuffer> buffers) {
   return tracks;
 }
 
-double variance_of(std::span<const CriticBuffer> buffers, StepArray<float> CriticBuffer::* array,
-                   const Ranks& ranks) {
-  const double count = ranks.sum(buffers.size() * (buffers[0].*array).size());
-  double mean = 0;
-  for (const CriticBuffer& buffer : buffers) {
-    for (const double x : (buffer.*array).all()) mean += x;
+std::vector<Step> steps_of(std::span<const Sequence> sequences) {
+  std::vector<Step> steps;
+  steps.reserve(sequences.size());
+  for (const auto [track, env, start, length] : sequences) {
+    for (int t = start; t < start + length; ++t) steps.push_back({track, t, env, false});
   }
-  mean = ranks.sum(mean) / count;
-  double squares = 0;
-  for (const CriticBuffer& buffer : buffers) {
-    for (const double x : (buffer.*array).all()) squares += (x - mean) * (x - mean);
-  }
-  return ranks.sum(squares) / count;
+  return steps;
+}
+
+template <class T>
+at::Tensor upload_as(at::ScalarType type, const T& value, const Device& device) {
+  return device.upload_bytes(std::as_bytes(std::span(&value, 1))).view(type);
 }
 
 }  // namespace
@@ -57,28 +61,34 @@ const Option<double> kClipParam(
     options, "clip_param", 0.2,
     "How far a ratio may move from 1, and a value from its stored one, and still gain.", above(0));
 
-Critic::Critic(const NetworkSetup& setup, Compute& compute, RandomStream random)
+Critic::Critic(const NetworkSetup& setup, Compute& compute, RandomStream random, CriticLoss loss)
     : owner_(setup.owner),
       network_(Network::make(setup, {{"v_out", 1}}, compute, random)),
       optimizer_(setup.config, *network_, setup.config[kLearningRate]),
       rules_{.coefficient = setup.config[kCoefficient]},
+      custom_loss_(std::move(loss)),
       epochs_(setup.config[kEpochs]),
       minibatches_(setup.config[kMinibatches]) {
   const Config& config = setup.config;
   if (config[kValueNorm]) normalizer_.emplace();
+  if (custom_loss_) return;
   if (config[kHuber]) rules_.huber_delta = config[kHuberDelta];
   if (config[kClipped]) rules_.clip = config[kClipParam];
 }
 
 void Critic::predict(const Batch& batch, bool store_states, std::span<CriticBuffer> buffers,
                      StepArray<float> CriticBuffer::* values) const {
-  if (buffers[0].on_gpu()) return predict_on_gpu(batch, store_states, buffers, values);
-  network_->forward(batch, store_states, [&](std::span<const Step> steps, ConstMatrix outputs) {
+  const auto array_of = [&](int track) -> auto& { return buffers[track].*values; };
+  const auto rows = [&](std::span<const Step> steps, ConstMatrix outputs) {
     for (int row = 0; row < outputs.rows; ++row) {
       const auto [track, t, env, padding] = steps[row];
-      if (!padding) (buffers[track].*values)(t, env) = outputs[row][0];
+      if (!padding) array_of(track)(t, env) = outputs[row][0];
     }
-  });
+  };
+  const auto tensors = [&](std::span<const Step> steps, const at::Tensor& outputs) {
+    Device::of(outputs).scatter(steps, outputs, array_of);
+  };
+  network_->read_out(batch, store_states, {rows, tensors});
 }
 
 void Critic::compute_values(std::span<CriticBuffer> buffers) const {
@@ -105,66 +115,88 @@ void Critic::compute_final_values(std::span<CriticBuffer> buffers) const {
                       .rnn_states = &buffer.final_rnn_states,
                       .agent_id = buffer.agent_id});
   }
-  if (buffers[0].on_gpu()) {
-    copy_final_states_on_gpu(buffers, ends, finals);
-  } else {
-    for (size_t index = 0; index < ends.size(); ++index) {
-      const auto [track, t, env, padding] = ends[index];
-      std::ranges::copy(buffers[track].rnn_states.row(t, env),
-                        buffers[track].final_rnn_states.row(finals[index].start, env).begin());
-    }
+  if (finals.empty()) return;
+  if (!buffers[0].rnn_states.empty()) {
+    const Device& device = Device::of(buffers[0].rnn_states);
+    const int most_cuts = std::ranges::max(finals, {}, &Sequence::start).start + 1;
+    for (const CriticBuffer& buffer : buffers) device.place(buffer.final_rnn_states, most_cuts);
+    const at::Tensor states =
+        device.gather(ends, [&](int track) -> auto& { return buffers[track].rnn_states; });
+    device.scatter(steps_of(finals), states,
+                   [&](int track) -> auto& { return buffers[track].final_rnn_states; });
   }
   predict({tracks, finals}, false, buffers, &CriticBuffer::final_value_preds);
 }
 
 void Critic::train(std::span<CriticBuffer> buffers, RandomStream& random) {
+  Compute& compute = network_->compute();
   const std::vector<Track> tracks = tracks_of(buffers);
-  const Ranks& ranks = network_->compute().ranks;
   MinibatchSampler sampler(std::ssize(buffers), buffers[0].steps(),
-                           ranks.shard_with(buffers[0].envs()),
+                           compute.ranks.shard_with(buffers[0].envs()),
                            network_->architecture().chunk_length, minibatches_);
-  const auto minibatches = [&](FunctionRef<void(const Batch&)> visit) {
-    for (int epoch = 0; epoch < epochs_; ++epoch) {
-      sampler.shuffle(random);
-      for (int part = 0; part < sampler.parts(); ++part) visit({tracks, sampler.part(part)});
-    }
-  };
+  // For the length of an update, the normaliser lives beside the network.
+  const at::Tensor normalizer =
+      upload_as(at::kFloat, normalizer_.value_or(ValueNorm()), Device::of(compute));
+  const at::Tensor scale = upload_as(at::kDouble, ValueScale(), Device::of(compute));
+
   metrics_ = {};
-  if (buffers[0].on_gpu()) return train_on_gpu(buffers, minibatches);
-  minibatches([&](const Batch& batch) { update(buffers, batch); });
-  const double spread = variance_of(buffers, &CriticBuffer::returns, ranks);
-  record_fit(spread, variance_of(buffers, &CriticBuffer::advantages, ranks));
-}
-
-void Critic::record_step(double loss, double gradient_norm) {
-  metrics_.add({{"value_loss", loss}, {"critic_grad_norm", gradient_norm}});
-}
-
-void Critic::record_fit(double variance_of_returns, double variance_of_advantages) {
-  const double explained =
-      variance_of_returns > 0 ? 1 - variance_of_advantages / variance_of_returns : 0;
-  metrics_.add({{"explained_variance", explained}});
-}
-
-void Critic::update(std::span<const CriticBuffer> buffers, const Batch& batch) {
-  std::array<double, 3> totals{};
-  auto& [count, sum, squares] = totals;
-  for (const auto [track, env, start, length] : batch.sequences) {
-    for (int t = start; t < start + length; ++t) {
-      const double value = buffers[track].returns(t, env);
-      sum += value;
-      squares += value * value;
+  for (int epoch = 0; epoch < epochs_; ++epoch) {
+    sampler.shuffle(random);
+    for (int part = 0; part < sampler.parts(); ++part) {
+      update(buffers, {tracks, sampler.part(part)}, normalizer, scale);
     }
-    count += length;
   }
-  network_->compute().ranks.sum_in_place(totals);
-  if (normalizer_) normalizer_->update(sum / count, squares / count);
+  compute.readings.ask(normalizer, [this](std::span<const double> numbers) {
+    if (normalizer_) normalizer_.emplace(numbers[0], numbers[1], numbers[2]);
+  });
+  measure_fit(buffers);
+}
 
-  const double loss = network_->backward(batch, ValueLoss(rules_, buffers, scale(), count))[0];
-  // Returns too large to square would otherwise ruin the normaliser unnoticed.
-  const double norm = checked_gradient_norm(*network_, loss + scale().deviation, owner_);
-  optimizer_.step(norm);
-  record_step(loss, norm);
+void Critic::update(std::span<const CriticBuffer> buffers, const Batch& batch,
+                    const at::Tensor& normalizer, const at::Tensor& scale) {
+  Compute& compute = network_->compute();
+  const Device& device = Device::of(compute);
+  const std::vector<Step> steps = steps_of(batch.sequences);
+  const double count = compute.ranks.sum(steps.size());
+  if (normalizer_) {
+    const auto returns_of = [&](int track) -> auto& { return buffers[track].returns; };
+    const at::Tensor returns = steps.empty()
+                                   ? scale.new_empty({0})
+                                   : device.gather(steps, returns_of).view(-1).to(at::kDouble);
+    const at::Tensor totals = at::cat({device.sum(returns), device.sum(returns.square())});
+    sum_over_ranks(totals, compute.ranks);
+    launch_update(device.queue(), static_cast<ValueNorm*>(normalizer.data_ptr()),
+                  totals.const_data_ptr<double>(), count,
+                  static_cast<ValueScale*>(scale.data_ptr()));
+  }
+
+  const ValueLoss standard(rules_, buffers, scale, static_cast<int64_t>(count));
+  const CustomValueLoss custom(standard, custom_loss_, owner_);
+  const at::Tensor loss = network_->differentiate(batch, custom_loss_ ? custom : standard);
+  optimizer_.step(review_gradient(*network_, at::cat({loss, scale}), owner_, compute.readings,
+                                  [this](std::span<const double> numbers, double norm) {
+                                    metrics_.add(
+                                        {{"value_loss", numbers[0]}, {"critic_grad_norm", norm}});
+                                    // Returns too large to square would otherwise ruin the
+                                    // normaliser unnoticed.
+                                    return numbers[0] + numbers[2];
+                                  }));
+}
+
+void Critic::measure_fit(std::span<const CriticBuffer> buffers) {
+  Compute& compute = network_->compute();
+  const auto variance_of = [&](StepArray<float> CriticBuffer::* array) {
+    std::vector<at::Tensor> parts;
+    for (const CriticBuffer& buffer : buffers) parts.push_back(tensor_of(buffer.*array));
+    const at::Tensor all = at::cat(parts);
+    return Moments(all, at::ones_like(all), compute.ranks).variance;
+  };
+  compute.readings.ask(
+      at::cat({variance_of(&CriticBuffer::returns), variance_of(&CriticBuffer::advantages)}),
+      [this](std::span<const double> variances) {
+        metrics_.add(
+            {{"explained_variance", variances[0] > 0 ? 1 - variances[1] / variances[0] : 0}});
+      });
 }
 
 }  // namespace harl

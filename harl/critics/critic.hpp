@@ -15,7 +15,8 @@ namespace harl {
 /// A value network with its normaliser and optimiser. It serves one series of values or several.
 class Critic {
  public:
-  Critic(const NetworkSetup& setup, Compute& compute, RandomStream random);
+  /// `loss`, unless it is empty, takes the place of the standard one.
+  Critic(const NetworkSetup& setup, Compute& compute, RandomStream random, CriticLoss loss);
 
   Network& network() const { return *network_; }
   /// Null without `use_valuenorm`.
@@ -31,30 +32,23 @@ class Critic {
   /// Fits the values to the returns.
   void train(std::span<CriticBuffer> buffers, RandomStream& random);
   /// The last update's `value_loss`, `critic_grad_norm` and `explained_variance`, which is that of
-  /// the values before it. On a GPU they arrive when the open `gpu::Readings` finish.
+  /// the values before it. They are whole once the run's readings have finished.
   const Metrics& metrics() const { return metrics_.mean(); }
 
  private:
-  /// Calls its argument on each minibatch of each epoch.
-  using Minibatches = FunctionRef<void(FunctionRef<void(const Batch&)>)>;
-
   void predict(const Batch& batch, bool store_states, std::span<CriticBuffer> buffers,
                StepArray<float> CriticBuffer::* values) const;
-  void update(std::span<const CriticBuffer> buffers, const Batch& batch);
-  void record_step(double loss, double gradient_norm);
-  void record_fit(double variance_of_returns, double variance_of_advantages);
-
-  void predict_on_gpu(const Batch& batch, bool store_states, std::span<CriticBuffer> buffers,
-                      StepArray<float> CriticBuffer::* values) const;
-  static void copy_final_states_on_gpu(std::span<CriticBuffer> buffers, std::span<const Step> ends,
-                                       std::span<const Sequence> finals);
-  void train_on_gpu(std::span<const CriticBuffer> buffers, Minibatches minibatches);
+  /// `normalizer` and `scale` are a ValueNorm and a ValueScale on the network's device.
+  void update(std::span<const CriticBuffer> buffers, const Batch& batch,
+              const at::Tensor& normalizer, const at::Tensor& scale);
+  void measure_fit(std::span<const CriticBuffer> buffers);
 
   std::string owner_;
   std::unique_ptr<Network> network_;
   Optimizer optimizer_;
   std::optional<ValueNorm> normalizer_;
   ValueLossRules rules_;
+  CriticLoss custom_loss_;
   int epochs_;
   int minibatches_;
   MeanOfMetrics metrics_;

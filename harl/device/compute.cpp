@@ -63,9 +63,7 @@ Compute::Compute(const Config& config, const Ranks& processes)
   backend = Backend::kTorch;
   device = gpu::device().str();
   bfloat16 = config[kPrecision] == "bf16";
-  at::globalContext().setAllowTF32CuBLAS(config[kPrecision] == "tf32");
-  at::globalContext().setAllowTF32CuDNN(config[kPrecision] == "tf32");
-  at::globalContext().setDeterministicCuDNN(config[kCudaDeterministic]);
+  torch_state = {.tf32 = config[kPrecision] == "tf32", .deterministic = config[kCudaDeterministic]};
 }
 
 void keep_torch_on_this_thread() { at::internal::lazy_init_num_threads(); }

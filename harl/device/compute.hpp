@@ -1,10 +1,13 @@
 #pragma once
 
+#include <memory>
 #include <string>
+#include <vector>
 
 #include "harl/core/config/config.hpp"
 #include "harl/core/system/ranks.hpp"
 #include "harl/core/system/thread_pool.hpp"
+#include "harl/device/readings.hpp"
 
 namespace harl {
 
@@ -22,6 +25,7 @@ struct Compute {
   /// A device or a backend that is not to be had is a ConfigError.
   explicit Compute(const Config& config, const Ranks& processes = Ranks::alone());
 
+  /// A released name. `Device::of(compute)` serves without it.
   bool on_gpu() const { return device != "cpu"; }
 
   const Ranks& ranks;
@@ -33,6 +37,16 @@ struct Compute {
   bool bfloat16 = false;
   /// What the user should know of these choices; empty if they are what the config asked for.
   std::string notice;
+  /// The metrics and statistics that are on their way from the device.
+  Readings readings;
+
+  /// What LibTorch keeps for the whole process, and a `TorchScope` makes this run's own.
+  struct TorchState {
+    bool tf32 = false;
+    bool deterministic = true;
+    /// Those of LibTorch's generators; none before the first scope.
+    std::shared_ptr<std::vector<at::Tensor>> generators;
+  } torch_state;
 };
 
 /// Keeps LibTorch and its BLAS to the calling thread. The pool does the parallel work, in blocks

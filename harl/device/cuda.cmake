@@ -23,8 +23,8 @@ function(harl_kernel_sources layer)
   # nvcc finds its headers from where it is called, and LibTorch's package names a link to it.
   file(REAL_PATH "${CUDAToolkit_NVCC_EXECUTABLE}" nvcc)
   # Without fused multiply-adds, a kernel rounds as the same code does on an x86 CPU.
-  set(flags -ccbin "${host}" -std=c++20 -O2 -DNDEBUG -D_GLIBCXX_NO_ASSERTIONS --fmad=false
-    "-arch=${HARL_CUDA_ARCHITECTURE}" --expt-relaxed-constexpr -Wno-deprecated-gpu-targets
+  set(flags -ccbin "${host}" -std=c++20 -O2 -DNDEBUG -D_GLIBCXX_NO_ASSERTIONS -DHARL_BUILT_IN
+    --fmad=false "-arch=${HARL_CUDA_ARCHITECTURE}" --expt-relaxed-constexpr -Wno-deprecated-gpu-targets
     -Werror=cross-execution-space-call -Xcompiler=-fPIC,-fno-math-errno,-fno-semantic-interposition
     "-I${PROJECT_SOURCE_DIR}")
   if(HARL_WARNINGS_AS_ERRORS)

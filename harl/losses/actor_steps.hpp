@@ -9,6 +9,8 @@
 
 namespace harl {
 
+class ActionHead;
+
 /// What a custom loss is made of: the n steps of a minibatch that count, in no useful order.
 /// Padding is left out, and so are dead agents' steps with `use_policy_active_masks`.
 struct ActorSteps {
@@ -38,9 +40,17 @@ struct ActorSteps {
   /// [n, mask width] of bool; undefined for an agent without action masks.
   at::Tensor available_actions() const;
 
+  // These two need `keep_old_distribution()` in the actor's constructor.
+
+  /// [n, width]: `outputs` as they were when the actions were taken.
+  at::Tensor old_outputs() const;
+  /// [n]: the exact KL(old || new) of each step. It has a gradient.
+  at::Tensor kl() const;
+
   /// Row i is step `steps[i].t` of environment `steps[i].env` in `*agents[steps[i].track]`.
   std::span<const Step> steps;
   std::span<ActorBuffer* const> agents;
+  const ActionHead* head = nullptr;
 };
 
 }  // namespace harl

@@ -35,19 +35,19 @@ class MeanKl : public Divergence {
 
  private:
   PolicyChange replay(bool is_old);
-  /// Both give this rank's share, of a batch that has `steps` on all the ranks.
-  PolicyChange replay_on_host(bool is_old, double steps);
-  PolicyChange replay_on_gpu(bool is_old, double steps);
+  /// The two forms of a readout, which write `terms_`.
+  void measure_step(bool is_old, const Step& step, const float* distribution);
+  void measure_tile(bool is_old, std::span<const Step> steps, const at::Tensor& outputs);
 
   const StochasticPolicy& policy_;
   const StepRules& rules_;
   ActorBatch sample_;
   KlForm form_;
   double count_;
-  /// One for each track.
-  std::vector<StepArray<float>> old_distributions_;
-  /// On a GPU, in their place: one for each tile.
-  std::vector<at::Tensor> old_outputs_;
+  /// One for each track: the old policy at each step, as the form in use keeps it, and each step's
+  /// part of a PolicyChange. They are added afterwards, so that threads cannot change their order.
+  std::vector<StepArray<float>> old_policy_;
+  std::vector<StepArray<double>> terms_;
 };
 
 }  // namespace harl

@@ -4,9 +4,10 @@
 #include <limits>
 
 #include <ATen/TensorOperators.h>
+#include <ATen/ops/empty_like.h>
 #include <ATen/ops/stack.h>
 
-#include "harl/models/torch/gather.hpp"
+#include "harl/losses/ratio.hpp"
 
 namespace harl {
 namespace {
@@ -21,12 +22,6 @@ const Option<std::string> kAggregation(
     "How the ratios of a Box action's dimensions combine; `prod` is the whole action's ratio.",
     one_of({"prod", "mean"}));
 
-float joint_log_ratio(const float* log_probs, std::span<const float> old_log_probs) {
-  float sum = 0;
-  for (size_t i = 0; i < old_log_probs.size(); ++i) sum += log_probs[i] - old_log_probs[i];
-  return sum;
-}
-
 }  // namespace
 
 StepRules::StepRules(const Config& config, const ActionHead& head, const Ranks& ranks)
@@ -36,10 +31,10 @@ StepRules::StepRules(const Config& config, const ActionHead& head, const Ranks& 
 
 Tensor StepRules::counts(std::span<ActorBuffer* const> agents, std::span<const Step> steps,
                          const Tensor& like) const {
-  Tensor real = real_steps(steps, like.device());
+  Tensor real = Device::of(like).real_steps(steps);
   if (!uses_active_masks_) return real;
-  const auto masks_of = [&](int track) -> const auto& { return agents[track]->active_masks; };
-  return real.mul_(gather_rows(steps, like.device(), masks_of).squeeze(1));
+  const auto masks_of = [&](int track) -> auto& { return agents[track]->active_masks; };
+  return real.mul_(gather_rows(steps, like, masks_of).squeeze(1));
 }
 
 int64_t StepRules::count(const ActorBatch& sample) const {
@@ -58,30 +53,38 @@ float StepRules::ratio(const float* log_probs, std::span<const float> old_log_pr
 
 float StepRules::ratio(const float* log_probs, std::span<const float> old_log_probs,
                        float* slopes) const {
-  const size_t dimensions = old_log_probs.size();
-  if (!averages_dimensions_) {
-    const float product = std::exp(joint_log_ratio(log_probs, old_log_probs));
-    if (slopes) std::fill_n(slopes, dimensions, product);
-    return product;
-  }
-  float mean = 0;
-  for (size_t i = 0; i < dimensions; ++i) {
-    const float share = std::exp(log_probs[i] - old_log_probs[i]) / dimensions;
-    if (slopes) slopes[i] = share;
-    mean += share;
-  }
-  return mean;
+  return action_ratio(log_probs, old_log_probs.data(), static_cast<int>(old_log_probs.size()),
+                      averages_dimensions_, slopes);
+}
+
+Tensor StepRules::ratios(const ActorBuffer& agent, const Tensor& after,
+                         const Tensor& before) const {
+  const Tensor active = active_steps(agent);
+  Tensor result = at::empty_like(active);
+  launch_ratios(Device::of(active).queue(), active.numel(),
+                {after.const_data_ptr<float>(), before.const_data_ptr<float>(),
+                 active.const_data_ptr<float>(), agent.action_log_probs.width(),
+                 averages_dimensions_, result.data_ptr<float>()});
+  return result;
 }
 
 Tensor StepRules::ratio(const Tensor& log_ratios) const {
   return averages_dimensions_ ? log_ratios.exp().mean(1) : log_ratios.sum(1).exp();
 }
 
+Tensor StoredSteps::rows(StepArray<float> ActorBuffer::* array) const {
+  return gather_rows(steps, like, [&](int track) -> auto& { return agents[track]->*array; });
+}
+
+Tensor StoredSteps::actions() const {
+  return gather_rows(steps, like, [&](int track) -> auto& { return agents[track]->actions; });
+}
+
 Tensor gather_available(std::span<ActorBuffer* const> agents, std::span<const Step> steps,
                         const Tensor& like) {
   if (agents.front()->available_actions.empty()) return {};
   const auto masks_of = [&](int track) -> const auto& { return agents[track]->available_actions; };
-  return gather_rows(steps, like.device(), masks_of).to(at::kBool);
+  return gather_rows(steps, like, masks_of).to(at::kBool);
 }
 
 SurrogateLoss::SurrogateLoss(const StochasticPolicy& policy, const StepRules& rules,
@@ -122,7 +125,8 @@ void SurrogateLoss::differentiate(std::span<const Step> steps, ConstMatrix outpu
     head.backward(distributions[row], action, slopes.data(), -weight * entropy_coef_,
                   gradient[row]);
 
-    const float log_ratio = joint_log_ratio(log_probs.data(), old_log_probs);
+    const float log_ratio =
+        joint_log_ratio(log_probs.data(), old_log_probs.data(), head.log_prob_width());
     own[kGain] += gain.value;
     own[kEntropy] += head.entropy(distributions[row]);
     own[kKl] += (log_probs.size() == 1 ? ratio : std::exp(log_ratio)) - 1.0 - log_ratio;
@@ -133,17 +137,13 @@ void SurrogateLoss::differentiate(std::span<const Step> steps, ConstMatrix outpu
 
 Tensor SurrogateLoss::evaluate(std::span<const Step> steps, const Tensor& outputs,
                                const Tensor& sums) const {
-  const at::Device device = outputs.device();
-  const auto rows = [&](auto array_of) {
-    return gather_rows(steps, device,
-                       [&](int track) -> const auto& { return array_of(*agents_[track]); });
-  };
-  const Tensor actions = rows([](const ActorBuffer& agent) -> auto& { return agent.actions; });
-  const Tensor old_log_probs = rows(std::mem_fn(&ActorBuffer::action_log_probs));
-  const Tensor advantages = rows(std::mem_fn(&ActorBuffer::advantages)).squeeze(1);
-  const Tensor factor = rows(std::mem_fn(&ActorBuffer::factor)).squeeze(1);
+  const StoredSteps stored{agents_, steps, outputs};
+  const Tensor actions = stored.actions();
+  const Tensor old_log_probs = stored.rows(&ActorBuffer::action_log_probs);
+  const Tensor advantages = stored.rows(&ActorBuffer::advantages).squeeze(1);
+  const Tensor factor = stored.rows(&ActorBuffer::factor).squeeze(1);
   const Tensor available = gather_available(agents_, steps, outputs);
-  const Tensor real = real_steps(steps, device);
+  const Tensor real = Device::of(outputs).real_steps(steps);
   const Tensor counts = rules_.counts(agents_, steps, outputs);
 
   const Tensor all_log_ratios =

@@ -11,6 +11,8 @@
 namespace harl {
 
 using MetricsOfSums = std::function<Metrics(std::span<const double>)>;
+/// A released name.
+using FiguresOfSums = MetricsOfSums;
 
 /// What an algorithm wants more of at one step, given the ratio of the new probability of the
 /// step's action to the old one. surrogate.hpp makes one of a formula.
@@ -46,11 +48,25 @@ class StepRules {
   float ratio(const float* log_probs, std::span<const float> old_log_probs, float* slopes) const;
   /// [rows] from [rows, dimensions].
   at::Tensor ratio(const at::Tensor& log_ratios) const;
+  /// [T, N] from an agent's two contiguous [T, N, dimensions] log-probabilities; 1 where it was
+  /// out.
+  at::Tensor ratios(const ActorBuffer& agent, const at::Tensor& after,
+                    const at::Tensor& before) const;
 
  private:
   const Ranks& ranks_;
   bool uses_active_masks_;
   bool averages_dimensions_;
+};
+
+/// What some agents' rollouts hold for some steps, as [steps, width] on the device of `like`.
+struct StoredSteps {
+  at::Tensor rows(StepArray<float> ActorBuffer::* array) const;
+  at::Tensor actions() const;
+
+  std::span<ActorBuffer* const> agents;
+  std::span<const Step> steps;
+  const at::Tensor& like;
 };
 
 /// [steps, mask width] of bool; undefined for agents without action masks.
@@ -79,6 +95,10 @@ class SurrogateLoss : public Loss {
   Metrics metrics(std::span<const double> sums) const { return metrics_of()(sums); }
   /// The same as a function, which may outlive the loss.
   MetricsOfSums metrics_of() const;
+
+  // Released names.
+  Metrics figures(std::span<const double> sums) const { return metrics(sums); }
+  MetricsOfSums figures_of() const { return metrics_of(); }
 
  private:
   enum Sum : int { kGain, kEntropy, kKl, kClipped, kRatio, kSteps, kSumCount };

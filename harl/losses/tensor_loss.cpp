@@ -1,6 +1,7 @@
 #include "harl/losses/tensor_loss.hpp"
 
 #include <ATen/TensorOperators.h>
+#include <ATen/ops/empty.h>
 #include <ATen/ops/from_blob.h>
 #include <ATen/ops/stack.h>
 #include <ATen/ops/tensor.h>
@@ -10,7 +11,6 @@
 #include "harl/core/util/errors.hpp"
 #include "harl/core/util/text.hpp"
 #include "harl/losses/actor_steps.hpp"
-#include "harl/models/torch/gather.hpp"
 
 namespace harl {
 namespace {
@@ -19,20 +19,26 @@ using at::Tensor;
 
 constexpr int kRowsPerTask = 512;
 
-template <class ArrayOf>
-Tensor gather(const ActorSteps& batch, const ArrayOf& array_of) {
-  return gather_rows(batch.steps, batch.outputs.device(),
-                     [&](int track) -> const auto& { return array_of(*batch.agents[track]); });
-}
-
 }  // namespace
 
 Tensor ActorSteps::observations() const {
-  return gather(*this, [](const ActorBuffer& agent) -> auto& { return agent.obs.values; });
+  return gather_rows(steps, outputs, [&](int track) -> auto& { return agents[track]->obs.values; });
 }
 
-Tensor ActorSteps::actions() const {
-  return gather(*this, [](const ActorBuffer& agent) -> auto& { return agent.actions; });
+Tensor ActorSteps::actions() const { return StoredSteps{agents, steps, outputs}.actions(); }
+
+Tensor ActorSteps::old_outputs() const {
+  if (agents.front()->outputs.empty()) {
+    throw ConfigError(
+        text("the loss of {} reads the old distribution, which is not kept; call "
+             "keep_old_distribution() in the actor's constructor",
+             agents.front()->name));
+  }
+  return StoredSteps{agents, steps, outputs}.rows(&ActorBuffer::outputs);
+}
+
+Tensor ActorSteps::kl() const {
+  return head->kl(old_outputs(), outputs, available_actions(), KlForm::kExact);
 }
 
 Tensor ActorSteps::available_actions() const { return gather_available(agents, steps, outputs); }
@@ -118,10 +124,8 @@ Tensor TensorLoss::evaluate(std::span<const Step> steps, const Tensor& outputs,
                             const Tensor& sums) const {
   const Counted kept = counted(steps);
   if (kept.steps.empty()) return outputs.sum() * 0;
-  std::optional<gpu::Rows::InUse> rows;
-  if (!outputs.is_cpu()) rows.emplace(kept.steps);
   const ActorSteps batch{
-      .outputs = outputs.index_select(0, to_device(at::tensor(kept.rows), outputs.device())),
+      .outputs = outputs.index_select(0, Device::of(outputs).upload(at::tensor(kept.rows))),
       .steps = kept.steps,
       .agents = agents_};
   const Tensor available = batch.available_actions();
@@ -145,16 +149,18 @@ std::vector<Tensor> TensorLoss::slopes(std::span<const Step> steps,
   ActorSteps batch{.entropy = leaves[kEntropies],
                    .outputs = leaves[kOutputs],
                    .steps = steps,
-                   .agents = agents_};
-  const Tensor old_log_probs = gather(batch, std::mem_fn(&ActorBuffer::action_log_probs));
+                   .agents = agents_,
+                   .head = &policy_.head()};
+  const StoredSteps stored{agents_, steps, batch.outputs};
+  const Tensor old_log_probs = stored.rows(&ActorBuffer::action_log_probs);
   const auto joint = [](const Tensor& parts) {
     return parts.size(1) == 1 ? parts.squeeze(1) : parts.sum(1);
   };
   batch.log_probs = joint(leaves[kLogProbs]);
   batch.old_log_probs = joint(old_log_probs);
   batch.ratio = rules_.ratio(leaves[kLogProbs] - old_log_probs);
-  batch.advantages = gather(batch, std::mem_fn(&ActorBuffer::advantages)).squeeze(1);
-  batch.factor = gather(batch, std::mem_fn(&ActorBuffer::factor)).squeeze(1);
+  batch.advantages = stored.rows(&ActorBuffer::advantages).squeeze(1);
+  batch.factor = stored.rows(&ActorBuffer::factor).squeeze(1);
 
   const Tensor loss = function_(batch);
   require_scalar_loss(loss, owner_);

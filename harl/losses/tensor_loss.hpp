@@ -32,6 +32,8 @@ class TensorLoss : public Loss {
 
   /// `policy_loss`, which is the whole loss, and `dist_entropy`, `kl` and `ratio`.
   static Metrics metrics(std::span<const double> sums);
+  /// A released name.
+  static Metrics figures(std::span<const double> sums) { return metrics(sums); }
 
  private:
   enum Sum : int { kLoss, kEntropy, kKl, kRatio, kSumCount };

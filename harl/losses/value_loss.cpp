@@ -1,11 +1,21 @@
 #include "harl/losses/value_loss.hpp"
 
+#include <array>
+#include <vector>
+
 #include <ATen/TensorOperators.h>
 #include <ATen/ops/clamp.h>
+#include <ATen/ops/from_blob.h>
 #include <ATen/ops/maximum.h>
+#include <ATen/ops/tensor.h>
+#include <c10/core/GradMode.h>
+#include <torch/csrc/autograd/autograd.h>
 
+#include "harl/agents/own_modules.hpp"
+#include "harl/core/util/users_code.hpp"
+#include "harl/critics/critic_steps.hpp"
 #include "harl/losses/dual.hpp"
-#include "harl/models/torch/gather.hpp"
+#include "harl/models/torch/adoption.hpp"
 
 namespace harl {
 namespace {
@@ -26,42 +36,72 @@ Real step_loss(const ValueLossRules& rules, const Real& value, const Real& store
 
 }  // namespace
 
-double ValueLoss::target(const Step& step) const {
-  return (buffers_[step.track].returns(step.t, step.env) - scale_.mean) / scale_.deviation;
-}
-
-double ValueLoss::stored_value(const Step& step) const {
-  return buffers_[step.track].value_preds(step.t, step.env);
-}
-
 void ValueLoss::differentiate(std::span<const Step> steps, ConstMatrix outputs, Matrix gradient,
                               std::span<double> sums) const {
+  const ValueScale scale{scale_.const_data_ptr<double>()[0], scale_.const_data_ptr<double>()[1]};
   double sum = 0;
   for (int row = 0; row < outputs.rows; ++row) {
-    const Step& step = steps[row];
-    if (step.padding) continue;
-    const auto loss =
-        step_loss<Dual>(rules_, {outputs[row][0], 1}, stored_value(step), target(step));
+    const auto [track, t, env, padding] = steps[row];
+    if (padding) continue;
+    const CriticBuffer& buffer = buffers_[track];
+    const auto loss = step_loss<Dual>(rules_, {outputs[row][0], 1}, buffer.value_preds(t, env),
+                                      (buffer.returns(t, env) - scale.mean) / scale.deviation);
     gradient[row][0] = loss.slope * rules_.coefficient * weight_;
     sum += loss.value;
   }
   sums[0] += sum * weight_;
 }
 
-at::Tensor ValueLoss::evaluate(std::span<const Step> steps, const at::Tensor& outputs,
-                               const at::Tensor& sums) const {
+CriticSteps ValueLoss::steps_of(std::span<const Step> steps, const at::Tensor& outputs) const {
   const auto gather = [&](StepArray<float> CriticBuffer::* array) {
-    const auto array_of = [&](int track) -> const auto& { return buffers_[track].*array; };
-    return gather_rows(steps, outputs.device(), array_of).squeeze(1);
+    const auto array_of = [&](int track) -> auto& { return buffers_[track].*array; };
+    return gather_rows(steps, outputs, array_of).squeeze(1);
   };
   const at::Tensor returns = gather(&CriticBuffer::returns).to(at::kDouble);
-  const at::Tensor targets = scale_on_gpu_ ? (returns - (*scale_on_gpu_)[0]) / (*scale_on_gpu_)[1]
-                                           : (returns - scale_.mean) / scale_.deviation;
-  const auto losses = step_loss<at::Tensor>(
-      rules_, outputs.squeeze(1), gather(&CriticBuffer::value_preds), targets.to(at::kFloat));
-  const at::Tensor mean = losses.dot(real_steps(steps, outputs.device()) * weight_);
+  return {.values = outputs.squeeze(1),
+          .old_values = gather(&CriticBuffer::value_preds),
+          .returns = ((returns - scale_[0]) / scale_[1]).to(at::kFloat)};
+}
+
+at::Tensor ValueLoss::evaluate(std::span<const Step> steps, const at::Tensor& outputs,
+                               const at::Tensor& sums) const {
+  const auto [values, old_values, returns] = steps_of(steps, outputs);
+  const at::Tensor mean = step_loss<at::Tensor>(rules_, values, old_values, returns)
+                              .dot(Device::of(outputs).real_steps(steps) * weight_);
   sums.add_(mean.detach());
   return mean * rules_.coefficient;
+}
+
+void CustomValueLoss::differentiate(std::span<const Step> steps, ConstMatrix outputs,
+                                    Matrix gradient, std::span<double> sums) const {
+  const auto column = [](ConstMatrix matrix) {
+    return at::from_blob(const_cast<float*>(matrix.data), {matrix.rows, 1}, {matrix.stride, 1},
+                         at::kFloat);
+  };
+  const c10::AutoGradMode with_gradients(true);
+  const at::Tensor values = column(outputs).clone().requires_grad_();
+  const at::Tensor loss = evaluate(steps, values, at::from_blob(sums.data(), {1}, at::kDouble));
+  column(gradient).copy_(torch::autograd::grad({loss}, {values})[0]);
+}
+
+at::Tensor CustomValueLoss::evaluate(std::span<const Step> steps, const at::Tensor& outputs,
+                                     const at::Tensor& sums) const {
+  std::vector<Step> real;
+  std::vector<int64_t> rows;
+  for (int64_t row = 0; row < std::ssize(steps); ++row) {
+    if (steps[row].padding) continue;
+    real.push_back(steps[row]);
+    rows.push_back(row);
+  }
+  const CriticSteps batch =
+      steps_of(real, outputs.index_select(0, Device::of(outputs).upload(at::tensor(rows))));
+  const at::Tensor loss = call_users_code("loss of", owner_, [&] { return function_(batch); });
+  require_scalar_loss(loss, owner_);
+  require_only_known_leaves(loss, std::array{outputs}, "the loss of " + owner_);
+  // This rank's share of a mean over the steps of all the ranks.
+  const at::Tensor share = loss.reshape({}) * (real.size() * weight_);
+  sums.add_(share.detach());
+  return share * rules_.coefficient;
 }
 
 }  // namespace harl

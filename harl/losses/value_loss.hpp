@@ -2,8 +2,10 @@
 
 #include <optional>
 #include <span>
+#include <string>
 
 #include "harl/buffers/critic_buffer.hpp"
+#include "harl/critics/custom_critic.hpp"
 #include "harl/models/loss.hpp"
 
 namespace harl {
@@ -20,13 +22,10 @@ struct ValueLossRules {
 /// metric is the loss without its coefficient.
 class ValueLoss : public Loss {
  public:
-  ValueLoss(const ValueLossRules& rules, std::span<const CriticBuffer> buffers, ValueScale scale,
-            int64_t step_count)
+  /// `scale` is a ValueScale as two doubles on the network's device, and must outlive the loss.
+  ValueLoss(const ValueLossRules& rules, std::span<const CriticBuffer> buffers,
+            const at::Tensor& scale, int64_t step_count)
       : rules_(rules), buffers_(buffers), scale_(scale), weight_(1.0 / step_count) {}
-  /// For the tensor form alone. `scale` is two doubles on the GPU, and must outlive the loss.
-  ValueLoss(const ValueLossRules& rules, std::span<const CriticBuffer> buffers, int64_t step_count,
-            const at::Tensor& scale)
-      : rules_(rules), buffers_(buffers), scale_on_gpu_(&scale), weight_(1.0 / step_count) {}
 
   int figure_count() const override { return 1; }
   void differentiate(std::span<const Step> steps, ConstMatrix outputs, Matrix gradient,
@@ -34,15 +33,31 @@ class ValueLoss : public Loss {
   at::Tensor evaluate(std::span<const Step> steps, const at::Tensor& outputs,
                       const at::Tensor& sums) const override;
 
- private:
-  double target(const Step& step) const;
-  double stored_value(const Step& step) const;
+ protected:
+  /// The outputs of some steps, beside what they are held to.
+  CriticSteps steps_of(std::span<const Step> steps, const at::Tensor& outputs) const;
 
   ValueLossRules rules_;
   std::span<const CriticBuffer> buffers_;
-  ValueScale scale_;
-  const at::Tensor* scale_on_gpu_ = nullptr;
+  const at::Tensor& scale_;
   double weight_;
+};
+
+/// The same with a user's loss in LibTorch, which gets a whole minibatch.
+class CustomValueLoss : public ValueLoss {
+ public:
+  CustomValueLoss(const ValueLoss& standard, const CriticLoss& function, const std::string& owner)
+      : ValueLoss(standard), function_(function), owner_(owner) {}
+
+  bool needs_whole_batch() const override { return true; }
+  void differentiate(std::span<const Step> steps, ConstMatrix outputs, Matrix gradient,
+                     std::span<double> sums) const override;
+  at::Tensor evaluate(std::span<const Step> steps, const at::Tensor& outputs,
+                      const at::Tensor& sums) const override;
+
+ private:
+  const CriticLoss& function_;
+  const std::string& owner_;
 };
 
 }  // namespace harl

@@ -3,42 +3,43 @@
 #include <algorithm>
 #include <cmath>
 
-#include "harl/device/transfer.hpp"
-#include "harl/models/torch/on_gpu.hpp"
+#include <ATen/core/Tensor.h>
+
+#include "harl/device/host_transfer.hpp"
+#include "harl/device/readings.hpp"
 
 namespace harl {
-namespace {
 
-template <class T>
-std::span<const T> uploaded(const std::vector<T>& values,
-                            std::optional<gpu::DeviceVector<T>>& twin) {
-  if (values.empty()) return {};
-  if (!twin) gpu::Transfer().add(twin.emplace(values)).upload();
-  return twin->on_device();
-}
-
-}  // namespace
-
-InputEncoder::InputEncoder(InputSpec spec, bool normalizes) : spec_(std::move(spec)) {
-  const std::optional<Space>& action = spec_.previous_action;
-  for (int part = 0; action && part < action->action_width(); ++part) {
-    action_parts_.push_back({action->counts().empty() ? 0 : action->counts()[part],
-                             action->low()[part], action->high()[part]});
+InputEncoder::InputEncoder(InputSpec spec, bool normalizes)
+    : spec_(std::move(spec)),
+      standardizers_(1, 1, normalizes ? spec_.observation.value_count() : 0),
+      action_parts_(1, 1, spec_.previous_action ? spec_.previous_action->action_width() : 0) {
+  for (int part = 0; part < action_parts_.width(); ++part) {
+    const Space& action = *spec_.previous_action;
+    action_parts_.all()[part] = {action.counts().empty() ? 0 : action.counts()[part],
+                                 action.low()[part], action.high()[part]};
   }
   if (!normalizes) return;
   moments_.emplace(spec_.observation.value_count());
   refresh();
 }
 
+void InputEncoder::place(const Device& device) {
+  device.place(standardizers_);
+  device.place(action_parts_);
+  HostTransfer().add(standardizers_).add(action_parts_).upload();
+}
+
 void InputEncoder::write_values(const Tile& tile, Matrix out) const {
   const int observed = spec_.observation.value_count();
-  const InputExtras more = extras(action_parts_);
+  const InputExtras more = extras(action_parts_.all());
+  const std::span<const Standardizer> standardizers = standardizers_.all();
   for (int row = 0; row < tile.rows(); ++row) {
     const Step& step = tile.steps[row];
     const Track& track = tile.tracks[step.track];
     const std::span<float> values = out.row(row);
     std::ranges::copy(track.obs->values.row(step.t, step.env), values.begin());
-    for (size_t i = 0; i < standardizers_.size(); ++i) values[i] = standardizers_[i](values[i]);
+    for (size_t i = 0; i < standardizers.size(); ++i) values[i] = standardizers[i](values[i]);
     if (observed == out.cols) continue;
     const bool follows = spec_.previous_action && (*track.masks)(step.t, step.env) != 0;
     more.write(track.agent_id,
@@ -51,13 +52,13 @@ InputExtras InputEncoder::extras(std::span<const ActionPart> parts) const {
   return {spec_.width() - spec_.observation.value_count(), spec_.agent_ids, parts};
 }
 
-EncodedTrack InputEncoder::on_gpu(const Track& track) const {
+EncodedTrack InputEncoder::encoded(const Track& track) const {
   const bool follows = spec_.previous_action.has_value();
-  return {.obs = gpu::view(track.obs->values).data,
-          .standardizers = uploaded(standardizers_, standardizers_on_gpu_).data(),
-          .masks = follows ? gpu::view(*track.masks).data : nullptr,
-          .previous_actions = follows ? gpu::view(*track.previous_actions).data : nullptr,
-          .extras = extras(uploaded(action_parts_, action_parts_on_gpu_)),
+  return {.obs = view_of(track.obs->values).data,
+          .standardizers = view_of(standardizers_).data,
+          .masks = follows ? view_of(*track.masks).data : nullptr,
+          .previous_actions = follows ? view_of(*track.previous_actions).data : nullptr,
+          .extras = extras({view_of(action_parts_).data, action_parts_.size()}),
           .agent_id = track.agent_id};
 }
 
@@ -76,27 +77,17 @@ void InputEncoder::write_first_states(const Tile& tile, Matrix out) {
 }
 
 void InputEncoder::observe(const Observations& obs, const StepArray<float>* active_masks,
-                           const Ranks& ranks) {
+                           const Ranks& ranks, Readings* readings) {
   if (!moments_) return;
-  if (gpu::has_mirror(obs.values)) {
-    const auto rows_of = [&](const StepArray<float>& array) {
-      return gpu::mirror(array).narrow(0, 0, obs.values.steps() - 1).flatten(0, 1);
-    };
-    const TensorMoments own(rows_of(obs.values),
-                            active_masks ? rows_of(*active_masks) : at::Tensor(), Ranks::alone());
-    return gpu::read_later(own.joined(), [this, &ranks](std::span<const double> sample) {
-      moments_->add_from_all(ranks, [&](RunningMoments& moments) { moments.merge(sample); });
-      refresh();
-    });
-  }
-  moments_->add_from_all(ranks, [&](RunningMoments& moments) {
-    for (int t = 0; t + 1 < obs.values.steps(); ++t) {
-      for (int env = 0; env < obs.values.envs(); ++env) {
-        if (!active_masks || (*active_masks)(t, env) != 0) moments.add(obs.values.row(t, env));
-      }
-    }
-  });
-  refresh();
+  // The last step belongs to the next rollout.
+  const auto rows_of = [&](const StepArray<float>& array) {
+    return tensor_of(array).narrow(0, 0, obs.values.steps() - 1).flatten(0, 1);
+  };
+  Readings at_once;
+  Device::of(obs.values)
+      .observe(rows_of(obs.values), active_masks ? rows_of(*active_masks).flatten() : at::Tensor(),
+               *moments_, ranks, readings ? *readings : at_once, [this] { refresh(); });
+  at_once.finish();
 }
 
 void InputEncoder::serialize(const Archive& archive) {
@@ -106,12 +97,11 @@ void InputEncoder::serialize(const Archive& archive) {
 }
 
 void InputEncoder::refresh() {
-  standardizers_.clear();
-  standardizers_on_gpu_.reset();
-  for (int i = 0; i < spec_.observation.value_count(); ++i) {
-    standardizers_.push_back({static_cast<float>(moments_->mean(i)),
-                              static_cast<float>(1 / std::sqrt(moments_->variance(i) + 1e-8))});
+  for (int i = 0; i < standardizers_.width(); ++i) {
+    standardizers_.all()[i] = {static_cast<float>(moments_->mean(i)),
+                               static_cast<float>(1 / std::sqrt(moments_->variance(i) + 1e-8))};
   }
+  HostTransfer().add(standardizers_).upload();
 }
 
 }  // namespace harl

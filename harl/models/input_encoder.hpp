@@ -6,10 +6,11 @@
 
 #include "harl/buffers/batch.hpp"
 #include "harl/core/util/running_moments.hpp"
-#include "harl/device/gpu/device_vector.hpp"
+#include "harl/device/device.hpp"
 #include "harl/kernels/matrix.hpp"
 #include "harl/models/architecture.hpp"
 #include "harl/models/encoding.hpp"
+#include "harl/released/gpu.hpp"
 
 namespace harl {
 
@@ -33,14 +34,20 @@ class InputEncoder {
   static void write_masks(const Tile& tile, std::span<float> out);
   /// The stored state before each sequence's first step.
   static void write_first_states(const Tile& tile, Matrix out);
-  /// What a kernel needs to do the same from the track's mirrors.
-  EncodedTrack on_gpu(const Track& track) const;
+  /// Keeps the statistics on a device too, for kernels that encode its arrays.
+  void place(const Device& device);
+  /// What such a kernel needs to do the same as `write_values`.
+  EncodedTrack encoded(const Track& track) const;
 
   /// Adds a rollout's observations to the statistics, leaving out steps where `active_masks`, if
-  /// given, is 0. On a GPU, they take effect when the open `gpu::Readings` finish.
+  /// given, is 0. With `readings`, that may wait until they finish.
   void observe(const Observations& obs, const StepArray<float>* active_masks,
-               const Ranks& ranks = Ranks::alone());
+               const Ranks& ranks = Ranks::alone(), Readings* readings = nullptr);
+
   void serialize(const Archive& archive);
+
+  /// A released name.
+  EncodedTrack on_gpu(const Track& track) const { return encoded(track); }
 
  private:
   void refresh();
@@ -48,11 +55,9 @@ class InputEncoder {
 
   InputSpec spec_;
   std::optional<RunningMoments> moments_;
-  std::vector<Standardizer> standardizers_;
-  std::vector<ActionPart> action_parts_;
-  /// Copies of the two, made when they are first needed.
-  mutable std::optional<gpu::DeviceVector<Standardizer>> standardizers_on_gpu_;
-  mutable std::optional<gpu::DeviceVector<ActionPart>> action_parts_on_gpu_;
+  /// One row each.
+  StepArray<Standardizer> standardizers_;
+  StepArray<ActionPart> action_parts_;
 };
 
 }  // namespace harl

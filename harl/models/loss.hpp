@@ -18,7 +18,8 @@ class Loss {
  public:
   virtual ~Loss() = default;
 
-  /// The number of metrics, such as the loss itself, that both forms add to `sums`.
+  /// The number of `sums` that both forms add to, such as the loss itself. Metrics are made of
+  /// them.
   virtual int figure_count() const = 0;
 
   /// Whether it is no sum over steps. It then gets the whole batch in one call, on the main thread,

@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include <ATen/core/Tensor.h>
+#include <ATen/ops/tensor.h>
 #include <ATen/ops/zeros_like.h>
 
 #include "harl/core/util/errors.hpp"
 #include "harl/core/util/finite.hpp"
 #include "harl/core/util/text.hpp"
-#include "harl/device/transfer.hpp"
 #include "harl/models/fused/fused_network.hpp"
 #include "harl/models/initialization.hpp"
 #include "harl/models/torch/custom_base.hpp"
@@ -93,7 +93,9 @@ Network::Network(Architecture architecture, Compute& compute, Tiling tiling)
       encoder_(architecture_.input, architecture_.normalizes_observations),
       compute_(compute),
       pool_(compute.pool),
-      tiling_(tiling) {}
+      tiling_(tiling) {
+  encoder_.place(Device::of(compute));
+}
 
 std::vector<double> Network::backward(const Batch& batch, const Loss& loss) {
   std::vector<double> sums(loss.figure_count());
@@ -150,12 +152,12 @@ void Network::forward(const Batch& batch, bool store_states, Sink sink) const {
   });
 }
 
-bool Network::reads_mirrors(std::span<const Track> tracks) const {
-  return compute_.on_gpu() && gpu::has_mirror(tracks[0].obs->values);
+void Network::read_out(const Batch& batch, bool store_states, const Readout& readout) const {
+  Device::of(batch.tracks[0].obs->values).forward(*this, batch, store_states, readout);
 }
 
-at::Tensor Network::backward_unseen(const Batch& /*batch*/, const Loss& /*loss*/) {
-  throw std::logic_error("only the LibTorch path leaves metrics on a device");
+at::Tensor Network::differentiate(const Batch& batch, const Loss& loss) {
+  return at::tensor(backward(batch, loss), at::kDouble);
 }
 
 ModuleOutput Network::run_module(const ModuleInput& /*input*/) const {
@@ -176,8 +178,7 @@ void Network::for_each_window(const Batch& batch,
 }
 
 void Network::run_blocks(int blocks, FunctionRef<void(int)> run) const {
-  if (!compute_.on_gpu()) return pool_.run(blocks, run);
-  for (int block = 0; block < blocks; ++block) run(block);
+  blocks == 1 ? run(0) : pool_.run(blocks, run);
 }
 
 int Network::block_count(const Batch& batch) const {
@@ -240,7 +241,7 @@ std::vector<double> Network::add_blocks(const std::vector<std::vector<double>>& 
 }
 
 void Network::serialize(const Archive& archive) {
-  const at::Tensor host = gpu::download(weights());
+  const at::Tensor host = Device::of(compute_).download(weights());
   for (const ParameterSlot& slot : architecture_.parameters) {
     const std::span<float> values(host.data_ptr<float>() + slot.offset, slot.size);
     archive.shaped_field(slot.name, values, slot.shape);

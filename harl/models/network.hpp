@@ -44,22 +44,22 @@ class Network : public Parameters {
 
   /// Replays a batch without gradients. With `store_states`, it writes each step's next state.
   void forward(const Batch& batch, bool store_states, Sink sink) const;
-  /// Whether a batch is to be read from its mirrors on the GPU. The two functions above always read
-  /// the host's arrays; harl/models/torch/on_gpu.hpp has what takes their place.
-  bool reads_mirrors(std::span<const Track> tracks) const;
+  /// The two functions above read the host's arrays. This one replays a batch wherever it lives.
+  void read_out(const Batch& batch, bool store_states, const Readout& readout) const;
 
-  /// Sets `gradient()` to that of the loss, and returns the loss's metrics. Both are summed over
+  /// Sets `gradient()` to that of the loss, and returns the loss's sums. Both are summed over
   /// the ranks.
   std::vector<double> backward(const Batch& batch, const Loss& loss);
+
+  /// The same without waiting: the sums are left on the device, as doubles.
+  virtual at::Tensor differentiate(const Batch& batch, const Loss& loss);
 
   /// The Hessian of the divergence, with respect to the weights, times `direction`, summed over
   /// the ranks.
   at::Tensor curvature_product(const Batch& batch, const Divergence& divergence,
                                const at::Tensor& direction);
 
-  /// The next two are the LibTorch path's alone. This is `backward`, with the metrics left on the
-  /// device.
-  virtual at::Tensor backward_unseen(const Batch& batch, const Loss& loss);
+  /// The LibTorch path's alone.
   virtual ModuleOutput run_module(const ModuleInput& input) const;
   /// Calls `visit(tile, begins)` on this thread, for as many sequences at a time as fit a tile, and
   /// for each window of their steps in turn. `begins` is true for the first window.
@@ -67,6 +67,10 @@ class Network : public Parameters {
 
   /// The weights under their names, and the observation statistics.
   virtual void serialize(const Archive& archive);
+
+  // Released names.
+  bool reads_mirrors(std::span<const Track> tracks) const;
+  virtual at::Tensor backward_unseen(const Batch& batch, const Loss& loss);
 
  protected:
   struct Tiling {
@@ -88,7 +92,7 @@ class Network : public Parameters {
                             Scratch& scratch) const = 0;
 
   int block_count(const Batch& batch) const;
-  /// On the pool; but a GPU is given all its work by the calling thread.
+  /// On the pool, but a single block on the calling thread.
   void run_blocks(int blocks, FunctionRef<void(int)> run) const;
   /// Calls `visit(block, tile)` on the pool, for tiles of whole sequences, in order within a block.
   void for_each_tile(const Batch& batch, FunctionRef<void(int, const Tile&)> visit) const;

@@ -5,12 +5,12 @@
 #include <ATen/TensorOperators.h>
 #include <ATen/ops/_fused_adam.h>
 #include <ATen/ops/cat.h>
+#include <ATen/ops/full_like.h>
 #include <ATen/ops/zeros.h>
 #include <ATen/ops/zeros_like.h>
 
 #include "harl/core/util/errors.hpp"
 #include "harl/core/util/text.hpp"
-#include "harl/device/transfer.hpp"
 
 namespace harl {
 namespace {
@@ -31,16 +31,6 @@ OptionGroup train_options("algo_args.train", Applies::kToEveryTeam);
 const Option<bool> kDecay(train_options, "use_linear_lr_decay", false,
                           "Lower the learning rates in a line to 0 at num_env_steps.");
 
-/// The index and the value of the first element that is not finite, or of any if all are.
-at::Tensor first_fault(const at::Tensor& gradient) {
-  const at::Tensor index = (gradient * 0).ne(0).to(at::kInt).argmax(0, /*keepdim=*/true);
-  return at::cat({index.to(at::kDouble), gradient.gather(0, index).to(at::kDouble)});
-}
-
-void require_finite_loss(double loss, const std::string& owner) {
-  if (!std::isfinite(loss)) throw NonFiniteError(text("the loss of {} is {}", owner, loss));
-}
-
 [[noreturn]] void refuse_gradient(const Parameters& network, std::span<const double> fault,
                                   double norm, const std::string& owner) {
   for (const ParameterSlot& slot : network.slots()) {
@@ -53,11 +43,32 @@ void require_finite_loss(double loss, const std::string& owner) {
 
 }  // namespace
 
+at::Tensor review_gradient(const Parameters& network, const at::Tensor& sums, std::string owner,
+                           Readings& readings, GradientReview review) {
+  const at::Tensor found = Device::of(network.gradient()).inspect(network.gradient());
+  readings.ask(sums.defined() ? at::cat({found, sums}) : found,
+               [&network, owner = std::move(owner),
+                review = std::move(review)](std::span<const double> numbers) {
+                 const double norm = numbers[0];
+                 const double loss = review(numbers.subspan(3), norm);
+                 if (!std::isfinite(loss)) {
+                   throw NonFiniteError(text("the loss of {} is {}", owner, loss));
+                 }
+                 if (!std::isfinite(norm))
+                   refuse_gradient(network, numbers.subspan(1, 2), norm, owner);
+               });
+  return found.narrow(0, 0, 1);
+}
+
 double checked_gradient_norm(const Parameters& network, double loss, const std::string& owner) {
-  require_finite_loss(loss, owner);
-  const double norm = std::sqrt(gpu::read(network.gradient().dot(network.gradient()))[0]);
-  if (std::isfinite(norm)) return norm;
-  refuse_gradient(network, gpu::read(first_fault(network.gradient())), norm, owner);
+  Readings readings;
+  double result = 0;
+  review_gradient(network, {}, owner, readings, [&](std::span<const double> /*sums*/, double norm) {
+    result = norm;
+    return loss;
+  });
+  readings.finish();
+  return result;
 }
 
 struct Optimizer::Moments {
@@ -86,29 +97,14 @@ void Optimizer::lr_decay(Progress progress) {
 }
 
 void Optimizer::step(double gradient_norm) {
-  if (largest_norm_ && gradient_norm + 1e-6 > *largest_norm_) {
-    network_.gradient().mul_(*largest_norm_ / (gradient_norm + 1e-6));
-  }
-  apply_adam();
+  step(network_.weights().new_full({1}, gradient_norm, at::kDouble));
 }
 
-void Optimizer::step_unseen(const at::Tensor& metrics, std::string owner, Review review) {
-  const at::Tensor& gradient = network_.gradient();
-  const at::Tensor norm = gradient.dot(gradient).to(at::kDouble).sqrt().view({1});
-  gpu::read_later(at::cat({norm, first_fault(gradient), metrics}),
-                  [this, owner = std::move(owner),
-                   review = std::move(review)](std::span<const double> numbers) {
-                    require_finite_loss(review(numbers.subspan(3), numbers[0]), owner);
-                    if (std::isfinite(numbers[0])) return;
-                    refuse_gradient(network_, numbers.subspan(1, 2), numbers[0], owner);
-                  });
+void Optimizer::step(const at::Tensor& gradient_norm) {
   if (largest_norm_) {
-    gradient.mul_(((norm + 1e-6).reciprocal() * *largest_norm_).clamp_max(1).to(at::kFloat));
+    const at::Tensor scale = at::full_like(gradient_norm, *largest_norm_) / (gradient_norm + 1e-6);
+    network_.gradient().mul_(scale.clamp_max_(1).to(at::kFloat));
   }
-  apply_adam();
-}
-
-void Optimizer::apply_adam() {
   moments_->steps.add_(1);
   at::_fused_adam_({network_.weights()}, {network_.gradient()}, {moments_->first},
                    {moments_->second}, {}, {moments_->steps}, rate_, /*beta1=*/0.9, /*beta2=*/0.999,

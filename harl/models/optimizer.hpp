@@ -20,8 +20,16 @@ struct Progress {
   double fraction() const { return static_cast<double>(iteration - 1) / iterations; }
 };
 
-/// The norm of a network's gradient. If it or `loss` is not finite, a NonFiniteError names the
-/// first bad tensor and `owner`, such as "the actor of agent_0".
+/// Gets a loss's sums and its gradient's norm, and returns a number that is finite if the loss is.
+using GradientReview = std::function<double(std::span<const double> sums, double norm)>;
+
+/// Returns the norm of a network's gradient, as one double on its device. At the latest when the
+/// readings finish, `review` is called; and if the loss or the norm is not finite, a NonFiniteError
+/// names the first bad tensor and `owner`, such as "the actor of agent_0".
+at::Tensor review_gradient(const Parameters& network, const at::Tensor& sums, std::string owner,
+                           Readings& readings, GradientReview review);
+
+/// The same checks at once, for a loss that is known.
 double checked_gradient_norm(const Parameters& network, double loss, const std::string& owner);
 
 /// Gradient clipping and Adam, each one pass over a network's flat weights.
@@ -33,20 +41,17 @@ class Optimizer {
   /// Applies the learning rate's schedule.
   void lr_decay(Progress progress);
   /// Moves the weights against the network's gradient, whose norm is given.
+  void step(const at::Tensor& gradient_norm);
   void step(double gradient_norm);
-
-  /// Gets the elements of `metrics` and the gradient's norm, and returns the loss.
-  using Review = std::function<double(std::span<const double> metrics, double norm)>;
-  /// The same step on a GPU, taken before anything is known of it. When the open `gpu::Readings`
-  /// finish, `review` is called and the checks of `checked_gradient_norm` are made.
-  void step_unseen(const at::Tensor& metrics, std::string owner, Review review);
 
   void serialize(const Archive& archive);
 
+  // Released names.
+  using Review = GradientReview;
+  void step_unseen(const at::Tensor& metrics, std::string owner, Review review);
+
  private:
   struct Moments;
-
-  void apply_adam();
 
   Parameters& network_;
   double initial_rate_;

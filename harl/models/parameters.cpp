@@ -3,7 +3,7 @@
 #include <ATen/core/Tensor.h>
 #include <ATen/ops/zeros.h>
 
-#include "harl/device/transfer.hpp"
+#include "harl/device/device.hpp"
 
 namespace harl {
 namespace {
@@ -11,7 +11,7 @@ namespace {
 template <class Stored>
 void serialize_as(const Archive& archive, std::string_view name, const at::Tensor& tensor) {
   const at::Tensor host =
-      gpu::download(tensor).to(c10::CppTypeToScalarType<Stored>::value).contiguous();
+      Device::of(tensor).download(tensor).to(c10::CppTypeToScalarType<Stored>::value).contiguous();
   archive.shaped_field(name, std::span(host.data_ptr<Stored>(), host.numel()), host.sizes().vec());
   if (archive.restoring()) tensor.copy_(host);
 }
@@ -56,13 +56,13 @@ void serialize_tensor(const Archive& archive, std::string_view name, const at::T
 
 void sum_over_ranks(const at::Tensor& tensor, const Ranks& ranks) {
   if (ranks.size() == 1) return;
-  const at::Tensor host = gpu::download(tensor);
+  const at::Tensor host = Device::of(tensor).download(tensor);
   if (host.scalar_type() == at::kDouble) {
     ranks.sum_in_place(std::span(host.data_ptr<double>(), host.numel()));
   } else {
     ranks.sum_in_place(std::span(host.data_ptr<float>(), host.numel()));
   }
-  if (!tensor.is_cpu()) tensor.copy_(gpu::upload(host));
+  tensor.copy_(Device::of(tensor).upload(host));
 }
 
 }  // namespace harl

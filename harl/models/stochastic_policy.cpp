@@ -53,6 +53,7 @@ void StochasticPolicy::act(ActorBuffer& agent, int t, Range envs,
       head_->sample(distribution, random[env], action.data());
     }
     head_->log_probs(distribution, action.data(), agent.action_log_probs.row(t, env).data());
+    std::copy_n(outputs[env - envs.begin], agent.outputs.width(), agent.outputs.row(t, env).data());
     if (agent.previous_actions.empty()) continue;
     std::ranges::copy(action, agent.previous_actions.row(t + 1, env).begin());
   }
@@ -60,12 +61,25 @@ void StochasticPolicy::act(ActorBuffer& agent, int t, Range envs,
 
 void StochasticPolicy::for_each_distribution(const ActorBatch& sample, Visit visit) const {
   network_->forward(sample.batch, false, [&](std::span<const Step> steps, ConstMatrix outputs) {
-    Scratch scratch;
-    const Matrix distributions = distribute(sample.agents, steps, outputs, scratch);
-    for (int row = 0; row < outputs.rows; ++row) {
-      if (!steps[row].padding) visit(steps[row], distributions[row]);
-    }
+    visit_tile(sample.agents, steps, outputs, visit);
   });
+}
+
+void StochasticPolicy::read_out(const ActorBatch& sample, Visit visit,
+                                VisitOutputs visit_outputs) const {
+  const auto rows = [&](std::span<const Step> steps, ConstMatrix outputs) {
+    visit_tile(sample.agents, steps, outputs, visit);
+  };
+  network_->read_out(sample.batch, false, {rows, visit_outputs});
+}
+
+void StochasticPolicy::visit_tile(std::span<ActorBuffer* const> agents, std::span<const Step> steps,
+                                  ConstMatrix outputs, Visit visit) const {
+  Scratch scratch;
+  const Matrix distributions = distribute(agents, steps, outputs, scratch);
+  for (int row = 0; row < outputs.rows; ++row) {
+    if (!steps[row].padding) visit(steps[row], distributions[row]);
+  }
 }
 
 Matrix StochasticPolicy::distribute(std::span<ActorBuffer* const> agents,

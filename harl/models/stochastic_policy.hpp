@@ -15,6 +15,8 @@ class StochasticPolicy {
  public:
   /// Gets a step and its distribution, in the head's layout, from several threads at once.
   using Visit = FunctionRef<void(const Step&, const float*)>;
+  /// Gets a tile's steps and the network's outputs for them.
+  using VisitOutputs = FunctionRef<void(std::span<const Step>, const at::Tensor&)>;
 
   /// `agent_count` is that of the whole task, which is the width of an agent id.
   StochasticPolicy(const Config& config, const AgentSpec& agent, int agent_count, Compute& compute,
@@ -29,14 +31,19 @@ class StochasticPolicy {
   /// if it is empty, the most likely actions are taken.
   void act(ActorBuffer& agent, int t, Range envs, std::span<RandomStream> random) const;
 
-  /// Replays a batch under the present weights.
+  /// Replays a batch of the host's arrays under the present weights.
   void for_each_distribution(const ActorBatch& sample, Visit visit) const;
+  /// The same wherever the batch lives. Its device calls one of the two.
+  void read_out(const ActorBatch& sample, Visit visit, VisitOutputs visit_outputs) const;
 
   /// The distribution of each step of a tile, under its available actions.
   Matrix distribute(std::span<ActorBuffer* const> agents, std::span<const Step> steps,
                     ConstMatrix outputs, Scratch& scratch) const;
 
  private:
+  void visit_tile(std::span<ActorBuffer* const> agents, std::span<const Step> steps,
+                  ConstMatrix outputs, Visit visit) const;
+
   std::unique_ptr<ActionHead> head_;
   std::unique_ptr<Network> network_;
 };

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "harl/core/util/text.hpp"
+#include "harl/device/gpu/platform.hpp"
 
 namespace harl {
 
@@ -39,22 +40,23 @@ DeviceVectorEnv::DeviceVectorEnv(std::unique_ptr<Environment> model, Trajectorie
       finished_(envs_ * slots_),
       finished_returns_(envs_ * slots_ * agents_),
       taken_(envs_),
-      endings_(envs_) {
+      endings_(envs_),
+      episodes_(envs_) {
   const auto finals = [&](const Observations& array) {
-    gpu::reserve(array.values, std::min(slots_, out.steps));
-    return gpu::view(array.values);
+    Device::of(array.values).place(array.values, std::min(slots_, out.steps));
+    return view_of(array.values);
   };
   std::ranges::transform(out.agents, views_.host().begin(), [&](const AgentTrajectories& agent) {
-    return AgentViews{gpu::view(agent.obs.values), finals(agent.final_obs),
-                      gpu::view(agent.actions),    gpu::view(agent.rewards),
-                      gpu::view(agent.masks),      gpu::view(agent.active_masks),
-                      gpu::view(agent.bad_masks)};
+    return AgentViews{view_of(agent.obs.values), finals(agent.final_obs),
+                      view_of(agent.actions),    view_of(agent.rewards),
+                      view_of(agent.masks),      view_of(agent.active_masks),
+                      view_of(agent.bad_masks)};
   });
   const int bytes = kernels_.game_bytes();
   const int agents = static_cast<int>(agents_);
   for (size_t env = 0; env < envs_; ++env) kernels_.pack(games_.host().subspan(env * bytes, bytes));
   copies_ = {.agents = views_.on_device(),
-             .states = gpu::view(out.states[0].values),
+             .states = view_of(out.states[0].values),
              .final_states = finals(out.final_states[0]),
              .count = out.envs,
              .seed = seed,
@@ -67,12 +69,13 @@ DeviceVectorEnv::DeviceVectorEnv(std::unique_ptr<Environment> model, Trajectorie
              .slots = slots_,
              .finished = {finished_.device(), out.envs, 1},
              .finished_returns = {finished_returns_.device(), out.envs, agents}};
-  gpu::Transfer().add(views_).add(games_).upload();
+  HostTransfer().add(views_).add(games_).upload();
 }
 
 void DeviceVectorEnv::reset(int64_t episode) {
   kernels_.launch_reset(gpu::queue(), copies_, episode);
   std::ranges::fill(taken_, 0);
+  for (std::vector<Episode>& episodes : episodes_) episodes.clear();
   for (AgentTrajectories& agent : out_.agents) {
     std::ranges::fill(agent.masks.step(0), 0);
     std::ranges::fill(agent.active_masks.step(0), 1);
@@ -94,9 +97,8 @@ void DeviceVectorEnv::require_no_fault(int env) {
                             progress.length, progress.episode, copies_.first_index + env));
 }
 
-std::vector<std::vector<Episode>> DeviceVectorEnv::take_episodes() {
-  gpu::Transfer().add(progress_).add(finished_).add(finished_returns_).download();
-  std::vector<std::vector<Episode>> episodes(envs_);
+void DeviceVectorEnv::read_episodes() {
+  HostTransfer().add(progress_).add(finished_).add(finished_returns_).download();
   for (int env = 0; env < out_.envs; ++env) {
     require_no_fault(env);
     endings_[env].clear();
@@ -104,10 +106,9 @@ std::vector<std::vector<Episode>> DeviceVectorEnv::take_episodes() {
       const size_t row = taken_[env] % slots_ * envs_ + env;
       const std::span<double> returns = finished_returns_.host().subspan(row * agents_, agents_);
       endings_[env].push_back(finished_.host()[row]);
-      episodes[env].push_back({endings_[env].back().length, {returns.begin(), returns.end()}});
+      episodes_[env].push_back({endings_[env].back().length, {returns.begin(), returns.end()}});
     }
   }
-  return episodes;
 }
 
 void DeviceVectorEnv::write_host_masks() {
@@ -127,7 +128,7 @@ void DeviceVectorEnv::write_host_masks() {
 void DeviceVectorEnv::serialize(const Archive& archive) {
   const size_t bytes = kernels_.game_bytes();
   std::vector<uint8_t> out(agents_);
-  gpu::Transfer().add(progress_).add(games_).add(returns_).around(archive, [&] {
+  HostTransfer().add(progress_).add(games_).add(returns_).around(archive, [&] {
     for (size_t env = 0; env < envs_; ++env) {
       const Archive scope = archive.scope(std::to_string(copies_.first_index + env));
       CopyProgress& progress = progress_.host()[env];

@@ -5,16 +5,16 @@
 
 #include "envs/device_environment.hpp"
 #include "envs/vector_env.hpp"
-#include "harl/device/transfer.hpp"
+#include "harl/device/host_transfer.hpp"
 
 namespace harl {
 
-/// What a `VectorEnv` is, for copies that live on the GPU and write the mirrors of `Trajectories`.
+/// What a `VectorEnv` is, for copies that live on the GPU and write `Trajectories` there.
 /// It plays the same episodes and saves the same fields.
 class DeviceVectorEnv {
  public:
   /// Null unless the environment has kernels. Copy n draws as that of a `VectorEnv` with the same
-  /// `first` does. At most `horizon` steps may pass between two calls of `take_episodes`.
+  /// `first` does. At most `horizon` steps may pass between two calls of `read_episodes`.
   static std::unique_ptr<DeviceVectorEnv> make(const EnvironmentFactory& make, Trajectories& out,
                                                int first, uint64_t seed, Purpose purpose,
                                                int horizon);
@@ -22,10 +22,12 @@ class DeviceVectorEnv {
   void reset(int64_t episode);
   void step(int t);
 
-  /// Each copy's episodes that have ended since the last call, in one download. A NaN or an
-  /// infinity in any step since then is a NonFiniteError.
-  std::vector<std::vector<Episode>> take_episodes();
-  /// Writes the host's three masks of a whole rollout, from the episodes that were last taken. The
+  /// Adds the episodes that have ended since the last call to `finished_episodes`, in one download.
+  /// A NaN or an infinity in any step since then is a NonFiniteError.
+  void read_episodes();
+  std::vector<Episode>& finished_episodes(int env) { return episodes_[env]; }
+
+  /// Writes the host's three masks of a whole rollout, from the episodes that were last read. The
   /// host plans minibatches by them.
   void write_host_masks();
 
@@ -57,6 +59,7 @@ class DeviceVectorEnv {
   /// For each copy, how many episodes have been taken, and the last ones.
   std::vector<int64_t> taken_;
   std::vector<std::vector<FinishedEpisode>> endings_;
+  std::vector<std::vector<Episode>> episodes_;
 };
 
 }  // namespace harl

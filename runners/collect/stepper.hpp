@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <memory>
 #include <vector>
@@ -10,21 +9,38 @@
 
 namespace harl {
 
-class DeviceVectorEnv;
-class GpuPlayer;
+enum class StepperRole {
+  kTraining,
+  kEvaluation,
+  /// An evaluation whose every step is watched, on the host.
+  kRecording,
+};
 
-/// Lets a roster play in some environments. The actors do not change meanwhile, so each thread
-/// takes a block of environments through all its steps, and waits for no other. On a GPU all
-/// environments go through each step together, and those that have kernels step there.
-class Collector {
+struct StepperSetup {
+  const Roster& roster;
+  const EnvironmentFactory& make;
+  StepperRole role;
+  /// Of a rollout; 1 unless it is for training.
+  int steps;
+  /// Over all the ranks.
+  int envs;
+  uint64_t seed;
+  const Ranks& ranks = Ranks::alone();
+};
+
+/// How policies and environments take a rollout's steps, for training and evaluation alike. It has
+/// this rank's shard of the environments, and gives the episodes of all the ranks.
+class Stepper {
  public:
-  enum class Role { kTraining, kEvaluation };
+  /// The one that keeps the most on the roster's device.
+  static std::unique_ptr<Stepper> make(const StepperSetup& setup);
+  virtual ~Stepper() = default;
 
-  /// It has this rank's shard of the `envs` environments, and gives the episodes of all the ranks.
-  Collector(const Roster& roster, const EnvironmentFactory& make, Role role, int steps, int envs,
-            uint64_t seed, ThreadPool& pool, const Ranks& ranks = Ranks::alone());
-  ~Collector();
+  /// Takes the most likely actions at every step of a rollout whose observations are already there,
+  /// by the code that collects on its device. It is for replaying recordings.
+  static void act_on_stored_steps(const Roster& roster, Rollout& rollout);
 
+  /// It lives on the roster's device.
   Rollout& rollout() { return rollout_; }
 
   /// Fills the rollout with sampled actions, from where the last one was carried over. Returns the
@@ -32,44 +48,53 @@ class Collector {
   std::vector<Episode> collect(int64_t iteration);
 
   /// Plays `count` new episodes, each environment a fixed number of them. `round` picks the
-  /// episodes. `watch(env)` is called after each step of those episodes, from several threads at
-  /// once, while the rollout holds that step at t = 0.
+  /// episodes. For a recording, `watch(env)` is called after each step of those episodes, from
+  /// several threads at once, while the rollout holds that step at t = 0.
   std::vector<Episode> play(int count, int64_t round, bool deterministic,
                             const std::function<void(int)>& watch = {});
 
-  void serialize(const Archive& archive);
-  /// The environments that the last restore gave a new episode, as it could not bring theirs back.
-  int restarted_episodes() const { return restarted_episodes_; }
+  /// Returns the number of environments that a restore has given a new episode, as it could not
+  /// bring theirs back.
+  int serialize(const Archive& archive);
 
- private:
-  void seed_actions(int64_t round);
-  int block_count() const;
-  void for_each_block(FunctionRef<void(Range)> visit);
-  void step(int t, Range envs, bool deterministic);
-  void collect_on_gpu();
-  /// Adds the episodes that have ended on the GPU to those of the host's environments.
-  void take_device_episodes();
-  /// Both start at `episode`, and go on until every environment is `done`. `after_step` gets the
-  /// environments that have just stepped.
-  void play_on_host(int64_t episode, bool deterministic, FunctionRef<bool(int)> done,
-                    FunctionRef<void(Range)> after_step);
-  void play_on_device(int64_t episode, bool deterministic, FunctionRef<bool(int)> done);
+ protected:
+  /// New episodes, to be played at t = 0 until every environment is done.
+  struct Playing {
+    int64_t first_episode;
+    bool deterministic;
+    FunctionRef<bool(int)> done;
+    /// Gets the environments that have just stepped on the host.
+    FunctionRef<void(Range)> after_step;
+
+    /// Leaves out the environments at both ends that are done. Returns whether any is left.
+    bool shrink(Range& envs) const;
+  };
+
+  explicit Stepper(const StepperSetup& setup);
+
+  /// Both take actions from `streams`, which has one for each environment.
+  virtual void fill_rollout(std::span<RandomStream> streams) = 0;
+  virtual void play_episodes(std::span<RandomStream> streams, const Playing& playing) = 0;
+  /// The episodes that an environment has finished since the caller last cleared this list.
+  virtual std::vector<Episode>& finished_episodes(int env) = 0;
+  /// As `serialize`, while the first step of the rollout is on the host.
+  virtual int serialize_environments(const Archive& archive) = 0;
+
+  int env_count() const { return shard_.own.size(); }
+  /// The first of this rank's environments among all, and what their streams are for.
+  int first_env() const { return shard_.own.begin; }
+  Purpose episode_purpose() const;
 
   const Roster& roster_;
-  Role role_;
+
+ private:
+  std::vector<RandomStream> action_streams(int64_t round) const;
+
+  StepperRole role_;
   uint64_t seed_;
-  ThreadPool& pool_;
   const Ranks& ranks_;
   Shard shard_;
-  VectorEnv envs_;
   Rollout rollout_;
-  /// One for each environment.
-  std::vector<RandomStream> action_streams_;
-  int restarted_episodes_ = 0;
-  /// Null without a GPU.
-  std::unique_ptr<GpuPlayer> gpu_player_;
-  /// Null unless the environments can step on the GPU. They then play in the place of `envs_`.
-  std::unique_ptr<DeviceVectorEnv> device_envs_;
 };
 
 }  // namespace harl

@@ -31,6 +31,7 @@ Settings settings_of(const fs::path& run, const Settings& overrides) {
 SavedPolicy::SavedPolicy(const fs::path& run, Weights weights, const Settings& overrides)
     : experiment_(settings_of(run, overrides)),
       compute_(experiment_.config()),
+      setting_up_(std::in_place, compute_),
       roster_(experiment_.task(), experiment_.teams(), compute_, experiment_.seed()),
       weights_(weights),
       models_folder_(find_models(experiment_.config()[run::kModelDir].value_or(run))) {
@@ -43,20 +44,23 @@ SavedPolicy::SavedPolicy(const fs::path& run, Weights weights, const Settings& o
                in_quotes(run.string())));
     }
   }
-  load_weights(models_folder_, roster_, nullptr);
+  load_weights(models_folder_, roster_);
+  setting_up_.reset();
 }
 
 EpisodeStatistics SavedPolicy::evaluate(bool deterministic, StoredArrays* recorded) {
   require_memory_to_evaluate(experiment_);
   const int episodes = experiment_.config()[run::kEvalEpisodes];
-  Collector collector(roster_, experiment_.environment(), Collector::Role::kEvaluation, 1,
-                      std::min(experiment_.config()[run::kEvalEnvs], episodes), experiment_.seed(),
-                      compute_.pool);
+  const TorchScope scope(compute_);
+  const std::unique_ptr<Stepper> stepper =
+      Stepper::make({roster_, experiment_.environment(),
+                     recorded ? StepperRole::kRecording : StepperRole::kEvaluation, 1,
+                     std::min(experiment_.config()[run::kEvalEnvs], episodes), experiment_.seed()});
   EpisodeStatistics statistics(roster_);
-  const Trajectories& steps = collector.rollout().trajectories;
+  const Trajectories& steps = stepper->rollout().trajectories;
   Recording recording(roster_.task(), steps.envs);
   // Training numbers its evaluations by the update, from 1.
-  statistics.add(collector.play(episodes, 0, deterministic, [&](int env) {
+  statistics.add(stepper->play(episodes, 0, deterministic, [&](int env) {
     if (recorded) recording.add_step(steps, env);
   }));
   if (recorded) *recorded = recording.take_arrays();

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 
+#include "harl/device/torch_scope.hpp"
 #include "runners/collect/episode_statistics.hpp"
 #include "runners/setup/experiment.hpp"
 
@@ -17,7 +19,6 @@ class SavedPolicy {
 
   const Experiment& experiment() const { return experiment_; }
   const Roster& roster() const { return roster_; }
-  Compute& compute() { return compute_; }
   /// Where the weights came from.
   const std::filesystem::path& models_folder() const { return models_folder_; }
   bool is_best() const { return weights_ == Weights::kBest; }
@@ -29,6 +30,7 @@ class SavedPolicy {
  private:
   Experiment experiment_;
   Compute compute_;
+  std::optional<TorchScope> setting_up_;
   Roster roster_;
   Weights weights_;
   std::filesystem::path models_folder_;

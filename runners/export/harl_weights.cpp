@@ -118,7 +118,7 @@ StoredArrays new_critic(SavedPolicy& policy) {
                            NetworkRole::kActor,
                            "the critic",
                            {experiment.task().state_space()}};
-  Network::make(setup, {{"v_out", 1}}, policy.compute(),
+  Network::make(setup, {{"v_out", 1}}, policy.roster().compute(),
                 RandomStream(experiment.seed(), Purpose::kWeights, 1, 0))
       ->serialize(Archive::saving_to(arrays));
   return arrays;

@@ -1,11 +1,18 @@
 #include "runners/export/saved_actor.hpp"
 
+#include "harl/algorithms/algorithm.hpp"
 #include "harl/core/util/errors.hpp"
 #include "harl/core/util/text.hpp"
 
 namespace harl {
 
 std::vector<SavedActor> saved_actors(const Roster& roster) {
+  for (const TeamSetup& team : roster.teams()) {
+    if (!team.algorithm->policy) continue;
+    throw ConfigError(
+        text("{} chooses a team's actions by code of its own, which cannot be exported",
+             team.algorithm->name));
+  }
   std::vector<SavedActor> actors;
   for (int index = 0; index < roster.task().agent_count(); ++index) {
     if (roster.policy(index) == nullptr) continue;

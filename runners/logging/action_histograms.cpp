@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "harl/core/util/text.hpp"
-#include "harl/device/transfer.hpp"
+#include "harl/device/host_transfer.hpp"
 
 namespace harl {
 namespace {
@@ -50,10 +50,8 @@ void ActionHistograms::begin_rollout() {
 }
 
 const std::vector<Histogram>& ActionHistograms::count() {
-  gpu::Transfer actions;
-  for (const AgentTrajectories& agent : rollout_.agents) {
-    if (gpu::has_mirror(agent.actions)) actions.add(agent.actions);
-  }
+  HostTransfer actions;
+  for (const AgentTrajectories& agent : rollout_.agents) actions.add(agent.actions);
   actions.download();
   auto histogram = histograms_.begin();
   for (int agent = 0; agent < task_.agent_count(); ++agent) {

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "harl/agents/roster.hpp"
+#include "harl/device/torch_scope.hpp"
 #include "runners/logging/console.hpp"
 #include "runners/render/animation.hpp"
 #include "runners/render/encoder.hpp"
@@ -156,8 +157,9 @@ void require_filmable(const EnvironmentFactory& make, const ClipStyle& style) {
 
 Clip film(const Experiment& experiment, const Roster& roster, const EnvironmentFactory& make,
           const Shoot& shoot, const std::filesystem::path& file) {
+  const TorchScope scope(roster.compute());
   Recorder recorder(roster, shoot, file);
-  // The environments and streams are those of `Collector::play` in round 0.
+  // The environments and streams are those of `Stepper::play` in round 0.
   const int count = std::min(experiment.config()[run::kEvalEnvs], shoot.episodes);
   VectorEnv envs(make, count, experiment.seed(), Purpose::kEvaluationEpisodes);
   envs.admit(std::bind_front(&Recorder::watch, &recorder));
@@ -170,9 +172,7 @@ Clip film(const Experiment& experiment, const Roster& roster, const EnvironmentF
     std::vector<Episode>& finished = envs.finished_episodes(env);
     for (int episode = 0; episode < even_part(shoot.episodes, count, env).size(); ++episode) {
       while (std::ssize(finished) == episode) {
-        for (ActorBuffer& agent : rollout.agents) {
-          roster.actor(agent.agent_id).act(agent, 0, alone, streams, shoot.deterministic);
-        }
+        roster.act(rollout, 0, alone, streams, shoot.deterministic);
         envs.step(rollout.trajectories, 0, alone);
         rollout.carry_over(alone);
       }

@@ -63,8 +63,8 @@ OptionGroups run_option_groups(const Algorithm* algorithm, const EnvironmentFami
   OptionGroups groups;
   for (const OptionGroups& more :
        {OptionGroup::all(Applies::kToTheRun), algorithm ? algorithm->actor.options : OptionGroups(),
-        OptionGroup::all(Applies::kToEveryTeam), network_and_callback_options(),
-        family ? environment_options(*family) : OptionGroups()}) {
+        algorithm ? algorithm->options : OptionGroups(), OptionGroup::all(Applies::kToEveryTeam),
+        network_and_callback_options(), family ? environment_options(*family) : OptionGroups()}) {
     groups.insert(groups.end(), more.begin(), more.end());
   }
   const std::vector<std::string> order = split(

@@ -88,22 +88,24 @@ void load_frozen_weights(Roster& roster, bool copies_suffice) {
   }
 }
 
-void load_weights(const std::filesystem::path& folder, Roster& roster, Learner* learner) {
+void serialize_weights(const Archive& archive, Roster& roster, std::span<Team> teams) {
+  roster.serialize_weights(archive);
+  for (Team& team : teams) team.serialize_weights(archive);
+}
+
+void load_weights(const std::filesystem::path& folder, Roster& roster, std::span<Team> teams) {
   StoredArrays given = read_models(folder);
-  load_frozen_weights(roster, learner == nullptr);
-  for (const AgentSetup& setup : frozen_agents(roster, learner == nullptr)) {
+  load_frozen_weights(roster, teams.empty());
+  for (const AgentSetup& setup : frozen_agents(roster, teams.empty())) {
     const std::string file = actor_file(setup.agent);
     std::erase_if(given, [&](const auto& array) { return file_of(array.first) == file; });
     roster.policy(setup.agent)->network().serialize(Archive::saving_to(given).scope(file));
   }
-  const auto serialize = [&](const Archive& archive) {
-    roster.serialize_weights(archive);
-    if (learner) learner->serialize_weights(archive);
-  };
+  const auto serialize = [&](const Archive& archive) { serialize_weights(archive, roster, teams); };
 
   // HARL saves an empty normaliser when it trains on a GPU, and a scripted agent has no weights.
   StoredArrays fresh;
-  if (learner) serialize(Archive::saving_to(fresh));
+  if (!teams.empty()) serialize(Archive::saving_to(fresh));
   const std::set<std::string> present = files_of(given);
   for (const std::string& file : files_of(fresh)) {
     if (present.contains(file)) continue;

@@ -9,12 +9,10 @@
 #include "harl/kernels/peak.hpp"
 #include "runners/logging/console.hpp"
 #include "runners/ranks/world.hpp"
-#include "runners/setup/code_consent.hpp"
 #include "runners/setup/run_options.hpp"
-#include "runners/storage/model_folder.hpp"
 #include "runners/storage/sha256.hpp"
 #include "runners/train/interrupts.hpp"
-#include "runners/train/resume_rules.hpp"
+#include "runners/train/saving.hpp"
 #include "runners/train/training_run.hpp"
 #include "runners/version.hpp"
 
@@ -22,9 +20,6 @@ namespace harl {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::string_view kHowToTrainOn =
-    "train on from its weights with: harl train FOLDER/config.json --model_dir FOLDER";
 
 /// Every rank would otherwise draw a seed of its own.
 Settings with_common_seed(Settings settings, const Ranks& ranks) {
@@ -45,9 +40,9 @@ void require_one_run(TrainingRun& run, const Ranks& ranks) {
   config["algo_args"]["device"].erase("torch_threads");
   require_same_on_all(ranks, harl_version(), "version of harl");
   require_same_on_all(ranks, json_text(config), "config");
-  require_same_on_all(ranks, instruction_set() + split(run.trainer().compute().device, ':')[0],
+  require_same_on_all(ranks, instruction_set() + split(run.state().compute.device, ':')[0],
                       "kind of processor");
-  require_same_on_all(ranks, sha256(run.trainer().weights()), "set of starting weights");
+  require_same_on_all(ranks, sha256(run.state().weights()), "set of starting weights");
 }
 
 void warn_of_unused(const TrainingRun& run, bool command_line_only, const Ranks& ranks) {
@@ -66,34 +61,27 @@ Json run_to_the_end(TrainingRun& run, const std::optional<RunFolder>& folder) {
   return summary;
 }
 
-/// For a run without a checkpoint, which resuming starts afresh and would train over its weights.
-void require_no_weights(const fs::path& run_dir) {
-  if (!fs::exists(run_dir / "models")) return;
-  throw ConfigError(
-      text("{} has weights but no checkpoints; {}", in_quotes(run_dir.string()), kHowToTrainOn));
-}
-
 }  // namespace
 
-Json start_run(const Settings& settings, const Launch& launch, const Ranks& ranks) {
+Json start_run(const Settings& settings, const RunStart& start, const Ranks& ranks) {
   const Settings common = with_common_seed(settings, ranks);
   std::optional<TrainingRun> run;
   succeed_together(ranks, [&] { run.emplace(common, ranks).load_starting_weights(); });
   require_one_run(*run, ranks);
-  require_same_on_all(ranks, launch.run_dir.value_or(""), "run_dir");
+  require_same_on_all(ranks, start.run_dir.value_or(""), "run_dir");
 
   std::optional<RunFolder> folder;
   succeed_together(ranks, [&] {
     if (ranks.rank() != 0) return;
-    const fs::path path = launch.run_dir ? expand_home(*launch.run_dir) : run->default_folder();
-    RunFolder::check_can_create(launch.run_dir ? path : path / "any");
+    const fs::path path = start.run_dir ? expand_home(*start.run_dir) : run->default_folder();
+    RunFolder::check_can_create(start.run_dir ? path : path / "any");
     warn_of_unused(*run, false, ranks);
-    if (launch.dry_run) return;
-    if (launch.catch_signals) catch_interrupts();
-    folder.emplace(launch.run_dir ? RunFolder::create(path) : RunFolder::create_near(path));
+    if (start.dry_run) return;
+    if (start.catch_signals) catch_interrupts();
+    folder.emplace(start.run_dir ? RunFolder::create(path) : RunFolder::create_near(path));
   });
-  if (launch.dry_run) return ranks.rank() == 0 ? run->experiment().resolved() : Json();
-  if (launch.catch_signals) catch_interrupts();
+  if (start.dry_run) return ranks.rank() == 0 ? run->experiment().resolved() : Json();
+  if (start.catch_signals) catch_interrupts();
   return run_to_the_end(*run, folder);
 }
 
@@ -102,22 +90,11 @@ Json resume_run(const fs::path& run_dir, const Settings& changes, bool catch_sig
   std::optional<RunFolder> folder;
   std::optional<TrainingRun> run;
   succeed_together(ranks, [&] {
-    std::ranges::for_each(changes, require_resumable);
-    Settings settings = read_settings(config_of_run(run_dir));
-    if (!is_saved_config(settings) || holds_harl_models(run_dir / "models")) {
-      throw ConfigError(text("{} was not written by this program, and has no checkpoints; {}",
-                             in_quotes(run_dir.string()), kHowToTrainOn));
-    }
-    // Opening writes a lock, which a folder of trained weights alone should not be left with.
-    if (!fs::exists(run_dir / "checkpoints")) require_no_weights(run_dir);
+    const Settings settings = settings_to_resume(run_dir, changes);
     if (ranks.rank() == 0) folder.emplace(RunFolder::open(run_dir));
-    settings.insert(settings.end(), changes.begin(), changes.end());
     run.emplace(settings, ranks);
   });
-  if (!run->restore(run_dir)) {
-    require_no_weights(run_dir);
-    run->load_starting_weights();  // It was killed before its first checkpoint.
-  }
+  resume_from(run->state(), run_dir);
   require_one_run(*run, ranks);
   warn_of_unused(*run, true, ranks);
   if (catch_signals) catch_interrupts();

@@ -11,7 +11,7 @@
 
 namespace harl {
 
-struct Launch {
+struct RunStart {
   /// It must be missing or empty. Without one, a new folder is made below `log_dir`.
   std::optional<std::filesystem::path> run_dir;
   /// Checks everything, writes nothing, and returns the resolved config in place of a summary.
@@ -20,7 +20,8 @@ struct Launch {
   bool catch_signals = false;
 };
 
-Json start_run(const Settings& settings, const Launch& launch, const Ranks& ranks = Ranks::alone());
+Json start_run(const Settings& settings, const RunStart& start,
+               const Ranks& ranks = Ranks::alone());
 
 /// `changes` come after the folder's config, and may only be those that leave its learning alone.
 Json resume_run(const std::filesystem::path& run_dir, const Settings& changes, bool catch_signals,

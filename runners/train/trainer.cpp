@@ -1,144 +1,168 @@
+// One iteration, from top to bottom: `collect`, then `update`.
 #include "runners/train/trainer.hpp"
 
 #include <algorithm>
-#include <set>
+#include <array>
 
-#include "runners/setup/memory_check.hpp"
+#include "harl/callbacks/collected_batch.hpp"
+#include "runners/logging/console.hpp"
+#include "runners/setup/program_options.hpp"
 #include "runners/setup/run_options.hpp"
+#include "runners/storage/sha256.hpp"
+#include "runners/train/saving.hpp"
+#include "runners/train/trainer_state.hpp"
 
 namespace harl {
 namespace {
 
-/// Steps are numbered with `int`s.
-constexpr int64_t kMostAgentSteps = int64_t{1} << 30U;
+using Stage = TrainerState::Stage;
+using Timer = PhaseTimes::Timer;
 
-int64_t checked_rollout_size(const Experiment& experiment, const Ranks& ranks) {
-  const Config& config = experiment.config();
-  const int64_t size = int64_t{config[run::kRolloutSteps]} * config[run::kEnvs];
-  const std::string rollout = text("episode_length {} x n_rollout_threads {}",
-                                   config[run::kRolloutSteps], config[run::kEnvs]);
-  if (config[run::kTotalSteps] < size) {
-    throw ConfigError(text("num_env_steps is {}; it must be at least one rollout, {} ({})",
-                           config[run::kTotalSteps], size, rollout));
-  }
-  if (config[run::kEnvs] < ranks.size()) {
-    throw ConfigError(text("n_rollout_threads is {}; each of the {} ranks needs an environment",
-                           config[run::kEnvs], ranks.size()));
-  }
-  require_memory_to_train(experiment, ranks.shard_of(config[run::kEnvs]).own.size());
-  if (size * experiment.task().agent_count() > kMostAgentSteps) {
-    throw ConfigError(text("{} x {} agents is too large a rollout; the most is {} steps", rollout,
-                           experiment.task().agent_count(), kMostAgentSteps));
-  }
-  return size;
+void require_stage(const TrainerState& run, Stage wanted, std::string_view call) {
+  if (run.stage == wanted) return;
+  constexpr std::array kReasons = {"must come after collect()", "must wait for update()",
+                                   "cannot go on after an environment has failed; save and resume",
+                                   "cannot go on after an error; resume from the last save"};
+  throw ConfigError(text("{}() {}", call, kReasons.at(static_cast<size_t>(run.stage))));
+}
+
+/// Makes what users' code draws from LibTorch depend on the seed, the iteration and the phase
+/// alone.
+void seed_torch_for(const TrainerState& run, PhaseTimes::Phase phase) {
+  if (!has_foreign_code()) return;
+  seed_torch(RandomStream(run.experiment.seed(), Purpose::kOther, run.updates,
+                          run.compute.ranks.rank() * PhaseTimes::kPhaseCount + phase)
+                 .bits());
 }
 
 }  // namespace
 
-Metrics PhaseTimes::metrics() const {
-  constexpr std::array<const char*, kPhaseCount> kNames = {"collect_s", "values_s", "actors_s",
-                                                           "critic_s",  "eval_s",   "saving_s"};
-  Metrics all;
-  for (int phase = 0; phase < kPhaseCount; ++phase) all.push_back({kNames[phase], seconds_[phase]});
-  return all;
+CollectedBatch& Trainer::collect() {
+  TrainerState& run = *state_;
+  require_stage(run, Stage::kBetweenUpdates, "collect");
+  if (run.updates == run.total_updates) {
+    throw ConfigError(text("collect() would go past num_env_steps; the run has made its {} steps",
+                           run.env_steps()));
+  }
+  const TorchScope scope(run.compute);
+  const Timer timer(run.times, PhaseTimes::kCollect);
+  seed_torch_for(run, PhaseTimes::kCollect);
+
+  run.stage = Stage::kFailed;
+  run.batch->hand_back("the program");  // It may have been looked at since the last update.
+  try {
+    run.training_episodes.add(run.stepper->collect(run.updates + 1));
+  } catch (const EnvironmentFailure&) {
+    run.stage = Stage::kStranded;
+    throw;
+  }
+  run.stage = Stage::kCollected;
+  return *run.batch;
 }
 
-Trainer::Trainer(const Experiment& experiment, const Ranks& ranks)
-    : seed_(experiment.seed()),
-      steps_per_iteration_(checked_rollout_size(experiment, ranks)),
-      iterations_(experiment.config()[run::kTotalSteps] / steps_per_iteration_),
-      compute_(experiment.config(), ranks),
-      roster_(experiment.task(), experiment.teams(), compute_, experiment.seed()),
-      collector_(roster_, experiment.environment(), Collector::Role::kTraining,
-                 experiment.config()[run::kRolloutSteps], experiment.config()[run::kEnvs],
-                 experiment.seed(), compute_.pool, ranks),
-      learner_({roster_, collector_.rollout(),
-                state_type(experiment.config()) == StateType::kFeaturePruned, compute_,
-                experiment.seed()}),
-      callbacks_(experiment.config(), roster_, compute_, experiment.seed()),
-      training_episodes_(roster_) {
-  const Config& config = experiment.config();
-  if (!config[run::kUseEval]) return;
-  evaluation_episodes_ = config[run::kEvalEpisodes];
-  const int envs = std::min(config[run::kEvalEnvs], evaluation_episodes_);
-  // With too few environments to share out, every rank plays all the episodes.
-  evaluator_.emplace(roster_, experiment.environment(), Collector::Role::kEvaluation, 1, envs,
-                     experiment.seed(), compute_.pool,
-                     envs < ranks.size() ? Ranks::alone() : ranks);
-}
+Metrics Trainer::update() {
+  TrainerState& run = *state_;
+  require_stage(run, Stage::kCollected, "update");
+  const TorchScope scope(run.compute);
+  const Progress progress{run.updates + 1, run.total_updates};
+  run.stage = Stage::kFailed;
 
-void Trainer::seed_torch_for(PhaseTimes::Phase phase) const {
-  seed_torch(RandomStream(seed_, Purpose::kOther, iteration_,
-                          compute_.ranks.rank() * PhaseTimes::kPhaseCount + phase)
-                 .bits());
-}
-
-Metrics Trainer::iterate() {
-  const Progress progress{iteration_ + 1, iterations_};
-  seed_torch_for(PhaseTimes::kCollect);
-  Metrics metrics;
   Metrics of_batch;
   {
-    const PhaseTimes::Timer timer(times_, PhaseTimes::kCollect);
-    training_episodes_.add(collector_.collect(progress.iteration));
+    const Timer timer(run.times, PhaseTimes::kValues);
+    run.batch->hand_back("the program");
+    of_batch = run.callbacks.on_batch(run.rollout(), run.progress());
+    for (Team& team : run.teams) team.compute_values();
   }
   {
-    const PhaseTimes::Timer timer(times_, PhaseTimes::kValues);
-    of_batch = callbacks_.on_batch(rollout(), run_progress());
-    learner_.evaluate_rollout();
+    const Timer timer(run.times, PhaseTimes::kActors);
+    RandomStream random(run.experiment.seed(), Purpose::kUpdate, progress.iteration, 0);
+    for (Team& team : run.teams) team.update_actors(progress, random);
+    run.compute.readings.finish();
   }
-  {
-    const PhaseTimes::Timer timer(times_, PhaseTimes::kActors);
-    metrics = learner_.train_actors(progress);
-  }
-  const PhaseTimes::Timer timer(times_, PhaseTimes::kCritic);
-  append_metrics(metrics, "", learner_.train_critics(progress));
-  rollout().carry_over({0, rollout().trajectories.envs});
-  ++iteration_;
+  const Timer timer(run.times, PhaseTimes::kCritic);
+  RandomStream random(run.experiment.seed(), Purpose::kUpdate, progress.iteration, 1);
+  for (Team& team : run.teams) team.train_critics(progress, random);
+  run.compute.readings.finish();
+
+  run.rollout().carry_over({0, run.rollout().trajectories.envs});
+  ++run.updates;
+  Metrics metrics = metrics_of(run.teams);
   append_metrics(metrics, "", of_batch);
-  append_metrics(metrics, "", callbacks_.on_update(metrics, run_progress()));
+  append_metrics(metrics, "", run.callbacks.on_update(metrics, run.progress()));
+  run.stage = Stage::kBetweenUpdates;
   return metrics;
 }
 
-EpisodeStatistics Trainer::evaluate() {
-  const PhaseTimes::Timer timer(times_, PhaseTimes::kEvaluation);
-  seed_torch_for(PhaseTimes::kEvaluation);
-  EpisodeStatistics statistics(roster_);
-  statistics.add(evaluator_.value().play(evaluation_episodes_, iteration_, true));
-  callbacks_.on_evaluation(statistics.means(), run_progress());
-  return statistics;
-}
+Metrics Trainer::evaluate() {
+  TrainerState& run = *state_;
+  require_stage(run, Stage::kBetweenUpdates, "evaluate");
+  if (!run.evaluator) throw ConfigError("evaluate() needs use_eval to be true");
+  const TorchScope scope(run.compute);
+  const Timer timer(run.times, PhaseTimes::kEvaluation);
+  seed_torch_for(run, PhaseTimes::kEvaluation);
 
-std::string Trainer::backend() const {
-  std::set<std::string> used;
-  const auto note = [&](const Network& network) {
-    used.insert(network.backend() == Backend::kFused ? "fused" : "torch");
-  };
-  for (int agent = 0; agent < roster_.task().agent_count(); ++agent) {
-    if (roster_.policy(agent)) note(roster_.policy(agent)->network());
+  EpisodeStatistics episodes(run.roster);
+  episodes.add(run.evaluator->play(run.evaluation_episodes, run.updates, true));
+  Metrics metrics = episodes.means();
+  run.callbacks.on_evaluation(metrics, run.progress());
+  metrics.push_back({"return_std", episodes.deviation(0)});
+
+  RunRecord& record = run.record;
+  record.eval_return = episodes.mean(0);
+  if (record.best_weights.empty() || record.eval_return > record.best_return) {
+    record.best_return = record.eval_return;
+    record.best_weights = weights();
   }
-  for (const AdvantageEstimator* estimator : learner_.estimators()) {
-    if (estimator->critic()) note(estimator->critic()->network());
-  }
-  return join(std::vector(used.begin(), used.end()), "+");
+  return metrics;
 }
 
-StoredArrays Trainer::weights() {
-  StoredArrays arrays;
-  roster_.serialize_weights(Archive::saving_to(arrays));
-  learner_.serialize_weights(Archive::saving_to(arrays));
-  return arrays;
+Metrics Trainer::take_episode_metrics() {
+  Metrics metrics = state_->training_episodes.means();
+  state_->training_episodes.clear();
+  state_->record.train_return =
+      find_metric(metrics, "return").value_or(state_->record.train_return);
+  return metrics;
 }
 
-void Trainer::serialize(const Archive& archive) {
-  archive.field("iteration", iteration_);
-  roster_.serialize_weights(archive.scope("weights"));
-  learner_.serialize_weights(archive.scope("weights"));
-  learner_.serialize_training(archive.scope("training"));
-  callbacks_.serialize(archive.scope("callbacks"));
-  collector_.serialize(archive);
-  training_episodes_.serialize(archive.scope("episodes"));
-  times_.serialize(archive);
+void Trainer::save(const std::filesystem::path& run_dir) {
+  if (state_->stage != Stage::kStranded) require_stage(*state_, Stage::kBetweenUpdates, "save");
+  save_whole_folder(*state_, expand_home(run_dir), finished());
 }
+
+Trainer::Trainer(const Experiment& experiment, const Ranks& ranks)
+    : state_(std::make_unique<TrainerState>(experiment, ranks)) {
+  state_->batch = std::make_shared<CollectedBatch>(state_->roster, state_->rollout(),
+                                                   at::Device(state_->compute.device));
+}
+
+Trainer::Trainer(const TrainerRequest& request)
+    : Trainer(Experiment(program_settings(request.config, request.options)), Ranks::alone()) {
+  load_starting_weights(*state_);
+  state_->experiment.config()[run::kCheckpointsKept];  // `save` will read it.
+  std::ranges::for_each(state_->experiment.unused_settings(true), log_warning);
+}
+
+Trainer Trainer::resume(const std::filesystem::path& run_dir, const Json& options) {
+  const std::filesystem::path path = expand_home(run_dir);
+  const Settings settings = settings_to_resume(path, program_settings({}, options));
+  RunFolder folder = RunFolder::open(path);
+  Trainer trainer(Experiment(settings), Ranks::alone());
+  trainer.state_->folder.emplace(std::move(folder));
+  resume_from(*trainer.state_, path);
+  return trainer;
+}
+
+Trainer::Trainer(Trainer&& other) noexcept = default;
+Trainer& Trainer::operator=(Trainer&& other) noexcept = default;
+Trainer::~Trainer() = default;
+
+const TaskSpec& Trainer::task() const { return state_->experiment.task(); }
+int64_t Trainer::updates() const { return state_->updates; }
+int64_t Trainer::total_updates() const { return state_->total_updates; }
+int64_t Trainer::env_steps() const { return state_->env_steps(); }
+bool Trainer::finished() const { return updates() == total_updates() || state_->stopped_by(); }
+StoredArrays Trainer::weights() { return state_->weights(); }
+std::string Trainer::weights_sha256() { return sha256(weights()); }
 
 }  // namespace harl

@@ -1,103 +1,78 @@
 #pragma once
 
-#include <array>
-#include <chrono>
 #include <cstdint>
-#include <optional>
+#include <filesystem>
+#include <memory>
 #include <string>
 
-#include "harl/algorithms/learner.hpp"
-#include "harl/callbacks/callback_list.hpp"
-#include "runners/collect/episode_statistics.hpp"
-#include "runners/collect/stepper.hpp"
-#include "runners/setup/experiment.hpp"
+#include <nlohmann/json.hpp>
+
+#include "harl/core/config/json.hpp"
+#include "harl/core/spaces/task_spec.hpp"
+#include "harl/core/system/ranks.hpp"
+#include "harl/core/util/metrics.hpp"
 
 namespace harl {
 
-/// The seconds that each phase of a run has taken.
-class PhaseTimes {
- public:
-  enum Phase : int { kCollect, kValues, kActors, kCritic, kEvaluation, kSaving, kPhaseCount };
+class CollectedBatch;
+class Experiment;
+struct TrainerState;
 
-  /// Adds its own lifetime to a phase.
-  class Timer {
-   public:
-    Timer(PhaseTimes& times, Phase phase) : total_(times.seconds_[phase]) {}
-    ~Timer() { total_ += std::chrono::duration<double>(Clock::now() - start_).count(); }
-    Timer(const Timer&) = delete;
-    Timer& operator=(const Timer&) = delete;
-
-   private:
-    using Clock = std::chrono::steady_clock;
-
-    double& total_;
-    Clock::time_point start_ = Clock::now();
-  };
-
-  Metrics metrics() const;
-  void serialize(const Archive& archive) { archive.field("phase_seconds", seconds_); }
-
- private:
-  std::array<double, kPhaseCount> seconds_{};
+struct TrainerRequest {
+  /// A config file; without one, the defaults.
+  std::filesystem::path config{};
+  /// As for `train`.
+  Json options{};
 };
 
-/// A run in memory: it collects, learns and evaluates, and touches no file.
+/// A run, one step at a time: `collect` and `update` in turn. It writes nothing until it is saved.
+/// Several can live in one process, and each then trains as it would alone. Bad input, and a call
+/// out of turn, is a ConfigError.
 class Trainer {
  public:
-  /// The experiment must outlive it. An impossible one is a ConfigError.
-  explicit Trainer(const Experiment& experiment, const Ranks& ranks = Ranks::alone());
+  explicit Trainer(const TrainerRequest& request);
+  /// Goes on from the newest checkpoint of a run folder. `options` are those of `resume`.
+  static Trainer resume(const std::filesystem::path& run_dir, const Json& options = {});
+  Trainer(Trainer&& other) noexcept;
+  Trainer& operator=(Trainer&& other) noexcept;
+  ~Trainer();
 
-  /// Collects one rollout and learns from it. Returns the metrics of the actors, the critics and
-  /// the callbacks.
-  Metrics iterate();
-  /// The greedy policy's episodes, which depend on the iteration. Needs `use_eval`. The
-  /// callbacks hear of them.
-  EpisodeStatistics evaluate();
+  /// Plays one rollout. The batch can be read, and its rewards changed, until `update`.
+  CollectedBatch& collect();
+  /// Learns from that rollout. Returns the metrics of the actors, the critics and the callbacks.
+  Metrics update();
 
-  /// The number of updates made, and to make.
-  int64_t iteration() const { return iteration_; }
-  int64_t iterations() const { return iterations_; }
-  int64_t env_steps() const { return iteration_ * steps_per_iteration_; }
-  int64_t total_env_steps() const { return iterations_ * steps_per_iteration_; }
+  // `evaluate` and `save` come between an `update` and the next `collect`.
 
-  /// The callback that has ended the run, if any.
-  std::optional<std::string> stopped_by() const { return callbacks_.stopped_by(iterations_); }
+  /// The means over `eval_episodes` episodes of the greedy policy, such as `return`, and
+  /// `return_std`. The episodes depend on the number of updates, and the callbacks hear of them.
+  Metrics evaluate();
+  /// The same means over the training episodes that have ended since the last call, if any have.
+  Metrics take_episode_metrics();
+  /// Writes a run folder that every command opens. It must be missing or empty, or be the one that
+  /// this trainer was resumed from or last saved to.
+  void save(const std::filesystem::path& run_dir);
 
-  /// The training episodes since the caller last cleared them.
-  EpisodeStatistics& training_episodes() { return training_episodes_; }
-  PhaseTimes& times() { return times_; }
-  const Compute& compute() const { return compute_; }
-  Roster& roster() { return roster_; }
-  Learner& learner() { return learner_; }
-  Rollout& rollout() { return collector_.rollout(); }
-  /// "fused", "torch", or "fused+torch" if networks differ.
-  std::string backend() const;
+  const TaskSpec& task() const;
+  /// The updates that have been made, and that `num_env_steps` asks for.
+  int64_t updates() const;
+  int64_t total_updates() const;
+  int64_t env_steps() const;
+  /// Whether it has made them all, or a callback has stopped it.
+  bool finished() const;
 
-  /// What a `models` folder holds.
+  /// What a `models` folder holds, and the hash that a summary gives of it.
   StoredArrays weights();
-  /// All that the rest of the run depends on. Call it between iterations.
-  void serialize(const Archive& archive);
-  int restarted_episodes() const { return collector_.restarted_episodes(); }
+  std::string weights_sha256();
+
+  // The rest is for the framework.
+
+  /// It loads no starting weights.
+  Trainer(const Experiment& experiment, const Ranks& ranks);
+  TrainerState& state() const { return *state_; }
 
  private:
-  RunProgress run_progress() const { return {iteration_, iterations_, env_steps()}; }
-  /// Makes what users' code draws from LibTorch depend on the seed, the iteration and the phase
-  /// alone.
-  void seed_torch_for(PhaseTimes::Phase phase) const;
-
-  uint64_t seed_;
-  int64_t steps_per_iteration_;
-  int64_t iterations_;
-  int64_t iteration_ = 0;
-  Compute compute_;
-  Roster roster_;
-  Collector collector_;
-  Learner learner_;
-  CallbackList callbacks_;
-  std::optional<Collector> evaluator_;
-  int evaluation_episodes_ = 0;
-  EpisodeStatistics training_episodes_;
-  PhaseTimes times_;
+  std::unique_ptr<TrainerState> state_;
 };
 
 }  // namespace harl

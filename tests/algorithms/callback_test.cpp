@@ -70,11 +70,11 @@ TEST_CASE("a callback's rewards are learnt from, and are not in the logged retur
     };
     Session session(kSmall + "lr=0.01", counting_game(shared));
     session.train(25);
-    const std::span<const float> actions = session.trainer.rollout().agents[1].actions.all();
+    const std::span<const float> actions = session.run.rollout().agents[1].actions.all();
     CHECK(std::ranges::count(actions, 1) > 55);
-    CHECK(largest_difference(session.trainer.learner().estimators()[0]->buffers()[0].rewards.all(),
+    CHECK(largest_difference(session.run.teams[0].estimators()[0].buffers()[0].rewards.all(),
                              actions) == 0);
-    CHECK(session.trainer.training_episodes().mean(0) == 0);
+    CHECK(session.run.training_episodes.mean(0) == 0);
   }
 }
 
@@ -86,7 +86,7 @@ TEST_CASE("clipping each agent's shared reward clips the team's") {
   };
   Session session(kSmall + "env=matrix_game payoff=[[10,10],[10,10]]");
   session.train(1);
-  CHECK(largest_difference(session.trainer.learner().estimators()[0]->buffers()[0].rewards.all(),
+  CHECK(largest_difference(session.run.teams[0].estimators()[0].buffers()[0].rewards.all(),
                            std::vector<float>(60, 1)) == 0);
 }
 
@@ -128,15 +128,15 @@ TEST_CASE(
   CHECK(find_metric(metrics, "counter/twice_value_loss") ==
         2 * *find_metric(metrics, "critic/value_loss"));
   session.trainer.evaluate();
-  CHECK_FALSE(session.trainer.stopped_by());
+  CHECK_FALSE(session.run.stopped_by());
   session.train(1);
   session.trainer.evaluate();
   StoredArrays state;
-  session.trainer.serialize(Archive::saving_to(state));
+  session.run.serialize(Archive::saving_to(state));
   for (const int steps : {600, 1200}) {
     Session resumed(text("{}num_env_steps={}", kSmall, steps), counting_game());
-    resumed.trainer.serialize(Archive::restoring_from(state));
-    CHECK(resumed.trainer.stopped_by().value_or("none") == (steps == 600 ? "counter" : "none"));
+    resumed.run.serialize(Archive::restoring_from(state));
+    CHECK(resumed.run.stopped_by().value_or("none") == (steps == 600 ? "counter" : "none"));
   }
 }
 

@@ -113,7 +113,7 @@ TEST_CASE_FIXTURE(UsualAfterwards,
   Session session(flags, game);
   session.train(30);
   StoredArrays state;
-  session.trainer.serialize(Archive::saving_to(state));
+  session.run.serialize(Archive::saving_to(state));
   CHECK(floats_of(state.at("training.actor1.modules.target"))[0] ==
         doctest::Approx(2).epsilon(0.01));
 }
@@ -175,7 +175,7 @@ TEST_CASE_FIXTURE(UsualAfterwards, "agents of one team can use different algorit
   CHECK(find_metric(metrics, "actor/agent_1/step_accepted"));
   CHECK_FALSE(find_metric(metrics, "actor/agent_1/clip_fraction"));
   CHECK(find_metric(metrics, "actor/agent_2/clip_fraction"));
-  const std::vector<ActorGroup>& groups = session.trainer.roster().groups(0);
+  const std::vector<ActorGroup>& groups = session.run.roster.groups(0);
   REQUIRE(groups.size() == 2);
   CHECK(groups[0].agents == std::vector{0, 2});
   CHECK(groups[1].actor->policy().network().architecture().feature_width == 5);

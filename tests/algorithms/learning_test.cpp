@@ -112,9 +112,9 @@ TEST_CASE("an image task is learnt, from bytes in the buffer") {
   Session session(quick("algo=ppo cnn_channels=4 num_env_steps=3840"),
                   cue_game({{"a", Space::image({6, 6, 2}), Space::discrete(2)}}, 0, show));
   CHECK(session.final_return() > 0.95);
-  CHECK(session.trainer.backend() == "torch");
-  CHECK(session.trainer.rollout().agents[0].obs.pixels.width() == 72);
-  CHECK(session.trainer.rollout().agents[0].obs.values.empty());
+  CHECK(session.run.backend() == "torch");
+  CHECK(session.run.rollout().agents[0].obs.pixels.width() == 72);
+  CHECK(session.run.rollout().agents[0].obs.values.empty());
 }
 
 TEST_CASE("a Dict task is learnt, whose cue is the parity of its image and its Discrete part") {
@@ -136,7 +136,7 @@ TEST_CASE("a Dict task is learnt, whose cue is the parity of its image and its D
                        }});
   Session session(quick("cnn_channels=4 hidden_sizes=32 num_env_steps=7680"), game);
   CHECK(session.final_return() > 0.95);
-  CHECK(session.trainer.backend() == "fused+torch");
+  CHECK(session.run.backend() == "fused+torch");
 }
 
 TEST_CASE("a GRU solves the memory task, and an MLP stays at chance") {
@@ -154,7 +154,7 @@ TEST_CASE("where like agents must differ, HAPPO succeeds and shared MAPPO needs 
   Session shared(quick(game + "algo=mappo"));
   CHECK(shared.final_return() == 0);
   // Sampling from one policy, two agents differ at most half the time.
-  CHECK(shared.trainer.training_episodes().mean(0) < 0.52);
+  CHECK(shared.run.training_episodes.mean(0) < 0.52);
 }
 
 constexpr std::string_view kDilemma =
@@ -177,7 +177,7 @@ TEST_CASE("teams with their own algorithms each learn their own interest") {
   const Metrics metrics = session.train(100);
   CHECK(find_metric(metrics, "actor/agent_0/loss_improve"));
   CHECK(find_metric(metrics, "critic/column/value_loss"));
-  const Metrics means = session.trainer.evaluate().means();
+  const Metrics means = session.trainer.evaluate();
   CHECK(find_metric(means, "team/row/return") == 1);
   CHECK(find_metric(means, "team/column/return") == 1);
   CHECK(session.trainer.weights().at("critic_agent1.v_out.weight").shape ==

@@ -10,12 +10,12 @@ namespace {
 /// Three steps with reward 1 and values 1, 2, 3, 4 (outputs 0 to 1.5, scaled). A time limit cuts
 /// the episode after the second step, in a state of value 10.
 std::vector<float> returns_under(const ReturnRules& rules) {
-  const Observations unused(Space::unbounded(1), 4, 1);
-  CriticBuffer buffer(unused, unused, 0, 3, 1, 0);
+  AgentTrajectories agent({"a", Space::unbounded(1), Space::discrete(2)}, 3, 1);
+  CriticBuffer buffer(agent.obs, agent.final_obs, agent, 0, 0);
   buffer.rewards.fill(1);
-  buffer.masks.fill(1);
-  buffer.bad_masks.fill(1);
-  buffer.masks(2, 0) = buffer.bad_masks(2, 0) = 0;
+  agent.masks.fill(1);
+  agent.bad_masks.fill(1);
+  agent.masks(2, 0) = agent.bad_masks(2, 0) = 0;
   for (int t = 0; t <= 3; ++t) buffer.value_preds(t, 0) = t / 2.0;
   buffer.final_value_preds(0, 0) = 4.5;
   buffer.compute_returns(rules, {.mean = 1, .deviation = 2});
@@ -50,7 +50,7 @@ TEST_CASE("with reward 1 and only time limits, the value nears 1 / (1 - gamma)")
             flags,
         treadmill(5));
     session.train(150);
-    AdvantageEstimator& estimator = *session.trainer.learner().estimators()[0];
+    AdvantageEstimator& estimator = session.run.teams[0].estimators()[0];
     const ValueScale scale = estimator.critic()->scale();
     return scale.mean + scale.deviation * estimator.buffers()[0].value_preds(7, 0);
   };
@@ -92,7 +92,7 @@ TEST_CASE("a bootstrap takes the episode's final state, with the memory that it 
 TEST_CASE("pg's advantages are the discounted rewards that are left") {
   Rig rig("algo=pg gamma=0.5 episode_length=5 n_rollout_threads=1", treadmill(3));
   rig.collect();
-  rig.estimator().compute_advantages();
+  rig.estimator().estimate_advantages();
   CHECK(rig.estimator().critic() == nullptr);
   CHECK(largest_difference(rig.rollout().agents[0].advantages.all(),
                            std::array{1.75, 1.5, 1.0, 1.5, 1.0}) == 0);

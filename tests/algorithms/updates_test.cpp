@@ -61,7 +61,7 @@ TEST_CASE("before any update, a replay in chunks gives the stored log-probabilit
           trio(action));
       rig.collect();
       rig.train_actors();
-      rig.learner.train_critics({});
+      rig.train_critics();
       rig.collect();
       for (const int length : {1, 4, 10, 23}) check_replay(rig, length);
     }
@@ -192,11 +192,25 @@ TEST_CASE("the entropy coefficient moves in a line") {
   const auto weights = [](const std::string& flags) {
     Rig rig(small(flags), trio());
     rig.collect();
-    rig.learner.train_actors({.iteration = 4, .iterations = 4});
+    rig.train_actors({.iteration = 4, .iterations = 4});
     return rig.actor_weights();
   };
   CHECK((weights("entropy_coef=1 final_entropy_coef=0") == weights("entropy_coef=0.25")));
   CHECK((weights("entropy_coef=1 final_entropy_coef=0") != weights("entropy_coef=1")));
+}
+
+TEST_CASE("get_actions samples as collecting does") {
+  Rig rig(small(""), trio());
+  rig.collect();
+  ActorBuffer& agent = rig.rollout().agents[0];
+  const std::vector<float> collected(agent.actions.step(0).begin(), agent.actions.step(0).end());
+  agent.actions.fill(-1);
+  std::vector<RandomStream> streams(5);
+  for (int env = 0; env < 5; ++env) streams[env] = RandomStream(1, Purpose::kActions, env, 1);
+  rig.actor().get_actions(agent, 0, {0, 5}, streams);
+  CHECK(largest_difference(agent.actions.step(0), collected) == 0);
+  rig.actor().act(agent, 0, {0, 5}, streams, /*deterministic=*/true);
+  CHECK(largest_difference(agent.actions.step(0), collected) > 0);
 }
 
 TEST_CASE("each option of the update changes the weights") {
@@ -243,8 +257,7 @@ TEST_CASE("a loss or a gradient that is not finite stops the update before the w
                 "gradient of the actor of b");
     CHECK((rig.actor_weights() == before));
     rig.estimator().buffers()[0].returns(0, 0) = INFINITY;
-    CHECK_FAILS(NonFiniteError, rig.learner.train_critics({}),
-                "the loss of the critic of the team");
+    CHECK_FAILS(NonFiniteError, rig.train_critics(), "the loss of the critic of the team");
   }
 }
 

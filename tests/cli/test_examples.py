@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from runs import flags, metrics, results
+from runs import flags, metrics, results, small
 
 
 @pytest.fixture
@@ -19,6 +19,27 @@ def test_the_dual_clip_agent_is_short_and_learns_spread(harl, root, plugins):
     # An untrained team earns about -155, and seeds 1 to 8 end between -77 and -65. The bound is
     # clear of them all, since another processor's rounding acts as another seed.
     assert harl.json("train", config, *plugins("dual_clip"), *options)["eval_return"] > -90
+
+
+def test_greedy_order_is_short_changes_the_order_and_learns_spread(harl, root, plugins):
+    assert len((root / "tools/examples/greedy_order.cpp").read_text().splitlines()) < 60
+    config = root / "configs/pettingzoo_mpe/simple_spread_v2-discrete/fast.json"
+    options = flags(algo="greedy_order", state_type="FP", num_env_steps=480_000, log_interval=1)
+    summary = harl.json("train", config, *plugins("greedy_order"), *options, "--run_dir", "run")
+    assert summary["eval_return"] > -90
+    lines = metrics(harl.folder / "run")
+    orders = {tuple(line[f"update/agent_{agent}/turn"] for agent in range(3)) for line in lines}
+    assert {tuple(sorted(order)) for order in orders} == {(0, 1, 2)}
+    assert len(orders) >= 3
+
+
+def test_greedy_order_resumes_exactly(harl, plugins):
+    loaded = plugins("greedy_order")
+    options = dict(algo="greedy_order", state_type="FP", log_interval=1, eval_interval=2)
+    harl("train", *loaded, *small(**options, run_dir="whole"))
+    harl("train", *loaded, *small(**options, run_dir="halves", num_env_steps=600))
+    harl("resume", "halves", *loaded, "--num_env_steps", 1200)
+    assert results(harl.folder / "halves") == results(harl.folder / "whole")
 
 
 def test_curiosity_finds_the_goal_where_plain_ppo_does_not(harl, root, plugins):

@@ -20,6 +20,7 @@ EXAMPLES = {
     "attention_critic": flags(critic_network="attention"),
     "curiosity": flags(callbacks="curiosity", continuous_actions=False),
     "dual_clip": flags(algo="dual_clip", dual_clip=2),
+    "greedy_order": flags(algo="greedy_order", state_type="FP", factor_clip=0.3),
     "grid": flags(env="grid"),
     "scripted_agent": flags(continuous_actions=False, scripted='{"agent_0": "own_landmark"}'),
 }

@@ -1,7 +1,7 @@
 // The kernels against the CPU's code.
 #include <nlohmann/json.hpp>
 
-#include "harl/buffers/rollout_transfers.hpp"
+#include "harl/buffers/rollout_arrays.hpp"
 #include "harl/device/gpu/batched_actors.hpp"
 #include "runners/collect/device_vector_env.hpp"
 #include "tests/harness/rig.hpp"
@@ -13,6 +13,10 @@ namespace {
 constexpr int kSteps = 30;
 constexpr int kEnvs = 70;
 
+HostTransfer transfer_of(const Rollout& rollout) {
+  return HostTransfer().add_all(all_arrays(rollout));
+}
+
 /// The same environments on the host and on the GPU, with the same random actions.
 struct BothSides {
   explicit BothSides(const std::string& flags)
@@ -21,7 +25,7 @@ struct BothSides {
         expected(experiment.task(), widths, kSteps, kEnvs),
         actual(experiment.task(), widths, kSteps, kEnvs),
         host(experiment.environment(), kEnvs, 5, Purpose::kEpisodes, 3) {
-    move_to_gpu(actual);
+    actual.place(gpu::gpu_device());
     device = DeviceVectorEnv::make(experiment.environment(), actual.trajectories, 3, 5,
                                    Purpose::kEpisodes, kSteps);
     RandomStream random;
@@ -66,7 +70,7 @@ int check_particles(const std::string& flags) {
   INFO(flags);
   BothSides sides(flags);
   sides.play();
-  const std::vector<std::vector<Episode>> episodes = sides.device->take_episodes();
+  sides.device->read_episodes();
   sides.device->write_host_masks();
   const Trajectories& expected = sides.expected.trajectories;
   const Trajectories& actual = sides.actual.trajectories;
@@ -90,10 +94,11 @@ int check_particles(const std::string& flags) {
   }
   int early = 0;
   for (int env = 0; env < kEnvs; ++env) {
-    REQUIRE(episodes[env].size() == sides.host.finished_episodes(env).size());
-    for (size_t index = 0; index < episodes[env].size(); ++index) {
-      compare(episodes[env][index].returns, sides.host.finished_episodes(env)[index].returns);
-      early += episodes[env][index].length < 7 ? 1 : 0;
+    const std::vector<Episode>& episodes = sides.device->finished_episodes(env);
+    REQUIRE(episodes.size() == sides.host.finished_episodes(env).size());
+    for (size_t index = 0; index < episodes.size(); ++index) {
+      compare(episodes[index].returns, sides.host.finished_episodes(env)[index].returns);
+      early += episodes[index].length < 7 ? 1 : 0;
     }
   }
   CHECK(error <= tolerance);
@@ -123,7 +128,7 @@ TEST_CASE("a NaN among the GPU's actions is named as on the CPU") {
   sides.actual.agents[1].actions.row(9, 4)[2] = NAN;
   transfer_of(sides.actual).upload();
   sides.play();
-  CHECK_FAILS(NonFiniteError, sides.device->take_episodes(),
+  CHECK_FAILS(NonFiniteError, sides.device->read_episodes(),
               "the action of agent_1 is nan in element 2 at step 2 of episode 3 in environment 7");
 }
 
@@ -153,13 +158,13 @@ TEST_CASE("the GPU samples the CPU's actions, for every head and with masks") {
     const auto action = static_cast<size_t>(masked.actions(step / 9, step % 9));
     CHECK(masked.available_actions.row(step / 9, step % 9)[action] == 1);
   }
-  CHECK(BatchedActors(gpu.roster, gpu.rollout(), {0, 1, 2, 3, 4, 5}).call_count() == 4);
+  CHECK(BatchedActors(gpu.run.roster, gpu.rollout(), {0, 1, 2, 3, 4, 5}).call_count() == 4);
 }
 
 TEST_CASE("a transfer carries any number of pieces, of any size, in one copy") {
   std::vector<gpu::DeviceVector<uint8_t>> pieces;
   pieces.reserve(300);
-  gpu::Transfer transfer;
+  HostTransfer transfer;
   for (size_t size = 0; size < 300; ++size) {
     transfer.add(pieces.emplace_back(std::vector<uint8_t>(size, size % 251)));
   }

@@ -3,8 +3,7 @@
 #include <ATen/ops/minimum.h>
 #include <ATen/ops/ones.h>
 
-#include "harl/core/util/stored_floats.hpp"
-#include "harl/device/transfer.hpp"
+#include "harl/device/host_transfer.hpp"
 #include "harl/extend.hpp"
 #include "tests/harness/rig.hpp"
 #include "tests/support/checks.hpp"
@@ -34,7 +33,7 @@ class OwnLossActor : public OnPolicyBase {
     modules().add_optimizer("weight", {weight_}, 0.01);
   }
 
-  bool stays_on_gpu() const override { return kStays; }
+  bool needs_host_arrays() const override { return !kStays; }
 
   Metrics update(const ActorBatch& sample) override {
     if (!kStays) {
@@ -70,27 +69,17 @@ const Registration<CallbackKind> bonus({.name = "bonus", .make = [](const Callba
                                           return std::make_unique<Bonus>(setup);
                                         }});
 
-double weight_difference(Session& a, Session& b) {
-  StoredArrays others = b.trainer.weights();
-  double largest = 0;
-  for (auto& [name, array] : a.trainer.weights()) {
-    if (array.type != "F32") continue;
-    largest = std::max(largest, largest_difference(floats_of(array), floats_of(others.at(name))));
-  }
-  return largest;
-}
-
 Metrics train_and_evaluate(Session& session, int updates) {
   Metrics metrics = session.train(updates);
-  append_metrics(metrics, "train/", session.trainer.training_episodes().means());
-  append_metrics(metrics, "eval/", session.trainer.evaluate().means());
+  append_metrics(metrics, "train/", session.run.training_episodes.means());
+  append_metrics(metrics, "eval/", session.trainer.evaluate());
   return metrics;
 }
 
 void check_same_run(Session& cpu, Session& gpu, int updates, double tolerance) {
   const Metrics expected = train_and_evaluate(cpu, updates);
   const Metrics actual = train_and_evaluate(gpu, updates);
-  CHECK(weight_difference(cpu, gpu) < tolerance);
+  CHECK(largest_weight_difference(cpu.trainer.weights(), gpu.trainer.weights()) < tolerance);
   REQUIRE(actual.size() == expected.size());
   for (size_t index = 0; index < actual.size(); ++index) {
     INFO(expected[index].name);
@@ -135,6 +124,31 @@ TEST_CASE("users' losses and callbacks work on the GPU") {
   check_like_cpu("callbacks=bonus ppo_epoch=1", masked_game());
 }
 
+TEST_CASE("users' team updates, critics and exact KLs work on the GPU") {
+  check_like_cpu(kSpread + "algo=every_seam state_type=FP ppo_epoch=2");
+  check_like_cpu("algo=every_seam use_recurrent_policy=true data_chunk_length=5", masked_game());
+}
+
+/// It needs no arrays to learn, but has an `act` of its own, which always chooses action 1.
+class Stubborn : public OwnLossActor<true> {
+ public:
+  using OwnLossActor::OwnLossActor;
+
+  void act(ActorBuffer& agent, int t, Range envs, std::span<RandomStream> random,
+           bool deterministic) const override {
+    OnPolicyBase::act(agent, t, envs, random, deterministic);
+    for (int env = envs.begin; env < envs.end; ++env) agent.actions(t, env) = 1;
+  }
+};
+
+const Registration<Algorithm> stubborn({.name = "stubborn", .actor = actor_like_ppo<Stubborn>()});
+
+TEST_CASE("an overridden act is called on the GPU too") {
+  Session session(kSmall + kSpread + "algo=stubborn continuous_actions=false device=cuda");
+  CHECK((session.trainer.collect().actions(2) == 1).all().item<bool>());
+  session.trainer.update();
+}
+
 TEST_CASE("a GPU run resumes exactly, and goes on on the CPU and back") {
   const std::string flags = kSmall + kWithAllState + "ppo_epoch=1 ";
   check_exact_resume(flags + "device=cuda", masked_game());
@@ -145,8 +159,8 @@ TEST_CASE("a GPU run resumes exactly, and goes on on the CPU and back") {
   for (const auto& [from, to] : {std::pair(&gpu, &cpu), std::pair(&cpu, &gpu)}) {
     from->train(1);
     StoredArrays state;
-    from->trainer.serialize(Archive::saving_to(state));
-    to->trainer.serialize(Archive::restoring_from(state));
+    from->run.serialize(Archive::saving_to(state));
+    to->run.serialize(Archive::restoring_from(state));
     check_same_run(cpu, gpu, 1, 2e-5);
   }
 }
@@ -166,16 +180,15 @@ TEST_CASE("lower precisions stay close to float32") {
 TEST_CASE("a NaN in an update on the GPU is named after it") {
   Rig rig(kSmall + "device=cuda", masked_game());
   rig.collect();
-  gpu::fill(rig.rollout().agents[1].action_log_probs, NAN);
+  tensor_of(rig.rollout().agents[1].action_log_probs).fill_(NAN);
   CHECK_FAILS(NonFiniteError, rig.train_actors(), "the loss of the actor of b is");
 
   Network& network = rig.estimator().critic()->network();
   const ParameterSlot& slot = network.slots()[2];
   Parameters::view(network.gradient(), slot).fill_(INFINITY);
-  gpu::Readings readings;
-  rig.estimator().critic()->optimizer().step_unseen(
-      network.weights().new_zeros({1}, at::kDouble), "it",
-      [](std::span<const double> /*metrics*/, double /*norm*/) { return 0; });
+  Readings readings;
+  review_gradient(network, {}, "it", readings,
+                  [](std::span<const double> /*sums*/, double /*norm*/) { return 0; });
   const std::string message = "the gradient of " + slot.name + " in it is inf";
   CHECK_FAILS(NonFiniteError, readings.finish(), message.c_str());
 }
@@ -190,11 +203,11 @@ struct Copies {
       return gpu::traffic() - before;
     };
     for (const int iteration : {1, 2}) {
-      collect = during([&] { rig.collector.collect(iteration); });
-      values = during([&] { rig.learner.evaluate_rollout(); }).downloads;
-      actors = during([&] { rig.learner.train_actors({iteration, 2}); }).downloads;
+      collect = during([&] { rig.run.stepper->collect(iteration); });
+      values = during([&] { rig.run.teams[0].compute_values(); }).downloads;
+      actors = during([&] { rig.train_actors({iteration, 2}); }).downloads;
       critics = during([&] {
-                  rig.learner.train_critics({iteration, 2});
+                  rig.train_critics();
                   rig.rollout().carry_over({0, rig.rollout().trajectories.envs});
                 }).downloads;
     }
@@ -228,9 +241,9 @@ TEST_CASE("the host waits once for the actors' update and once for the critics'"
 
 TEST_CASE("what must be known during an update is read, and no more") {
   CHECK(Copies("ppo_epoch=1 use_reward_scaling=true", masked_game()).values == 1);
-  CHECK(Copies("ppo_epoch=3 target_kl=9", masked_game()).actors == 2 * 3 * 2);
-  // For each of two agents: five, and one for the line search's trial. The solve reads nothing.
-  CHECK(Copies("algo=hatrpo cg_steps=4 ls_step=1", masked_game()).actors == 2 * (5 + 1));
+  CHECK(Copies("ppo_epoch=3 target_kl=9", masked_game()).actors == 2 * 3);
+  // For each of two agents: four, and one for the line search's trial. The solve reads nothing.
+  CHECK(Copies("algo=hatrpo cg_steps=4 ls_step=1", masked_game()).actors == 2 * (4 + 1));
 }
 
 TEST_CASE("the simulated GPU catches what a real one would refuse or wait for" *

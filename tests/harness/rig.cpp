@@ -4,8 +4,6 @@
 #include <ranges>
 
 #include "harl/core/util/stored_floats.hpp"
-#include "runners/setup/run_options.hpp"
-#include "runners/storage/sha256.hpp"
 #include "tests/support/checks.hpp"
 
 namespace harl::testing {
@@ -40,41 +38,44 @@ Settings settings_of(const std::string& flags, const EnvironmentFactory& game) {
 }
 
 Session::Session(const std::string& flags, const EnvironmentFactory& game)
-    : experiment(settings_of(flags, game)), trainer(experiment) {}
+    : trainer(Experiment(settings_of(flags, game)), Ranks::alone()) {}
 
 Metrics Session::train(int64_t iterations) {
   Metrics metrics;
-  while (iterations-- > 0) metrics = trainer.iterate();
+  while (iterations-- > 0) {
+    trainer.collect();
+    metrics = trainer.update();
+  }
   return metrics;
 }
 
 double Session::final_return() {
-  train(trainer.iterations() - trainer.iteration());
-  return trainer.evaluate().mean(0);
+  train(trainer.total_updates() - trainer.updates());
+  return evaluate();
 }
-
-std::string Session::weights_hash() { return sha256(trainer.weights()); }
-
-Rig::Rig(const std::string& flags, const EnvironmentFactory& game)
-    : experiment(settings_of(flags, game)),
-      compute(experiment.config()),
-      roster(experiment.task(), experiment.teams(), compute, experiment.seed()),
-      collector(roster, experiment.environment(), Collector::Role::kTraining,
-                experiment.config()[run::kRolloutSteps], experiment.config()[run::kEnvs],
-                experiment.seed(), compute.pool),
-      learner({roster, collector.rollout(),
-               state_type(experiment.config()) == StateType::kFeaturePruned, compute,
-               experiment.seed()}) {}
 
 void Rig::collect() {
   if (iteration > 0) rollout().carry_over({0, rollout().trajectories.envs});
-  collector.collect(++iteration);
-  learner.evaluate_rollout();
+  run.stepper->collect(++iteration);
+  run.teams.at(0).compute_values();
+}
+
+Metrics Rig::train_actors(Progress progress) {
+  RandomStream random(experiment.seed(), Purpose::kUpdate, progress.iteration, 0);
+  run.teams.at(0).update_actors(progress, random);
+  run.compute.readings.finish();
+  return metrics_of(run.teams);
+}
+
+void Rig::train_critics() {
+  RandomStream random(experiment.seed(), Purpose::kUpdate, iteration, 1);
+  run.teams.at(0).train_critics({}, random);
+  run.compute.readings.finish();
 }
 
 StoredArrays Rig::actor_weights() {
   StoredArrays arrays;
-  roster.serialize_weights(Archive::saving_to(arrays));
+  run.roster.serialize_weights(Archive::saving_to(arrays));
   return arrays;
 }
 
@@ -112,7 +113,7 @@ double largest_weight_difference(const StoredArrays& a, const StoredArrays& b) {
 void check_exact_resume(const std::string& flags, const EnvironmentFactory& game) {
   const auto state_of = [](Session& session) {
     StoredArrays state;
-    session.trainer.serialize(Archive::saving_to(state));
+    session.run.serialize(Archive::saving_to(state));
     state.erase("phase_seconds");
     return state;
   };
@@ -121,12 +122,12 @@ void check_exact_resume(const std::string& flags, const EnvironmentFactory& game
   {
     Session whole(flags, game);
     whole.train(2);
-    whole.trainer.serialize(Archive::saving_to(halfway));
+    whole.run.serialize(Archive::saving_to(halfway));
     whole.train(2);
     expected = state_of(whole);
   }
   Session resumed(flags, game);
-  resumed.trainer.serialize(Archive::restoring_from(halfway));
+  resumed.run.serialize(Archive::restoring_from(halfway));
   resumed.train(2);
   CHECK(state_of(resumed) == expected);
 }

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "runners/train/trainer.hpp"
+#include "runners/train/trainer_state.hpp"
 #include "tests/support/toy_game.hpp"
 
 namespace harl::testing {
@@ -19,30 +20,29 @@ struct Session {
   Metrics train(int64_t iterations);
   /// Trains to the end, and returns the mean evaluation return.
   double final_return();
-  std::string weights_hash();
+  std::string weights_hash() { return trainer.weights_sha256(); }
+  double evaluate() { return find_metric(trainer.evaluate(), "return").value(); }
 
-  Experiment experiment;
   Trainer trainer;
+  TrainerState& run = trainer.state();
+  const Experiment& experiment = run.experiment;
 };
 
-/// The parts of a run, for tests that look between the steps of an iteration.
-struct Rig {
-  explicit Rig(const std::string& flags, const EnvironmentFactory& game = {});
+/// A run with one team, for tests that look between the steps of an iteration.
+struct Rig : Session {
+  using Session::Session;
 
-  /// Collects the next rollout and evaluates it.
+  /// Collects the next rollout and computes its values.
   void collect();
-  Metrics train_actors() { return learner.train_actors({iteration, 100}); }
+  Metrics train_actors(Progress progress);
+  Metrics train_actors() { return train_actors({iteration, 100}); }
+  void train_critics();
 
-  Rollout& rollout() { return collector.rollout(); }
-  OnPolicyBase& actor(int group = 0) const { return *roster.groups(0).at(group).actor; }
-  AdvantageEstimator& estimator() const { return *learner.estimators().at(0); }
+  Rollout& rollout() { return run.rollout(); }
+  OnPolicyBase& actor(int group = 0) const { return *run.roster.groups(0).at(group).actor; }
+  AdvantageEstimator& estimator() const { return run.teams.at(0).estimators()[0]; }
   StoredArrays actor_weights();
 
-  Experiment experiment;
-  Compute compute;
-  Roster roster;
-  Collector collector;
-  Learner learner;
   int64_t iteration = 0;
 };
 

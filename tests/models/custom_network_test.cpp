@@ -62,7 +62,7 @@ TEST_CASE("a module learns as actor and critic, under PPO and under the trust-re
         text("{}env=matrix_game episode_length=20 n_rollout_threads=10 num_env_steps=4000 lr=0.01 "
              "algo={}",
              kBoth, algo));
-    CHECK(session.trainer.backend() == "torch");
+    CHECK(session.run.backend() == "torch");
     CHECK(session.trainer.weights().contains("actor_agent1.base.0.weight"));
     const StoredArrays before = session.trainer.weights();
     CHECK(session.final_return() == 1);

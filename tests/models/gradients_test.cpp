@@ -1,3 +1,4 @@
+#include <ATen/ops/tensor.h>
 #include <hwy/targets.h>
 
 #include "harl/core/util/text.hpp"
@@ -126,8 +127,8 @@ double compare_critics(Rig& fused, Rig& general, int chunk_length, RandomStream&
   for (CriticBuffer& buffer : buffers) tracks.push_back(buffer.track());
   const auto chunks =
       cut_into_chunks(std::ssize(buffers), buffers[0].steps(), buffers[0].envs(), chunk_length);
-  const ValueLoss loss({.coefficient = 0.5, .huber_delta = 0.7, .clip = 0.2}, buffers, {0.1, 2},
-                       50);
+  const at::Tensor scale = at::tensor({0.1, 2.0}, at::kDouble);
+  const ValueLoss loss({.coefficient = 0.5, .huber_delta = 0.7, .clip = 0.2}, buffers, scale, 50);
   CHECK(ours.backward({tracks, chunks}, loss)[0] ==
         doctest::Approx(theirs.backward({tracks, chunks}, loss)[0]).epsilon(1e-4));
   return relative_error(ours, ours.gradient(), theirs.gradient());
@@ -144,7 +145,7 @@ void compare_paths(Range seeds) {
     Rig general(drawn.flags + " backend=torch device=cpu", drawn.game);
     fused.collect();
     fused.collect();  // The second rollout starts from a recurrent state that is not zero.
-    fused.estimator().compute_advantages();
+    fused.estimator().estimate_advantages();
     RandomStream random(seed, Purpose::kOther, 1);
     for (const auto compare : {compare_actors, compare_critics}) {
       double error = compare(fused, general, drawn.chunk_length, random);

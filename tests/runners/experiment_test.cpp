@@ -47,8 +47,7 @@ TEST_CASE("agents share weights all together, not at all, or in named groups") {
   const auto groups = [](const std::string& flags) {
     Session session("N=4 hidden_sizes=4 " + flags);
     std::vector<std::vector<int>> agents;
-    for (const ActorGroup& group : session.trainer.roster().groups(0))
-      agents.push_back(group.agents);
+    for (const ActorGroup& group : session.run.roster.groups(0)) agents.push_back(group.agents);
     return agents;
   };
   using Groups = std::vector<std::vector<int>>;
@@ -76,7 +75,7 @@ TEST_CASE("a resolved config gives the same run, and resolves to itself") {
     Session first("hidden_sizes=8 episode_length=10 n_rollout_threads=2 " + flags);
     const Experiment again(settings_from_json(first.experiment.resolved(), "saved"));
     CHECK(again.resolved() == first.experiment.resolved());
-    Trainer second(again);
+    Trainer second(again, Ranks::alone());
     first.train(1);
     second.iterate();
     CHECK((first.trainer.weights() == second.weights()));

@@ -62,13 +62,16 @@ Result train_on(int size, const Experiment& experiment, int updates,
     Trainer trainer(experiment, ranks);
     StoredArrays own = start;
     keep_shard(own, ranks.shard_of(experiment.config()[run::kEnvs]));
-    if (!own.empty()) trainer.serialize(Archive::restoring_from(own));
+    if (!own.empty()) trainer.state().serialize(Archive::restoring_from(own));
     Result& result = results[rank];
-    for (int update = 0; update < updates; ++update) result.metrics = trainer.iterate();
-    append_metrics(result.metrics, "train/", trainer.training_episodes().means());
-    append_metrics(result.metrics, "eval/", trainer.evaluate().means());
+    for (int update = 0; update < updates; ++update) {
+      trainer.collect();
+      result.metrics = trainer.update();
+    }
+    append_metrics(result.metrics, "train/", trainer.state().training_episodes.means());
+    append_metrics(result.metrics, "eval/", trainer.evaluate());
     result.weights = trainer.weights();
-    trainer.serialize(Archive::saving_to(result.checkpoint));
+    trainer.state().serialize(Archive::saving_to(result.checkpoint));
     join_shards(result.checkpoint, ranks);
     result.checkpoint["phase_seconds"].bytes.assign(PhaseTimes::kPhaseCount * sizeof(double), {});
   };
@@ -100,7 +103,8 @@ TEST_CASE("any number of ranks gives the one-process run, to rounding") {
        {std::string("algo=happo"), std::string("algo=mappo backend=torch device=cpu"),
         std::string("algo=ippo actor_num_mini_batch=40 critic_num_mini_batch=3 ppo_epoch=1 "
                     "target_kl=0.001"),
-        std::string("algo=hatrpo cg_steps=3 n_eval_rollout_threads=2"), kWithAllState}) {
+        std::string("algo=hatrpo cg_steps=3 n_eval_rollout_threads=2"),
+        std::string("algo=every_seam critic_num_mini_batch=30"), kWithAllState}) {
     CAPTURE(flags);
     const Experiment experiment = experiment_with(flags);
     const Result alone = train_on(1, experiment, 3);

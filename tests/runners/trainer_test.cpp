@@ -22,7 +22,7 @@ TEST_CASE("a seed gives the same weights and evaluations at 1, 2 and 3 threads")
             text("{} backend={} torch_threads={} hidden_sizes=24,17 episode_length=110 "
                  "n_rollout_threads=13 num_env_steps=2860",
                  flags, backend, threads));
-        REQUIRE(session.trainer.compute().pool.threads() == threads);
+        REQUIRE(session.run.compute.pool.threads() == threads);
         const double evaluated = session.final_return();
         results.push_back(text("{} {}", session.weights_hash(), evaluated));
       }
@@ -53,13 +53,13 @@ void check_exact_restore(const std::string& task, const EnvironmentFactory& game
   Session whole(flags, game);
   whole.train(3);
   StoredArrays state;
-  whole.trainer.serialize(Archive::saving_to(state));
+  whole.run.serialize(Archive::saving_to(state));
   Session resumed(flags, game);
   const StoredArrays read = from_safetensors(to_safetensors(state), Checksum::kRequired);
-  resumed.trainer.serialize(Archive::restoring_from(read));
+  resumed.run.serialize(Archive::restoring_from(read));
   CHECK(resumed.final_return() == whole.final_return());
   CHECK(resumed.weights_hash() == whole.weights_hash());
-  CHECK(resumed.trainer.training_episodes().mean(0) == whole.trainer.training_episodes().mean(0));
+  CHECK(resumed.run.training_episodes.mean(0) == whole.run.training_episodes.mean(0));
 }
 
 TEST_CASE("a restored trainer goes on exactly, with every kind of state and in every family") {
@@ -93,7 +93,8 @@ TEST_CASE("an evaluation does not favour the episodes that end first") {
                        },
                    .observe = [](const ToyState&, int, const ObservationSlot&) {}});
   Session session("algo=ppo hidden_sizes=4 n_eval_rollout_threads=1000 eval_episodes=1503", game);
-  const EpisodeStatistics episodes = session.trainer.evaluate();
+  EpisodeStatistics episodes(session.run.roster);
+  episodes.add(session.run.evaluator->play(session.run.evaluation_episodes, 0, true));
   CHECK(episodes.count() == 1503);
   CHECK(std::abs(episodes.mean(0) - 11) < 1);
   CHECK(std::abs(episodes.deviation(0) - 10) < 0.1);

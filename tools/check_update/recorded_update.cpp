@@ -6,11 +6,14 @@
 
 #include <nlohmann/json.hpp>
 
-#include "harl/algorithms/learner.hpp"
-#include "harl/buffers/rollout_transfers.hpp"
-#include "harl/device/gpu/batched_actors.hpp"
+#include "harl/algorithms/team.hpp"
+#include "harl/buffers/rollout_arrays.hpp"
+#include "harl/device/host_transfer.hpp"
+#include "harl/device/torch_scope.hpp"
+#include "runners/collect/stepper.hpp"
 #include "runners/setup/experiment.hpp"
 #include "runners/setup/run_options.hpp"
+#include "runners/setup/weights.hpp"
 
 namespace harl {
 namespace {
@@ -91,7 +94,7 @@ std::vector<TeamSetup> one_team(int agents, const Algorithm& algorithm, const Co
 
 Rollout rollout_of(const Roster& roster, const Config& config) {
   Rollout rollout = roster.make_rollout(config[run::kRolloutSteps], config[run::kEnvs]);
-  if (roster.on_gpu()) move_to_gpu(rollout);
+  rollout.place(Device::of(roster.compute()));
   return rollout;
 }
 
@@ -105,8 +108,8 @@ class Replay {
         roster_(task_of(recording), one_team(recording.at("n_agents"), algorithm_, config_),
                 compute_, 0),
         rollout_(rollout_of(roster_, config_)),
-        learner_({roster_, rollout_, roster_.task().state_per_agent, compute_, 0}),
-        estimator_(*learner_.estimators().front()),
+        teams_(make_teams({roster_, rollout_, roster_.task().state_per_agent, 0})),
+        estimator_(teams_[0].estimators()[0]),
         trust_region_(algorithm_.actor.options == trust_region_actor().options) {}
 
   std::vector<Discrepancy> run() {
@@ -119,16 +122,17 @@ class Replay {
       load_actor_rollouts(iteration.at("rollout").at("agents"));
       load_critic_rollout(iteration.at("rollout").at("critic"));
       const Json& expected = iteration.at("expected");
-      Metrics metrics;
       compute([&] {
-        metrics = learner_.train_actors(progress);
-        append_metrics(metrics, "", learner_.train_critics(progress));
+        RandomStream unused;
+        teams_[0].update_actors(progress, unused);
+        teams_[0].train_critics(progress, unused);
+        compute_.readings.finish();
       });
       for (const CriticBuffer& buffer : estimator_.buffers()) {
         compare("returns", 1e-4, "returns", buffer.returns.all(),
                 numbers_of(expected.at("returns"), part_of(buffer)));
       }
-      compare_metrics(metrics, expected);
+      compare_metrics(metrics_of(teams_), expected);
       compare_weights(expected.at("weights"));
       // The solve amplifies rounding, so each iteration starts from the recorded weights.
       if (trust_region_) load_weights(expected.at("weights"));
@@ -138,31 +142,17 @@ class Replay {
   }
 
  private:
-  /// On a GPU, the buffers go there before the work and come back after it.
+  /// The buffers go to their device before the work, and come back after it.
   void compute(FunctionRef<void()> work) {
-    if (!rollout_.on_gpu()) return work();
-    gpu::Transfer all = transfer_of(rollout_);
+    HostTransfer all;
+    all.add_all(all_arrays(rollout_));
     for (const CriticBuffer& buffer : estimator_.buffers()) {
-      all.add(buffer.rnn_states).add(buffer.masks).add(buffer.value_preds).add(buffer.returns);
+      all.add_all({buffer.rnn_states, buffer.value_preds, buffer.returns});
     }
+    const TorchScope scope(compute_);
     all.upload();
     work();
     all.download();
-  }
-
-  /// Recomputes the recurrent states, by the code that collects.
-  void act() {
-    const auto [steps, envs] = std::pair(rollout_.trajectories.steps, rollout_.trajectories.envs);
-    if (rollout_.on_gpu()) {
-      BatchedActors actors(roster_, rollout_, roster_.teams()[0].agents);
-      actors.prepare();
-      for (int t = 0; t < steps; ++t) actors.act(t, nullptr);
-      return;
-    }
-    for (ActorBuffer& agent : rollout_.agents) {
-      for (int t = 0; t < steps; ++t)
-        roster_.actor(agent.agent_id).act(agent, t, {0, envs}, {}, true);
-    }
   }
 
   int part_of(const CriticBuffer& buffer) const {
@@ -199,8 +189,7 @@ class Replay {
 
   StoredArrays weights() {
     StoredArrays arrays;
-    roster_.serialize_weights(Archive::saving_to(arrays));
-    learner_.serialize_weights(Archive::saving_to(arrays));
+    serialize_weights(Archive::saving_to(arrays), roster_, teams_);
     return arrays;
   }
 
@@ -220,8 +209,7 @@ class Replay {
       const auto [source, key] = locate(recorded, name);
       fill(floats_of(array), source, key);
     }
-    roster_.serialize_weights(Archive::restoring_from(arrays));
-    learner_.serialize_weights(Archive::restoring_from(arrays));
+    serialize_weights(Archive::restoring_from(arrays), roster_, teams_);
   }
 
   void compare_weights(const Json& recorded) {
@@ -247,7 +235,7 @@ class Replay {
       fill(agent.active_masks.all(), source, "active_masks");
       fill(agent.available_actions.all(), source, "available_actions");
     }
-    compute([&] { act(); });
+    compute([&] { Stepper::act_on_stored_steps(roster_, rollout_); });
     for (const ActorGroup& group : roster_.groups(0)) {
       for (const int index : group.agents) {
         ActorBuffer& agent = rollout_.agents[index];
@@ -282,13 +270,13 @@ class Replay {
       fill(steps.agents[buffer.agent_id].bad_masks.all(), source, "bad_masks", part);
       fill(buffer.rnn_states.all(), source, "rnn_states", part);
     }
-    compute([&] { learner_.evaluate_rollout(); });
+    compute([&] { teams_[0].compute_values(); });
     for (CriticBuffer& buffer : estimator_.buffers()) {
       const int part = part_of(buffer);
       compare("values", 2e-4, "value_preds", buffer.value_preds.all(),
               numbers_of(source.at("value_preds"), part));
       fill(buffer.value_preds.all(), source, "value_preds", part);
-      fill(buffer.masks.all(), source, "masks", part);
+      compare("masks", 0, "the critic", buffer.masks.all(), numbers_of(source.at("masks"), part));
       compare_states("the critic", buffer.rnn_states, buffer.masks, source, part);
     }
   }
@@ -315,7 +303,7 @@ class Replay {
   Compute compute_;
   Roster roster_;
   Rollout rollout_;
-  Learner learner_;
+  std::vector<Team> teams_;
   AdvantageEstimator& estimator_;
   bool trust_region_;
   std::string prefix_;

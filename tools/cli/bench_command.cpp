@@ -65,15 +65,15 @@ double forward_operations(const Network& network) {
 
 /// The matrix products of an environment step: one forward pass to collect, three passes' worth in
 /// each epoch, and one more of every actor but the last for the factor.
-double operations_per_step(Trainer& trainer) {
-  std::vector<double> actors(trainer.roster().task().agents.size());
+double operations_per_step(TrainerState& run) {
+  std::vector<double> actors(run.roster.task().agents.size());
   for (int agent = 0; agent < std::ssize(actors); ++agent) {
-    actors[agent] = forward_operations(trainer.roster().policy(agent)->network());
+    actors[agent] = forward_operations(run.roster.policy(agent)->network());
   }
   const double all_actors = std::reduce(actors.begin(), actors.end());
   double critics = 0;
-  for (AdvantageEstimator* estimator : trainer.learner().estimators()) {
-    critics += estimator->buffers().size() * forward_operations(estimator->critic()->network());
+  for (AdvantageEstimator& estimator : run.teams[0].estimators()) {
+    critics += estimator.buffers().size() * forward_operations(estimator.critic()->network());
   }
   return (1 + 3 * kEpochs) * (all_actors + critics) + all_actors * (1 - 1.0 / actors.size());
 }
@@ -111,7 +111,7 @@ Json measure(const Workload& workload, const Settings& overrides, const Ranks& r
   TrainingRun run(settings_for(workload, overrides), ranks);
   require_passes_of_happo(run.experiment());
   ranks.sum(0);  // So that all the ranks measure at once.
-  const double peak = ranks.sum(measure_peak(run.trainer().compute().pool.threads()));
+  const double peak = ranks.sum(measure_peak(run.state().compute.pool.threads()));
   if (ranks.rank() != 0) {
     run.follow();
     return {};
@@ -119,7 +119,7 @@ Json measure(const Workload& workload, const Settings& overrides, const Ranks& r
   const TemporaryFolder folder("harl-bench-");
   Json result = run.run(RunFolder::create(folder.path()));
   const double speed = result["env_steps"].get<double>() / result["train_seconds"].get<double>();
-  const double operations = operations_per_step(run.trainer());
+  const double operations = operations_per_step(run.state());
   result.update({{"algo", run.experiment().teams()[0].algorithm->name},
                  {"steps_per_s", speed},
                  {"mflop_per_step", operations / 1e6},
@@ -141,12 +141,9 @@ Json median_run(std::vector<Json> runs) {
 std::string table(const Json& result) {
   const auto word = [&](const char* key) { return result[key].get<std::string>(); };
   std::string page =
-      text("{} on {}: {} backend, {}, {} threads x {} ranks; median of {} runs\n\n", word("algo"),
-           word("task"), word("backend"), instruction_set(), result["threads"].get<int>(),
-           result["ranks"].get<int>(), result["rounds"].get<int>());
-  if (result["device"] != "cpu") {
-    page += text("On {}; the peak is the CPU's.\n\n", result["device"].get<std::string>());
-  }
+      text("{} on {}: {} backend on {}, {}, {} threads x {} ranks; median of {} runs\n\n",
+           word("algo"), word("task"), word("backend"), word("device"), instruction_set(),
+           result["threads"].get<int>(), result["ranks"].get<int>(), result["rounds"].get<int>());
   page += "        steps/s   MFLOP/step   peak GFLOP/s   share of peak\n";
   for (const Workload& workload : kWorkloads) {
     if (!result.contains(workload.name)) continue;
@@ -155,7 +152,8 @@ std::string table(const Json& result) {
         text("{}  {:>10.0f}{:>13.2f}{:>15.1f}{:>15.1f}%\n", workload.name, number("steps_per_s"),
              number("mflop_per_step"), number("peak_gflops"), 100 * number("share_of_peak"));
   }
-  return page + text("\npeak memory: {:.0f} MB", result["peak_memory_mb"].get<double>());
+  return page + text("\nthe peak is the CPU's\npeak memory: {:.0f} MB",
+                     result["peak_memory_mb"].get<double>());
 }
 
 int rounds_of(const Arguments& arguments) {

@@ -156,7 +156,7 @@ std::optional<int> render_instead_of_training(const Settings& settings,
   Compute compute(config);
   Roster roster(experiment.task(), experiment.teams(), compute, experiment.seed());
   if (const std::string models = config[run::kModelDir].value_or(""); !models.empty()) {
-    load_weights(find_models(models), roster, nullptr);
+    load_weights(find_models(models), roster);
   } else {
     log_warning("use_render is true but model_dir is not set, so the policy is an untrained one");
   }

@@ -31,10 +31,10 @@ int train(const Arguments& arguments) {
     if (ranks.size() == 1) {
       if (const auto status = render_instead_of_training(settings, arguments)) return *status;
     }
-    const Launch launch{.run_dir = arguments.flag("run_dir"),
-                        .dry_run = arguments.has("dry_run"),
-                        .catch_signals = true};
-    return conclude(start_run(settings, launch, ranks));
+    const RunStart start{.run_dir = arguments.flag("run_dir"),
+                         .dry_run = arguments.has("dry_run"),
+                         .catch_signals = true};
+    return conclude(start_run(settings, start, ranks));
   });
 }
 

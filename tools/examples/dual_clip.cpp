@@ -19,7 +19,7 @@ class DualClipActor : public OnPolicyBase {
         clip_(setup.config[kClipParam]),
         dual_clip_(setup.config[kDualClip]) {}
 
-  bool stays_on_gpu() const override { return true; }
+  bool needs_host_arrays() const override { return false; }
 
   Metrics update(const ActorBatch& sample) override {
     return descend(sample, [&](const ActorSteps& steps) {

@@ -11,8 +11,22 @@
 
 namespace harl {
 
+class Device;
+
+/// An array's memory on a device that cannot use the host's. Only that device looks inside.
+struct DeviceStorage {
+  /// Null for an array that lives on the host.
+  const Device* device = nullptr;
+  std::shared_ptr<void> memory;
+  /// Whether a `HostLoan` has made the host's memory the one that counts.
+  bool is_lent = false;
+};
+
 /// A zero-filled [step][environment][width] array. Its memory comes from calloc, so the pages of a
 /// large array cost nothing until they are written.
+///
+/// These members read and write the host's memory. Code for any device uses `tensor_of` and
+/// `view_of` (harl/device/device.hpp).
 template <class T>
 class StepArray {
  public:
@@ -51,6 +65,8 @@ class StepArray {
                 data_.get() + offset(0, envs.begin));
   }
 
+  DeviceStorage& device_storage() const { return device_storage_; }
+
  private:
   struct Free {
     void operator()(T* memory) const { std::free(memory); }
@@ -63,6 +79,7 @@ class StepArray {
   int envs_ = 0;
   int width_ = 0;
   std::unique_ptr<T, Free> data_;
+  mutable DeviceStorage device_storage_;
 };
 
 }  // namespace harl

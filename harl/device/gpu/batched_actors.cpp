@@ -6,9 +6,8 @@
 #include <ATen/ops/stack.h>
 #include <c10/core/GradMode.h>
 
+#include "harl/device/gpu/networks.hpp"
 #include "harl/device/gpu/sampling.hpp"
-#include "harl/device/transfer.hpp"
-#include "harl/models/torch/on_gpu.hpp"
 
 namespace harl {
 namespace {
@@ -44,7 +43,7 @@ class BatchedActors::Group {
   explicit Group(const StochasticPolicy& first)
       : first_(first), distributions_(first.head().distributions()) {
     if (auto* categoricals = std::get_if<Categoricals>(&distributions_)) {
-      parts_ = gpu::upload(std::as_bytes(categoricals->parts));
+      parts_ = gpu::gpu_device().upload_bytes(std::as_bytes(categoricals->parts));
       categoricals->parts = {gpu::pointer<Range>(parts_), categoricals->parts.size()};
     }
   }
@@ -80,7 +79,7 @@ class BatchedActors::Group {
   Tensor run(int t) const {
     const gpu::Rows rows(static_cast<int>(agents_.size()), t, agents_[0]->envs());
     const Network& network = *networks_[0];
-    const ModuleInput input = gather_input(networks_, tracks_, rows, rows.list().rows);
+    const ModuleInput input = gpu::gather_input(networks_, tracks_, rows, rows.list().rows);
     const ModuleOutput result =
         stacked_.empty()
             ? network.run_module(input)
@@ -89,6 +88,12 @@ class BatchedActors::Group {
     if (result.rnn_states.defined()) {
       rows.scatter(
           result.rnn_states, [&](int track) -> auto& { return agents_[track]->rnn_states; }, 1);
+    }
+    for (int member = 0; member < std::ssize(agents_); ++member) {
+      const ActorBuffer& agent = *agents_[member];
+      if (agent.outputs.empty()) continue;
+      tensor_of(agent.outputs)[t].copy_(
+          result.outputs.narrow(0, member * agent.envs(), agent.envs()));
     }
     return result.outputs.contiguous();
   }
@@ -102,10 +107,9 @@ class BatchedActors::Group {
       const ActorBuffer& agent = *agents_[member];
       mask_width = std::max(mask_width, agent.available_actions.width());
       sampled.push_back({gpu::pointer<float>(outputs) + int64_t{member} * envs * width,
-                         gpu::view(agent.available_actions).at(t, 0),
-                         gpu::view(agent.actions).at(t, 0),
-                         gpu::view(agent.action_log_probs).at(t, 0),
-                         gpu::view(agent.previous_actions).at(t + 1, 0)});
+                         view_of(agent.available_actions).at(t, 0), view_of(agent.actions).at(t, 0),
+                         view_of(agent.action_log_probs).at(t, 0),
+                         view_of(agent.previous_actions).at(t + 1, 0)});
     }
     const ActionHead& head = first_.head();
     const Tensor scratch = at::empty({envs, head.distribution_width()}, outputs.options());
@@ -126,8 +130,8 @@ class BatchedActors::Group {
   std::vector<Tensor> stacked_;
 };
 
-BatchedActors::BatchedActors(const Roster& roster, Rollout& rollout,
-                             const std::vector<int>& agents) {
+BatchedActors::BatchedActors(const Roster& roster, Rollout& rollout, const std::vector<int>& agents)
+    : streams_(rollout.trajectories.envs) {
   for (const int agent : agents) {
     const StochasticPolicy& policy = *roster.policy(agent);
     const size_t group =
@@ -144,11 +148,14 @@ BatchedActors::~BatchedActors() = default;
 
 int BatchedActors::call_count() const { return static_cast<int>(groups_.size()); }
 
-void BatchedActors::prepare() {
+void BatchedActors::prepare(std::span<const RandomStream> streams) {
+  std::ranges::copy(streams, streams_.host().begin());
+  HostTransfer().add(streams_).upload();
   for (const auto& group : groups_) group->prepare();
 }
 
-void BatchedActors::act(int t, RandomStream* random) const {
+void BatchedActors::act(int t, bool deterministic) const {
+  RandomStream* random = deterministic ? nullptr : streams_.device();
   const c10::NoGradGuard no_gradients;
   std::vector<Tensor> outputs;
   outputs.reserve(groups_.size());

@@ -4,10 +4,11 @@
 #include <vector>
 
 #include "harl/agents/roster.hpp"
+#include "harl/device/gpu/device_vector.hpp"
 
 namespace harl {
 
-/// The policies of a roster, acting on the mirrors of a rollout. Agents whose networks have one
+/// The policies of a roster, acting on a rollout on the GPU. Agents whose networks have one
 /// shape act in one batched call, whether or not they share weights.
 class BatchedActors {
  public:
@@ -20,11 +21,11 @@ class BatchedActors {
   /// The calls of a network that a step takes.
   int call_count() const;
 
-  /// Takes the present weights.
-  void prepare();
-  /// `Actor::act` in every environment, without a transfer. `random` has their streams, in device
-  /// memory; if it is null, the most likely actions are taken.
-  void act(int t, RandomStream* random) const;
+  /// Takes the present weights, and a stream for each environment.
+  void prepare(std::span<const RandomStream> streams);
+
+  /// `Actor::act` in every environment, without a transfer.
+  void act(int t, bool deterministic) const;
 
  private:
   class Group;
@@ -36,6 +37,7 @@ class BatchedActors {
 
   std::vector<std::unique_ptr<Group>> groups_;
   std::vector<Run> runs_;
+  gpu::DeviceVector<RandomStream> streams_;
 };
 
 }  // namespace harl

@@ -11,7 +11,7 @@ namespace harl::gpu {
 /// Memory on the GPU, which starts at zero.
 std::shared_ptr<void> allocate(size_t bytes);
 
-/// Plain values on the host, and room for them on the GPU. A `Transfer` makes one side the other.
+/// Plain values on the host, and room for them on the GPU. A `HostTransfer` copies them.
 template <class T>
 class DeviceVector {
  public:

@@ -8,8 +8,6 @@
 #include <torch/csrc/autograd/autograd.h>
 
 #include "harl/models/torch/custom_base.hpp"
-#include "harl/models/torch/gather.hpp"
-#include "harl/models/torch/on_gpu.hpp"
 
 namespace harl {
 namespace {
@@ -19,11 +17,6 @@ using at::Tensor;
 /// Shares the matrix's memory.
 Tensor as_tensor(Matrix matrix) {
   return at::from_blob(matrix.data, {matrix.rows, matrix.cols}, {matrix.stride, 1}, at::kFloat);
-}
-
-Matrix as_matrix(const Tensor& dense) {
-  const int cols = static_cast<int>(dense.size(1));
-  return {dense.data_ptr<float>(), static_cast<int>(dense.size(0)), cols, cols};
 }
 
 void add_to(Tensor& sum, const Tensor& term) { sum = sum.defined() ? sum.add_(term) : term; }
@@ -65,15 +58,12 @@ class TorchNetwork : public Network {
     }
   }
 
-  /// Tiles are large enough to hide the cost of dispatching an operator, and small enough that
-  /// images' activations fit in memory.
   static Tiling tiling_for(const Architecture& architecture, const CustomBase* base,
                            const Compute& compute) {
-    const bool has_images = !architecture.input.observation.images().empty();
-    if (compute.on_gpu()) return {1, 1, has_images ? 1 << 12 : 1 << 17};
-    const int rows = has_images ? 256 : 1024;
+    const auto [rows, most_blocks] =
+        Device::of(compute).tiles(!architecture.input.observation.images().empty());
     const bool takes_turns = base && base->has_side_effects();
-    return {.rows_per_block = rows, .most_blocks = takes_turns ? 1 : 16, .rows_per_tile = rows};
+    return {rows, takes_turns ? 1 : most_blocks, rows};
   }
 
   Backend backend() const override { return Backend::kTorch; }
@@ -83,7 +73,7 @@ class TorchNetwork : public Network {
     if (base_) base_->serialize(archive);
   }
 
-  Tensor backward_unseen(const Batch& batch, const Loss& loss) override {
+  Tensor differentiate(const Batch& batch, const Loss& loss) override {
     Tensor sums = no_sums(loss);
     if (batch.sequences.empty()) {
       gradient().zero_();
@@ -102,11 +92,11 @@ class TorchNetwork : public Network {
 
  protected:
   std::vector<double> backward_by_tile(const Batch& batch, const Loss& loss) override {
-    return gpu::read(sums_by_tile(batch, loss));
+    return read_numbers(sums_by_tile(batch, loss));
   }
 
   std::vector<double> backward_at_once(const Batch& batch, const Loss& loss) override {
-    return gpu::read(sums_at_once(batch, loss));
+    return read_numbers(sums_at_once(batch, loss));
   }
 
   Tensor own_curvature_product(const Batch& batch, const Divergence& divergence,
@@ -122,10 +112,14 @@ class TorchNetwork : public Network {
     const c10::NoGradGuard no_gradients;
     const Matrix first = scratch.matrix(first_states.rows, first_states.cols);
     for (int row = 0; row < first.rows; ++row) std::ranges::copy(first_states.row(row), first[row]);
-    const ModuleOutput result = run(tile, as_tensor(first));
-    if (states.cols > 0) as_tensor(states).copy_(gpu::download(result.rnn_states));
+    keep_torch_on_this_thread();
+    const Device& device = Device::of(compute_);
+    ModuleInput input = Device::host().input(*this, tile);
+    if (first.cols > 0) input.rnn_states = device.upload(as_tensor(first));
+    const ModuleOutput result = run_module(input);
+    if (states.cols > 0) as_tensor(states).copy_(device.download(result.rnn_states));
     const Matrix outputs = scratch.matrix(tile.rows(), architecture_.output_width);
-    as_tensor(outputs).copy_(gpu::download(result.outputs));
+    as_tensor(outputs).copy_(device.download(result.outputs));
     return outputs;
   }
 
@@ -176,28 +170,6 @@ class TorchNetwork : public Network {
     return sums;
   }
 
-  /// From the host's arrays.
-  ModuleOutput run(const Tile& tile, const Tensor& first_states) const {
-    keep_torch_on_this_thread();
-    const at::Device device = weights().device();
-    const int width = architecture_.input.width();
-    const Tensor values = at::empty({tile.rows(), width}, at::kFloat);
-    encoder_.write_values(tile, as_matrix(values));
-    ModuleInput input{.values = to_device(values, device)};
-    if (!architecture_.input.observation.images().empty()) {
-      input.pixels = gather_rows(tile.steps, device, [&](int track) -> const StepArray<uint8_t>& {
-        return tile.tracks[track].obs->pixels;
-      });
-    }
-    if (architecture_.rnn_state_width() > 0) {
-      const Tensor masks = at::empty({tile.rows()}, at::kFloat);
-      InputEncoder::write_masks(tile, {masks.data_ptr<float>(), tile.steps.size()});
-      input.masks = to_device(masks, device);
-      input.rnn_states = to_device(first_states, device);
-    }
-    return run_module(input);
-  }
-
   Tensor flat_gradient(const Tensor& scalar, bool differentiable) const {
     std::vector<Tensor> parts =
         torch::autograd::grad({scalar}, parameters_, {}, differentiable, differentiable, true);
@@ -212,8 +184,6 @@ class TorchNetwork : public Network {
     std::vector<Tensor> blocks(block_count(batch));
     for_each_tile(batch, [&](int block, const Tile& tile) {
       const c10::AutoGradMode with_gradients(true);
-      std::optional<gpu::Rows::InUse> rows;
-      if (compute_.on_gpu()) rows.emplace(tile.steps);
       add_to(blocks[block], term(block, tile, replay(tile)));
     });
     return total(blocks);
@@ -221,14 +191,8 @@ class TorchNetwork : public Network {
 
   /// The outputs, from the stored states before the tile's first steps.
   Tensor replay(const Tile& tile) const {
-    if (reads_mirrors(tile.tracks)) {
-      const std::array<const Network*, 1> self = {this};
-      return run_module(gather_input(self, tile.tracks, gpu::Rows::of(tile.steps), tile.sequences))
-          .outputs;
-    }
-    const Tensor states = at::empty({tile.sequences, architecture_.rnn_state_width()}, at::kFloat);
-    InputEncoder::write_first_states(tile, as_matrix(states));
-    return run(tile, states).outputs;
+    keep_torch_on_this_thread();
+    return run_module(Device::of(tile.tracks[0].obs->values).input(*this, tile)).outputs;
   }
 
   std::unique_ptr<CustomBase> base_;

@@ -1,0 +1,69 @@
+#include "harl/buffers/rollout_arrays.hpp"
+
+namespace harl {
+namespace {
+
+void append(AnyArrays& arrays, const AnyArrays& more) {
+  arrays.insert(arrays.end(), more.begin(), more.end());
+}
+
+/// Those of T steps.
+AnyArrays acted_arrays(const ActorBuffer& agent) {
+  return {agent.actions, agent.action_log_probs, agent.advantages, agent.factor, agent.outputs};
+}
+
+}  // namespace
+
+AnyArrays observed_arrays(const Trajectories& steps) {
+  AnyArrays arrays;
+  for (const AgentTrajectories& agent : steps.agents) {
+    append(arrays, {agent.obs.values, agent.obs.pixels, agent.available_actions, agent.masks,
+                    agent.active_masks, agent.bad_masks});
+  }
+  for (const Observations& state : steps.states) append(arrays, {state.values, state.pixels});
+  return arrays;
+}
+
+AnyArrays lasting_arrays(const Rollout& rollout) {
+  AnyArrays arrays = observed_arrays(rollout.trajectories);
+  for (const ActorBuffer& agent : rollout.agents) {
+    append(arrays, {agent.rnn_states, agent.previous_actions});
+  }
+  return arrays;
+}
+
+AnyArrays final_arrays(const Trajectories& steps) {
+  AnyArrays arrays;
+  for (const AgentTrajectories& agent : steps.agents) {
+    append(arrays, {agent.final_obs.values, agent.final_obs.pixels});
+  }
+  for (const Observations& state : steps.final_states) append(arrays, {state.values, state.pixels});
+  return arrays;
+}
+
+AnyArrays full_arrays(const Rollout& rollout) {
+  AnyArrays arrays = lasting_arrays(rollout);
+  for (const ActorBuffer& agent : rollout.agents) {
+    append(arrays, acted_arrays(agent));
+    arrays.emplace_back(rollout.trajectories.agents[agent.agent_id].rewards);
+  }
+  return arrays;
+}
+
+AnyArrays all_arrays(const Rollout& rollout) {
+  AnyArrays arrays = full_arrays(rollout);
+  append(arrays, final_arrays(rollout.trajectories));
+  return arrays;
+}
+
+AnyArrays actor_arrays(std::span<ActorBuffer* const> agents) {
+  AnyArrays arrays;
+  for (const ActorBuffer* agent : agents) {
+    append(arrays, {agent->obs.values, agent->obs.pixels, agent->available_actions, agent->masks,
+                    agent->active_masks, agent->rnn_states, agent->previous_actions});
+    append(arrays, acted_arrays(*agent));
+  }
+  return arrays;
+}
+
+}  // namespace harl

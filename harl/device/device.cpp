@@ -1,0 +1,40 @@
+#include "harl/device/device.hpp"
+
+#include <algorithm>
+
+#include <ATen/core/Tensor.h>
+#include <ATen/ops/empty.h>
+
+#include "harl/device/compute.hpp"
+#include "harl/device/gpu/gpu_device.hpp"
+#include "harl/released/gpu.hpp"
+
+namespace harl {
+
+const Device& Device::of(const AnyArray& array) {
+  const DeviceStorage& storage = *array.storage;
+  const bool is_here = storage.device == nullptr || storage.is_lent || gpu::HostSide::is_open();
+  return is_here ? host() : *storage.device;
+}
+
+const Device& Device::of(const at::Tensor& tensor) {
+  return tensor.is_cpu() ? host() : gpu::gpu_device();
+}
+
+const Device& Device::of(const Compute& compute) {
+  return compute.device == "cpu" ? host() : gpu::gpu_device();
+}
+
+at::Tensor Device::upload_bytes(std::span<const std::byte> bytes) const {
+  const at::Tensor copy = at::empty({std::ssize(bytes)}, at::kByte);
+  std::ranges::copy(bytes, static_cast<std::byte*>(copy.data_ptr()));
+  return upload(copy);
+}
+
+at::Tensor tensor_of(const AnyArray& array) { return Device::of(array).tensor(array); }
+
+at::Tensor gather_rows(std::span<const Step> steps, const at::Tensor& like, ArrayOfTrack array_of) {
+  return Device::of(like).upload(Device::of(array_of(0)).gather(steps, array_of));
+}
+
+}  // namespace harl
