@@ -77,7 +77,8 @@ TEST_CASE("a resolved config gives the same run, and resolves to itself") {
     CHECK(again.resolved() == first.experiment.resolved());
     Trainer second(again, Ranks::alone());
     first.train(1);
-    second.iterate();
+    second.collect();
+    second.update();
     CHECK((first.trainer.weights() == second.weights()));
   }
 }
