@@ -122,7 +122,7 @@ void OnPolicyBase::replay_log_probs(ActorBuffer& agent, StepArray<float>& all) c
         const at::Tensor log_probs =
             head.log_probs(outputs, gather_available(agents, steps, outputs),
                            StoredSteps{agents, steps, outputs}.actions());
-        Device::of(outputs).scatter(steps, log_probs, [&](int) -> auto& { return all; });
+        ComputeDevice::of(outputs).scatter(steps, log_probs, [&](int) -> auto& { return all; });
       });
 }
 

@@ -1,12 +1,14 @@
 #include "harl/agents/roster.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include <nlohmann/json.hpp>
 
 #include "harl/agents/scripts.hpp"
 #include "harl/algorithms/algorithm.hpp"
 #include "harl/core/util/errors.hpp"
+#include "harl/core/util/finite.hpp"
 #include "harl/core/util/users_code.hpp"
 
 namespace harl {
@@ -105,6 +107,12 @@ Roster::Roster(TaskSpec task, std::vector<TeamSetup> teams, Compute& compute, ui
     groups_.emplace_back();
     for (const std::vector<int>& agents : sharing_groups(team)) {
       const AgentSetup setup = team.setup_of(agents[0]);
+      if (!setup.algorithm->actor.make) {
+        throw ConfigError(
+            text("the algorithm {} has no actor; register it with one, such as "
+                 ".actor = clipped_actor()",
+                 setup.algorithm->name));
+      }
       const std::shared_ptr<OnPolicyBase> actor =
           call_users_code("algorithm", setup.algorithm->name, [&] {
             return setup.algorithm->actor.make(
@@ -131,7 +139,8 @@ void Roster::add_moves(const TeamSetup& team) {
       [&] { return algorithm.policy ? algorithm.policy(setup) : separate_actors(setup); });
   std::vector<int> moved;
   for (const std::vector<int>& agents : policy->moves()) {
-    if (!agents.empty()) moves_.push_back({policy, agents});
+    if (!agents.empty())
+      moves_.push_back({policy, agents, algorithm.policy ? &algorithm : nullptr});
     moved.insert(moved.end(), agents.begin(), agents.end());
   }
   if (std::ranges::is_permutation(moved, team.agents)) return;
@@ -141,9 +150,33 @@ void Roster::add_moves(const TeamSetup& team) {
 
 void Roster::act(Rollout& rollout, int t, Range envs, std::span<RandomStream> random,
                  bool deterministic) const {
-  for (const auto& [policy, agents] : moves_) {
-    policy->act(rollout, agents, t, envs, random, deterministic);
-  }
+  for (const TeamMove& move : moves_) make_move(move, rollout, t, envs, random, deterministic);
+}
+
+void Roster::make_move(const TeamMove& move, Rollout& rollout, int t, Range envs,
+                       std::span<RandomStream> random, bool deterministic) const {
+  const auto act = [&] { move.policy->act(rollout, move.agents, t, envs, random, deterministic); };
+  if (move.author == nullptr) return act();
+
+  const auto for_each_step = [&](FunctionRef<void(ActorBuffer&, int, bool)> visit) {
+    for (const int agent : move.agents) {
+      const bool learns = dynamic_cast<const OnPolicyBase*>(actors_[agent].get()) != nullptr;
+      for (int env = envs.begin; env < envs.end; ++env) visit(rollout.agents[agent], env, learns);
+    }
+  };
+  for_each_step([&](ActorBuffer& agent, int env, bool learns) {
+    if (learns) std::ranges::fill(agent.action_log_probs.row(t, env), NAN);
+  });
+  call_users_code("policy of", move.author->name, act);
+  for_each_step([&](ActorBuffer& agent, int env, bool learns) {
+    require_indices(task_.agents[agent.agent_id].action, agent.actions.row(t, env), "policy",
+                    agent.name);
+    if (!learns || !first_non_finite(agent.action_log_probs.row(t, env))) return;
+    throw RunError(
+        text("the policy of {} gave {}, who learns, no finite action_log_probs; let its "
+             "actor act, or make it scripted or frozen",
+             move.author->name, agent.name));
+  });
 }
 
 const TeamSetup& Roster::team_of(int agent) const { return owner_of(agent, teams_); }

@@ -19,6 +19,8 @@ struct ActorGroup {
 struct TeamMove {
   std::shared_ptr<const TeamPolicy> policy;
   std::vector<int> agents;
+  /// The algorithm, if the policy is its own.
+  const Algorithm* author;
 };
 
 /// The actor of every agent and the policy of every team, which is all that playing needs.
@@ -47,6 +49,10 @@ class Roster {
            bool deterministic) const;
   /// What that consists of, in order.
   const std::vector<TeamMove>& moves() const { return moves_; }
+  /// One of them. An algorithm's own policy is held to the agents' spaces, and must give the
+  /// log-probability of each learning agent's action; otherwise it is a RunError.
+  void make_move(const TeamMove& move, Rollout& rollout, int t, Range envs,
+                 std::span<RandomStream> random, bool deterministic) const;
 
   Compute& compute() const { return *compute_; }
   /// On the host, until it is placed.

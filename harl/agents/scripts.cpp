@@ -23,17 +23,6 @@ void keep_to_available(const Space& space, std::span<const uint8_t> mask, std::s
   }
 }
 
-/// Environments index their tables with an action. A Box's is clipped for them.
-void require_indices(const Space& space, std::span<const float> action, const std::string& agent) {
-  for (size_t part = 0; space.kind() != Space::Kind::kBox && part < action.size(); ++part) {
-    const float value = action[part];
-    const int count = space.counts().empty() ? 2 : space.counts()[part];
-    if (value >= 0 && value < count && value == std::trunc(value)) continue;
-    throw RunError(text("the script of {} chose {}, which is no action of {}", agent, value,
-                        space.describe()));
-  }
-}
-
 class ScriptedActor : public Actor {
  public:
   ScriptedActor(ScriptFunction script, Space space)
@@ -51,7 +40,7 @@ class ScriptedActor : public Actor {
                               agent.available_actions.row(t, env), static_cast<int>(step),
                               random[env]};
       call_users_code("script of", agent.name, [&] { script_(input, agent.actions.row(t, env)); });
-      require_indices(space_, agent.actions.row(t, env), agent.name);
+      require_indices(space_, agent.actions.row(t, env), "script", agent.name);
       keep_to_available(space_, input.available_actions, agent.actions.row(t, env));
     }
   }
@@ -120,6 +109,17 @@ ScriptFunction make_cycle(const Json& list, const AgentSpec& agent) {
 }
 
 }  // namespace
+
+void require_indices(const Space& space, std::span<const float> action, std::string_view chooser,
+                     const std::string& agent) {
+  for (size_t part = 0; space.kind() != Space::Kind::kBox && part < action.size(); ++part) {
+    const float value = action[part];
+    const int count = space.counts().empty() ? 2 : space.counts()[part];
+    if (value >= 0 && value < count && value == std::trunc(value)) continue;
+    throw RunError(text("the {} of {} chose {}, which is no action of {}", chooser, agent, value,
+                        space.describe()));
+  }
+}
 
 std::unique_ptr<Actor> make_scripted_actor(const Json& script, const AgentSpec& agent) {
   if (!script.is_string() && (!script.is_array() || script.empty())) {

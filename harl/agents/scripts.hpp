@@ -37,6 +37,11 @@ struct Script {
   std::function<ScriptFunction(const AgentSpec&)> make;
 };
 
+/// Throws a RunError that names the agent's `chooser`, such as "script", unless the action is made
+/// of the space's indices, which environments use in their tables. A Box's is clipped for them.
+void require_indices(const Space& space, std::span<const float> action, std::string_view chooser,
+                     const std::string& agent);
+
 /// `script` is a registered name, or a list of actions to play in a cycle from each episode's
 /// start. An action that is not available is replaced by the first that is.
 std::unique_ptr<Actor> make_scripted_actor(const Json& script, const AgentSpec& agent);

@@ -48,7 +48,12 @@ std::vector<ActorBuffer*> TeamActors::buffers(const std::vector<int>& agents) co
   if (agents.empty()) throw ConfigError("a team's update gives an empty list of agents");
   std::vector<ActorBuffer*> all;
   all.reserve(agents.size());
-  for (const int agent : agents) all.push_back(&buffer(agent));
+  for (const int agent : agents) {
+    if (std::ranges::count(agents, agent) > 1) {
+      throw ConfigError(text("a team's update lists {} twice", name(agent)));
+    }
+    all.push_back(&buffer(agent));
+  }
   return all;
 }
 

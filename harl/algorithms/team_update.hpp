@@ -25,6 +25,7 @@ class TeamActors {
   /// The same, by the actor that they share.
   const std::vector<ActorGroup>& groups() const { return groups_; }
   const std::string& name(int agent) const { return buffer(agent).name; }
+  /// To change its weights, use `train`, or `log_probs` will not know of it.
   OnPolicyBase& actor(int agent) const;
   /// Whether one centralised critic gives each agent a value of its own, as with state_type FP.
   bool has_value_per_agent() const { return has_value_per_agent_; }

@@ -44,7 +44,7 @@ Tensor conjugate_gradient(FunctionRef<Tensor(const Tensor&)> times_h, const Tens
   Tensor direction = b;
   Tensor error = scalar_product(residual, residual);
   Tensor goes_on = error >= 1e-10;
-  for (int step = 0; step < steps && Device::of(b).may_be_true(goes_on); ++step) {
+  for (int step = 0; step < steps && ComputeDevice::of(b).may_be_true(goes_on); ++step) {
     const Tensor product = times_h(direction);
     const Tensor curvature = scalar_product(direction, product);
     goes_on = goes_on & (curvature > 0);

@@ -17,7 +17,7 @@ CriticBuffer::CriticBuffer(const Observations& input, const Observations& final_
   }
   // Few of its rows are ever written, so it grows when it has to.
   final_rnn_states = {steps, envs(), rnn_state_width};
-  Device::of(obs.values).place(final_rnn_states, 1);
+  ComputeDevice::of(obs.values).place(final_rnn_states, 1);
 }
 
 }  // namespace harl

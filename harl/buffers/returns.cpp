@@ -62,7 +62,7 @@ struct DiscountKernel {
 }  // namespace
 
 void CriticBuffer::compute_returns(const ReturnRules& rules, ValueScale scale) const {
-  launch(Device::of(rewards).queue(), envs(),
+  launch(ComputeDevice::of(rewards).queue(), envs(),
          ReturnsKernel{rules, scale, steps(), view_of(masks), view_of(bad_masks), view_of(rewards),
                        view_of(value_preds), view_of(final_value_preds), view_of(next_values),
                        view_of(returns), view_of(advantages)});
@@ -70,7 +70,7 @@ void CriticBuffer::compute_returns(const ReturnRules& rules, ValueScale scale) c
 
 // NOLINTNEXTLINE(readability-non-const-parameter): the kernel writes through both.
 void CriticBuffer::discount_rewards(double gamma, float* carried, float* sums) const {
-  launch(Device::of(rewards).queue(), envs(),
+  launch(ComputeDevice::of(rewards).queue(), envs(),
          DiscountKernel{gamma, steps(), view_of(masks), view_of(rewards), carried, sums});
 }
 

@@ -36,14 +36,14 @@ Rollout::Rollout(const TaskSpec& task, std::span<const ActorWidths> widths, int 
   }
 }
 
-void Rollout::place(const Device& device) const {
+void Rollout::place(const ComputeDevice& device) const {
   for (const AnyArray& array : full_arrays(*this)) device.place(array);
   // Few of their rows are ever written, so they grow when they have to.
   for (const AnyArray& array : final_arrays(trajectories)) device.place(array, 1);
 }
 
 void Rollout::carry_over(Range envs) {
-  Device::of(agents[0].masks).carry_over([&] { return lasting_arrays(*this); });
+  ComputeDevice::of(agents[0].masks).carry_over([&] { return lasting_arrays(*this); });
   trajectories.carry_over(envs);
   for (ActorBuffer& agent : agents) {
     agent.rnn_states.carry_over(envs);

@@ -52,7 +52,7 @@ struct Rollout {
 
   /// Moves every array to a device, before anything is written. Of the host's memory, only that of
   /// the three masks is then kept current, since minibatches are planned from them.
-  void place(const Device& device) const;
+  void place(const ComputeDevice& device) const;
 
   /// Copies the last step to the first, where the next rollout starts. Only a rollout that lives on
   /// the host can do so for some of its environments.

@@ -30,6 +30,7 @@ void add_to(StepArray<float>& array, const Tensor& host) {
 }  // namespace
 
 Rollout& CollectedBatch::rollout() const {
+  if (!is_open_) throw ConfigError("a batch can be used only between collect() and update()");
   if (!loan_) loan_ = std::make_shared<HostLoan>(all_arrays(rollout_));
   return rollout_;
 }

@@ -41,6 +41,8 @@ class CollectedBatch {
   /// For the framework, once its user is done. It evens out shared rewards, and returns the rollout
   /// to its device. A reward that is no longer finite is a NonFiniteError that begins with `user`.
   void hand_back(const std::string& user = "a callback");
+  /// While it is closed, every use is a ConfigError.
+  void set_open(bool is_open) { is_open_ = is_open; }
 
  private:
   const AgentTrajectories& steps_of(int agent) const;
@@ -52,6 +54,7 @@ class CollectedBatch {
   at::Device device_;
   /// For each team, what has been added to each of its agents' shared rewards.
   std::map<const TeamSetup*, std::map<int, at::Tensor>> shared_changes_;
+  bool is_open_ = true;
   /// Taken when the rollout is first looked at.
   mutable std::shared_ptr<HostLoan> loan_;
 };

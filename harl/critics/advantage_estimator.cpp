@@ -108,8 +108,8 @@ void AdvantageEstimator::scale_rewards() {
     buffers_[index].discount_rewards(rules_.gamma, carried[index].data_ptr<float>(),
                                      sums[index].data_ptr<float>());
   }
-  Device::of(sums).observe(sums.view({-1, 1}), {}, *discounted_moments_, compute_.ranks,
-                           compute_.readings, [] {});
+  ComputeDevice::of(sums).observe(sums.view({-1, 1}), {}, *discounted_moments_, compute_.ranks,
+                                  compute_.readings, [] {});
   compute_.readings.finish();
 
   // While every sum has been the same there is no scale to go by.

@@ -51,7 +51,7 @@ std::vector<Step> steps_of(std::span<const Sequence> sequences) {
 }
 
 template <class T>
-at::Tensor upload_as(at::ScalarType type, const T& value, const Device& device) {
+at::Tensor upload_as(at::ScalarType type, const T& value, const ComputeDevice& device) {
   return device.upload_bytes(std::as_bytes(std::span(&value, 1))).view(type);
 }
 
@@ -86,7 +86,7 @@ void Critic::predict(const Batch& batch, bool store_states, std::span<CriticBuff
     }
   };
   const auto tensors = [&](std::span<const Step> steps, const at::Tensor& outputs) {
-    Device::of(outputs).scatter(steps, outputs, array_of);
+    ComputeDevice::of(outputs).scatter(steps, outputs, array_of);
   };
   network_->read_out(batch, store_states, {rows, tensors});
 }
@@ -117,7 +117,7 @@ void Critic::compute_final_values(std::span<CriticBuffer> buffers) const {
   }
   if (finals.empty()) return;
   if (!buffers[0].rnn_states.empty()) {
-    const Device& device = Device::of(buffers[0].rnn_states);
+    const ComputeDevice& device = ComputeDevice::of(buffers[0].rnn_states);
     const int most_cuts = std::ranges::max(finals, {}, &Sequence::start).start + 1;
     for (const CriticBuffer& buffer : buffers) device.place(buffer.final_rnn_states, most_cuts);
     const at::Tensor states =
@@ -136,8 +136,8 @@ void Critic::train(std::span<CriticBuffer> buffers, RandomStream& random) {
                            network_->architecture().chunk_length, minibatches_);
   // For the length of an update, the normaliser lives beside the network.
   const at::Tensor normalizer =
-      upload_as(at::kFloat, normalizer_.value_or(ValueNorm()), Device::of(compute));
-  const at::Tensor scale = upload_as(at::kDouble, ValueScale(), Device::of(compute));
+      upload_as(at::kFloat, normalizer_.value_or(ValueNorm()), ComputeDevice::of(compute));
+  const at::Tensor scale = upload_as(at::kDouble, ValueScale(), ComputeDevice::of(compute));
 
   metrics_ = {};
   for (int epoch = 0; epoch < epochs_; ++epoch) {
@@ -155,7 +155,7 @@ void Critic::train(std::span<CriticBuffer> buffers, RandomStream& random) {
 void Critic::update(std::span<const CriticBuffer> buffers, const Batch& batch,
                     const at::Tensor& normalizer, const at::Tensor& scale) {
   Compute& compute = network_->compute();
-  const Device& device = Device::of(compute);
+  const ComputeDevice& device = ComputeDevice::of(compute);
   const std::vector<Step> steps = steps_of(batch.sequences);
   const double count = compute.ranks.sum(steps.size());
   if (normalizer_) {

@@ -63,7 +63,10 @@ Compute::Compute(const Config& config, const Ranks& processes)
   backend = Backend::kTorch;
   device = gpu::device().str();
   bfloat16 = config[kPrecision] == "bf16";
-  torch_state = {.tf32 = config[kPrecision] == "tf32", .deterministic = config[kCudaDeterministic]};
+  const bool tf32 = config[kPrecision] == "tf32";
+  torch_state = {.tf32_products = tf32,
+                 .tf32_convolutions = tf32,
+                 .deterministic = config[kCudaDeterministic]};
 }
 
 void keep_torch_on_this_thread() { at::internal::lazy_init_num_threads(); }

@@ -25,7 +25,7 @@ struct Compute {
   /// A device or a backend that is not to be had is a ConfigError.
   explicit Compute(const Config& config, const Ranks& processes = Ranks::alone());
 
-  /// A released name. `Device::of(compute)` serves without it.
+  /// A released name. `ComputeDevice::of(compute)` serves without it.
   bool on_gpu() const { return device != "cpu"; }
 
   const Ranks& ranks;
@@ -42,7 +42,8 @@ struct Compute {
 
   /// What LibTorch keeps for the whole process, and a `TorchScope` makes this run's own.
   struct TorchState {
-    bool tf32 = false;
+    bool tf32_products = false;
+    bool tf32_convolutions = false;
     bool deterministic = true;
     /// Those of LibTorch's generators; none before the first scope.
     std::shared_ptr<std::vector<at::Tensor>> generators;

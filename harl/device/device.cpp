@@ -11,30 +11,30 @@
 
 namespace harl {
 
-const Device& Device::of(const AnyArray& array) {
+const ComputeDevice& ComputeDevice::of(const AnyArray& array) {
   const DeviceStorage& storage = *array.storage;
   const bool is_here = storage.device == nullptr || storage.is_lent || gpu::HostSide::is_open();
   return is_here ? host() : *storage.device;
 }
 
-const Device& Device::of(const at::Tensor& tensor) {
+const ComputeDevice& ComputeDevice::of(const at::Tensor& tensor) {
   return tensor.is_cpu() ? host() : gpu::gpu_device();
 }
 
-const Device& Device::of(const Compute& compute) {
+const ComputeDevice& ComputeDevice::of(const Compute& compute) {
   return compute.device == "cpu" ? host() : gpu::gpu_device();
 }
 
-at::Tensor Device::upload_bytes(std::span<const std::byte> bytes) const {
+at::Tensor ComputeDevice::upload_bytes(std::span<const std::byte> bytes) const {
   const at::Tensor copy = at::empty({std::ssize(bytes)}, at::kByte);
   std::ranges::copy(bytes, static_cast<std::byte*>(copy.data_ptr()));
   return upload(copy);
 }
 
-at::Tensor tensor_of(const AnyArray& array) { return Device::of(array).tensor(array); }
+at::Tensor tensor_of(const AnyArray& array) { return ComputeDevice::of(array).tensor(array); }
 
 at::Tensor gather_rows(std::span<const Step> steps, const at::Tensor& like, ArrayOfTrack array_of) {
-  return Device::of(like).upload(Device::of(array_of(0)).gather(steps, array_of));
+  return ComputeDevice::of(like).upload(ComputeDevice::of(array_of(0)).gather(steps, array_of));
 }
 
 }  // namespace harl

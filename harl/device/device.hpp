@@ -58,15 +58,16 @@ struct Readout {
   FunctionRef<void(std::span<const Step>, const at::Tensor&)> tensors;
 };
 
-/// It has no state, so all the runs of a process can share one.
-class Device {
+/// It has no state, so all the runs of a process can share one. A plain `Device` would be ambiguous
+/// in code that uses both this namespace and LibTorch's.
+class ComputeDevice {
  public:
-  static const Device& host();
-  static const Device& of(const AnyArray& array);
-  static const Device& of(const at::Tensor& tensor);
-  static const Device& of(const Compute& compute);
+  static const ComputeDevice& host();
+  static const ComputeDevice& of(const AnyArray& array);
+  static const ComputeDevice& of(const at::Tensor& tensor);
+  static const ComputeDevice& of(const Compute& compute);
 
-  virtual ~Device() = default;
+  virtual ~ComputeDevice() = default;
 
   /// Makes this the array's device, with room for its first `steps`. An array that is new here, or
   /// has to grow, starts at zero and at a new address.
@@ -99,6 +100,8 @@ class Device {
   /// Three doubles: the norm, and the index and value of the first element that is not finite, or
   /// of any if all are.
   virtual at::Tensor inspect(const at::Tensor& gradient) const = 0;
+  /// Scales a gradient down to the `largest` norm if its own, one double, is above that.
+  virtual void clip(const at::Tensor& gradient, const at::Tensor& norm, double largest) const = 0;
   /// Adds the rows of [n, width] floats on all the ranks to `moments`, and then calls `added`, at
   /// the latest when the readings finish. Rows are left out where `kept`, [n] if defined, is 0.
   virtual void observe(const at::Tensor& rows, const at::Tensor& kept, RunningMoments& moments,
@@ -126,15 +129,15 @@ at::Tensor tensor_of(const AnyArray& array);
 /// For a kernel on the queue of the array's device.
 template <class T>
 StepView<T> view_of(const StepArray<T>& array) {
-  return {array.empty() ? nullptr : static_cast<T*>(Device::of(array).address(array)), array.envs(),
-          array.width()};
+  return {array.empty() ? nullptr : static_cast<T*>(ComputeDevice::of(array).address(array)),
+          array.envs(), array.width()};
 }
 
 /// A new array on the device of `other`, with as many environments.
 template <class T>
 StepArray<T> array_beside(const AnyArray& other, int steps, int width) {
   StepArray<T> array(steps, other.envs, width);
-  Device::of(other).place(array);
+  ComputeDevice::of(other).place(array);
   return array;
 }
 

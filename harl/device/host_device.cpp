@@ -28,7 +28,7 @@ std::span<const float> floats_in(const Tensor& dense) {
   return {dense.const_data_ptr<float>(), static_cast<size_t>(dense.numel())};
 }
 
-class HostDevice : public Device {
+class HostDevice : public ComputeDevice {
  public:
   void place(const AnyArray& /*array*/, int /*steps*/) const override {}
 
@@ -77,10 +77,15 @@ class HostDevice : public Device {
   }
 
   Tensor inspect(const Tensor& gradient) const override {
-    const double norm = std::sqrt(gradient.dot(gradient).item<double>());
+    const double norm = std::sqrt(double{*gradient.dot(gradient).const_data_ptr<float>()});
     const std::span<const float> values = floats_in(gradient);
     const int fault = std::isfinite(norm) ? 0 : first_non_finite(values).value_or(0);
     return at::tensor({norm, 1.0 * fault, 1.0 * values[fault]}, at::kDouble);
+  }
+
+  void clip(const Tensor& gradient, const Tensor& norm, double largest) const override {
+    const double scale = largest / (*norm.const_data_ptr<double>() + 1e-6);
+    if (scale < 1) gradient.mul_(scale);
   }
 
   void observe(const Tensor& rows, const Tensor& kept, RunningMoments& moments, const Ranks& ranks,
@@ -103,7 +108,7 @@ class HostDevice : public Device {
 
   ModuleInput input(const Network& network, const Tile& tile) const override {
     const Architecture& architecture = network.architecture();
-    const Device& target = Device::of(network.weights());
+    const ComputeDevice& target = ComputeDevice::of(network.weights());
     const Tensor values = at::empty({tile.rows(), architecture.input.width()}, at::kFloat);
     network.encoder().write_values(tile, as_matrix(values));
 
@@ -148,7 +153,7 @@ class HostDevice : public Device {
 
 }  // namespace
 
-const Device& Device::host() {
+const ComputeDevice& ComputeDevice::host() {
   static const HostDevice device;
   return device;
 }

@@ -11,7 +11,7 @@ Moments::Moments(const at::Tensor& values, const at::Tensor& weights, const Rank
   const at::Tensor x = values.flatten().to(at::kDouble);
   const at::Tensor weight = weights.flatten().to(at::kDouble);
   const auto total = [&](const at::Tensor& terms) {
-    at::Tensor sum = Device::of(terms).sum(terms);
+    at::Tensor sum = ComputeDevice::of(terms).sum(terms);
     sum_over_ranks(sum, ranks);
     return sum;
   };

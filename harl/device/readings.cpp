@@ -10,7 +10,7 @@
 namespace harl {
 
 std::vector<double> read_numbers(const at::Tensor& tensor) {
-  const at::Tensor host = Device::of(tensor).download(tensor.detach()).to(at::kDouble).contiguous();
+  const at::Tensor host = ComputeDevice::of(tensor).download(tensor).to(at::kDouble).contiguous();
   const auto* first = host.const_data_ptr<double>();
   return {first, first + host.numel()};
 }

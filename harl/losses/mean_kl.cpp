@@ -55,7 +55,7 @@ PolicyChange MeanKl::replay(bool is_old) {
   for (const StepArray<double>& terms : terms_) tracks.push_back(tensor_of(terms).flatten(0, 1));
   const at::Tensor all = at::cat(tracks);
   const auto share = [&](int column, double count) {
-    return Device::of(all).sum(all.select(1, column) / count);
+    return ComputeDevice::of(all).sum(all.select(1, column) / count);
   };
   std::vector<double> means = read_numbers(
       at::cat({share(0, count_), share(1, count_), share(2, count_), share(3, steps)}));
@@ -84,7 +84,7 @@ void MeanKl::measure_step(bool is_old, const Step& step, const float* distributi
 void MeanKl::measure_tile(bool is_old, std::span<const Step> steps, const at::Tensor& outputs) {
   using at::Tensor;
   const ActionHead& head = policy_.head();
-  const Device& device = Device::of(outputs);
+  const ComputeDevice& device = ComputeDevice::of(outputs);
   // A distribution's row has room for the outputs that it is made of.
   const auto old_of = [&](int track) -> auto& { return old_policy_[track]; };
   const int64_t spare = head.distribution_width() - outputs.size(1);

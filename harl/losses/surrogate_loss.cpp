@@ -31,7 +31,7 @@ StepRules::StepRules(const Config& config, const ActionHead& head, const Ranks& 
 
 Tensor StepRules::counts(std::span<ActorBuffer* const> agents, std::span<const Step> steps,
                          const Tensor& like) const {
-  Tensor real = Device::of(like).real_steps(steps);
+  Tensor real = ComputeDevice::of(like).real_steps(steps);
   if (!uses_active_masks_) return real;
   const auto masks_of = [&](int track) -> auto& { return agents[track]->active_masks; };
   return real.mul_(gather_rows(steps, like, masks_of).squeeze(1));
@@ -61,7 +61,7 @@ Tensor StepRules::ratios(const ActorBuffer& agent, const Tensor& after,
                          const Tensor& before) const {
   const Tensor active = active_steps(agent);
   Tensor result = at::empty_like(active);
-  launch_ratios(Device::of(active).queue(), active.numel(),
+  launch_ratios(ComputeDevice::of(active).queue(), active.numel(),
                 {after.const_data_ptr<float>(), before.const_data_ptr<float>(),
                  active.const_data_ptr<float>(), agent.action_log_probs.width(),
                  averages_dimensions_, result.data_ptr<float>()});
@@ -143,7 +143,7 @@ Tensor SurrogateLoss::evaluate(std::span<const Step> steps, const Tensor& output
   const Tensor advantages = stored.rows(&ActorBuffer::advantages).squeeze(1);
   const Tensor factor = stored.rows(&ActorBuffer::factor).squeeze(1);
   const Tensor available = gather_available(agents_, steps, outputs);
-  const Tensor real = Device::of(outputs).real_steps(steps);
+  const Tensor real = ComputeDevice::of(outputs).real_steps(steps);
   const Tensor counts = rules_.counts(agents_, steps, outputs);
 
   const Tensor all_log_ratios =

@@ -125,7 +125,7 @@ Tensor TensorLoss::evaluate(std::span<const Step> steps, const Tensor& outputs,
   const Counted kept = counted(steps);
   if (kept.steps.empty()) return outputs.sum() * 0;
   const ActorSteps batch{
-      .outputs = outputs.index_select(0, Device::of(outputs).upload(at::tensor(kept.rows))),
+      .outputs = outputs.index_select(0, ComputeDevice::of(outputs).upload(at::tensor(kept.rows))),
       .steps = kept.steps,
       .agents = agents_};
   const Tensor available = batch.available_actions();

@@ -67,7 +67,7 @@ at::Tensor ValueLoss::evaluate(std::span<const Step> steps, const at::Tensor& ou
                                const at::Tensor& sums) const {
   const auto [values, old_values, returns] = steps_of(steps, outputs);
   const at::Tensor mean = step_loss<at::Tensor>(rules_, values, old_values, returns)
-                              .dot(Device::of(outputs).real_steps(steps) * weight_);
+                              .dot(ComputeDevice::of(outputs).real_steps(steps) * weight_);
   sums.add_(mean.detach());
   return mean * rules_.coefficient;
 }
@@ -94,7 +94,7 @@ at::Tensor CustomValueLoss::evaluate(std::span<const Step> steps, const at::Tens
     rows.push_back(row);
   }
   const CriticSteps batch =
-      steps_of(real, outputs.index_select(0, Device::of(outputs).upload(at::tensor(rows))));
+      steps_of(real, outputs.index_select(0, ComputeDevice::of(outputs).upload(at::tensor(rows))));
   const at::Tensor loss = call_users_code("loss of", owner_, [&] { return function_(batch); });
   require_scalar_loss(loss, owner_);
   require_only_known_leaves(loss, std::array{outputs}, "the loss of " + owner_);

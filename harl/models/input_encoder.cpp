@@ -24,7 +24,7 @@ InputEncoder::InputEncoder(InputSpec spec, bool normalizes)
   refresh();
 }
 
-void InputEncoder::place(const Device& device) {
+void InputEncoder::place(const ComputeDevice& device) {
   device.place(standardizers_);
   device.place(action_parts_);
   HostTransfer().add(standardizers_).add(action_parts_).upload();
@@ -84,7 +84,7 @@ void InputEncoder::observe(const Observations& obs, const StepArray<float>* acti
     return tensor_of(array).narrow(0, 0, obs.values.steps() - 1).flatten(0, 1);
   };
   Readings at_once;
-  Device::of(obs.values)
+  ComputeDevice::of(obs.values)
       .observe(rows_of(obs.values), active_masks ? rows_of(*active_masks).flatten() : at::Tensor(),
                *moments_, ranks, readings ? *readings : at_once, [this] { refresh(); });
   at_once.finish();

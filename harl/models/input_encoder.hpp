@@ -35,7 +35,7 @@ class InputEncoder {
   /// The stored state before each sequence's first step.
   static void write_first_states(const Tile& tile, Matrix out);
   /// Keeps the statistics on a device too, for kernels that encode its arrays.
-  void place(const Device& device);
+  void place(const ComputeDevice& device);
   /// What such a kernel needs to do the same as `write_values`.
   EncodedTrack encoded(const Track& track) const;
 

@@ -94,7 +94,7 @@ Network::Network(Architecture architecture, Compute& compute, Tiling tiling)
       compute_(compute),
       pool_(compute.pool),
       tiling_(tiling) {
-  encoder_.place(Device::of(compute));
+  encoder_.place(ComputeDevice::of(compute));
 }
 
 std::vector<double> Network::backward(const Batch& batch, const Loss& loss) {
@@ -153,7 +153,7 @@ void Network::forward(const Batch& batch, bool store_states, Sink sink) const {
 }
 
 void Network::read_out(const Batch& batch, bool store_states, const Readout& readout) const {
-  Device::of(batch.tracks[0].obs->values).forward(*this, batch, store_states, readout);
+  ComputeDevice::of(batch.tracks[0].obs->values).forward(*this, batch, store_states, readout);
 }
 
 at::Tensor Network::differentiate(const Batch& batch, const Loss& loss) {
@@ -241,7 +241,7 @@ std::vector<double> Network::add_blocks(const std::vector<std::vector<double>>& 
 }
 
 void Network::serialize(const Archive& archive) {
-  const at::Tensor host = Device::of(compute_).download(weights());
+  const at::Tensor host = ComputeDevice::of(compute_).download(weights());
   for (const ParameterSlot& slot : architecture_.parameters) {
     const std::span<float> values(host.data_ptr<float>() + slot.offset, slot.size);
     archive.shaped_field(slot.name, values, slot.shape);

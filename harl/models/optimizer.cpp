@@ -5,7 +5,6 @@
 #include <ATen/TensorOperators.h>
 #include <ATen/ops/_fused_adam.h>
 #include <ATen/ops/cat.h>
-#include <ATen/ops/full_like.h>
 #include <ATen/ops/zeros.h>
 #include <ATen/ops/zeros_like.h>
 
@@ -45,7 +44,7 @@ const Option<bool> kDecay(train_options, "use_linear_lr_decay", false,
 
 at::Tensor review_gradient(const Parameters& network, const at::Tensor& sums, std::string owner,
                            Readings& readings, GradientReview review) {
-  const at::Tensor found = Device::of(network.gradient()).inspect(network.gradient());
+  const at::Tensor found = ComputeDevice::of(network.gradient()).inspect(network.gradient());
   readings.ask(sums.defined() ? at::cat({found, sums}) : found,
                [&network, owner = std::move(owner),
                 review = std::move(review)](std::span<const double> numbers) {
@@ -101,10 +100,8 @@ void Optimizer::step(double gradient_norm) {
 }
 
 void Optimizer::step(const at::Tensor& gradient_norm) {
-  if (largest_norm_) {
-    const at::Tensor scale = at::full_like(gradient_norm, *largest_norm_) / (gradient_norm + 1e-6);
-    network_.gradient().mul_(scale.clamp_max_(1).to(at::kFloat));
-  }
+  const at::Tensor& gradient = network_.gradient();
+  if (largest_norm_) ComputeDevice::of(gradient).clip(gradient, gradient_norm, *largest_norm_);
   moments_->steps.add_(1);
   at::_fused_adam_({network_.weights()}, {network_.gradient()}, {moments_->first},
                    {moments_->second}, {}, {moments_->steps}, rate_, /*beta1=*/0.9, /*beta2=*/0.999,

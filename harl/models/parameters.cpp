@@ -10,8 +10,10 @@ namespace {
 
 template <class Stored>
 void serialize_as(const Archive& archive, std::string_view name, const at::Tensor& tensor) {
-  const at::Tensor host =
-      Device::of(tensor).download(tensor).to(c10::CppTypeToScalarType<Stored>::value).contiguous();
+  const at::Tensor host = ComputeDevice::of(tensor)
+                              .download(tensor)
+                              .to(c10::CppTypeToScalarType<Stored>::value)
+                              .contiguous();
   archive.shaped_field(name, std::span(host.data_ptr<Stored>(), host.numel()), host.sizes().vec());
   if (archive.restoring()) tensor.copy_(host);
 }
@@ -56,13 +58,13 @@ void serialize_tensor(const Archive& archive, std::string_view name, const at::T
 
 void sum_over_ranks(const at::Tensor& tensor, const Ranks& ranks) {
   if (ranks.size() == 1) return;
-  const at::Tensor host = Device::of(tensor).download(tensor);
+  const at::Tensor host = ComputeDevice::of(tensor).download(tensor);
   if (host.scalar_type() == at::kDouble) {
     ranks.sum_in_place(std::span(host.data_ptr<double>(), host.numel()));
   } else {
     ranks.sum_in_place(std::span(host.data_ptr<float>(), host.numel()));
   }
-  tensor.copy_(Device::of(tensor).upload(host));
+  tensor.copy_(ComputeDevice::of(tensor).upload(host));
 }
 
 }  // namespace harl

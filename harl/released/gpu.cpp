@@ -30,7 +30,7 @@ void multiply(const AnyArray& array, double factor) { mirror(array).mul_(factor)
 
 at::Tensor upload(const at::Tensor& tensor) { return gpu_device().upload(tensor); }
 at::Tensor upload(std::span<const std::byte> bytes) { return gpu_device().upload_bytes(bytes); }
-at::Tensor download(const at::Tensor& tensor) { return Device::of(tensor).download(tensor); }
+at::Tensor download(const at::Tensor& tensor) { return ComputeDevice::of(tensor).download(tensor); }
 std::vector<double> read(const at::Tensor& tensor) { return read_numbers(tensor); }
 
 }  // namespace gpu

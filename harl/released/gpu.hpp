@@ -1,5 +1,6 @@
-// The names under which a release let users' code handle arrays on a GPU. New code uses `Device`,
-// `tensor_of`, `view_of`, `HostTransfer` and `Readings`, which work on every device.
+// The names under which a release let users' code handle arrays on a GPU. New code uses
+// `ComputeDevice`, `tensor_of`, `view_of`, `HostTransfer` and `Readings`, which work on every
+// device.
 #pragma once
 
 #include <functional>
@@ -39,7 +40,9 @@ class HostSide {
   static bool is_open();
 };
 
-inline bool has_mirror(const AnyArray& array) { return &Device::of(array) != &Device::host(); }
+inline bool has_mirror(const AnyArray& array) {
+  return &ComputeDevice::of(array) != &ComputeDevice::host();
+}
 inline const at::Tensor& mirror(const AnyArray& array) { return storage_of(array); }
 inline void reserve(const AnyArray& array, int steps) { gpu_device().place(array, steps); }
 void carry_over(std::span<const AnyArray> arrays);

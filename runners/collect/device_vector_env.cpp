@@ -43,7 +43,7 @@ DeviceVectorEnv::DeviceVectorEnv(std::unique_ptr<Environment> model, Trajectorie
       endings_(envs_),
       episodes_(envs_) {
   const auto finals = [&](const Observations& array) {
-    Device::of(array.values).place(array.values, std::min(slots_, out.steps));
+    ComputeDevice::of(array.values).place(array.values, std::min(slots_, out.steps));
     return view_of(array.values);
   };
   std::ranges::transform(out.agents, views_.host().begin(), [&](const AgentTrajectories& agent) {

@@ -30,7 +30,7 @@ class HostEnvironmentStepper : public HostStepper {
     send_start();
   }
 
- private:
+ protected:
   void fill_rollout(std::span<RandomStream> streams) override {
     prepare(streams);
     Trajectories& steps = rollout().trajectories;
@@ -59,6 +59,7 @@ class HostEnvironmentStepper : public HostStepper {
     }
   }
 
+ private:
   void prepare(std::span<RandomStream> streams) {
     actors_.prepare(streams);
     if (plain_agents_.empty()) return;
@@ -73,7 +74,7 @@ class HostEnvironmentStepper : public HostStepper {
     actions.download();
     for (const TeamMove& move : roster_.moves()) {
       if (is_plain(roster_, move)) continue;
-      move.policy->act(rollout(), move.agents, t, {0, env_count()}, streams, deterministic);
+      roster_.make_move(move, rollout(), t, {0, env_count()}, streams, deterministic);
     }
   }
 
@@ -107,7 +108,7 @@ class HostEnvironmentStepper : public HostStepper {
     }
     const int rows = std::ranges::max(cuts);
     for (const AnyArray& array : final_arrays(steps)) {
-      Device::of(array).place(array, rows);
+      ComputeDevice::of(array).place(array, rows);
       transfer.add(array, {0, rows});
     }
   }
@@ -128,7 +129,7 @@ class DeviceEnvironmentStepper : public Stepper {
 
   bool has_kernels() const { return envs_ != nullptr; }
 
- private:
+ protected:
   void fill_rollout(std::span<RandomStream> streams) override {
     actors_.prepare(streams);
     for (int t = 0; t < rollout().trajectories.steps; ++t) {
@@ -160,6 +161,7 @@ class DeviceEnvironmentStepper : public Stepper {
     return 0;
   }
 
+ private:
   BatchedActors actors_;
   std::unique_ptr<DeviceVectorEnv> envs_;
 };

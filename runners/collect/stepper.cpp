@@ -19,13 +19,14 @@ constexpr int64_t kEpisodesPerRound = int64_t{1} << 31U;
 }  // namespace
 
 std::unique_ptr<Stepper> Stepper::make(const StepperSetup& setup) {
-  if (&Device::of(setup.roster.compute()) != &Device::host()) return make_gpu_stepper(setup);
+  if (&ComputeDevice::of(setup.roster.compute()) != &ComputeDevice::host())
+    return make_gpu_stepper(setup);
   return std::make_unique<HostStepper>(setup);
 }
 
 void Stepper::act_on_stored_steps(const Roster& roster, Rollout& rollout) {
   const Trajectories& steps = rollout.trajectories;
-  if (&Device::of(roster.compute()) == &Device::host()) {
+  if (&ComputeDevice::of(roster.compute()) == &ComputeDevice::host()) {
     for (int t = 0; t < steps.steps; ++t) roster.act(rollout, t, {0, steps.envs}, {}, true);
     return;
   }
@@ -41,7 +42,7 @@ Stepper::Stepper(const StepperSetup& setup)
       ranks_(setup.ranks),
       shard_(ranks_.shard_of(setup.envs)),
       rollout_(roster_.make_rollout(setup.steps, env_count())) {
-  rollout_.place(Device::of(roster_.compute()));
+  rollout_.place(ComputeDevice::of(roster_.compute()));
 }
 
 Purpose Stepper::episode_purpose() const {

@@ -40,7 +40,7 @@ RunFolder::RunFolder(fs::path path)
   // to refuse a run.
   if (flock(lock_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     close(lock_);
-    throw unusable(path_, "another process is writing to it");
+    throw unusable(path_, "another process or Trainer is writing to it");
   }
 }
 

@@ -49,7 +49,6 @@ CollectedBatch& Trainer::collect() {
   seed_torch_for(run, PhaseTimes::kCollect);
 
   run.stage = Stage::kFailed;
-  run.batch->hand_back("the program");  // It may have been looked at since the last update.
   try {
     run.training_episodes.add(run.stepper->collect(run.updates + 1));
   } catch (const EnvironmentFailure&) {
@@ -57,6 +56,7 @@ CollectedBatch& Trainer::collect() {
     throw;
   }
   run.stage = Stage::kCollected;
+  run.batch->set_open(true);
   return *run.batch;
 }
 
@@ -70,6 +70,7 @@ Metrics Trainer::update() {
   Metrics of_batch;
   {
     const Timer timer(run.times, PhaseTimes::kValues);
+    run.batch->set_open(false);
     run.batch->hand_back("the program");
     of_batch = run.callbacks.on_batch(run.rollout(), run.progress());
     for (Team& team : run.teams) team.compute_values();

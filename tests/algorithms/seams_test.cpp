@@ -15,13 +15,6 @@ using at::Tensor;
 const std::string kSmall =
     "hidden_sizes=12 episode_length=23 n_rollout_threads=5 gain=0.5 lr=0.01 ";
 
-EnvironmentFactory trio(const Space& action = Space::discrete(4)) {
-  const bool masked = action.kind() != Space::Kind::kBox;
-  const Space seen = Space::unbounded(5);
-  return noisy_game(
-      {{"a", seen, action, masked}, {"b", seen, action, masked}, {"c", seen, action, masked}});
-}
-
 StoredArrays weights_after(const std::string& flags) {
   Session session(kSmall + flags, trio());
   session.train(2);
@@ -41,6 +34,7 @@ struct StandardAfterwards {
 };
 
 class UpdateUnderTest : public TeamUpdate {
+ public:
   Metrics run(TeamActors& team, RandomStream& random) override {
     return parts.update(team, random);
   }
@@ -106,6 +100,9 @@ TEST_CASE_FIXTURE(StandardAfterwards, "a team update's mistakes are named") {
   CHECK_FAILS(ConfigError,
               with([](TeamActors& team, RandomStream& random) { team.train({}, random); }),
               "an empty list");
+  CHECK_FAILS(ConfigError,
+              with([](TeamActors& team, RandomStream& random) { team.train({1, 1}, random); }),
+              "lists b twice");
   CHECK_FAILS(ConfigError,
               with([](TeamActors& team, RandomStream&) { team.ratio(0, team.factor(0)); }),
               "of the shape [23, 5, 1]");
@@ -200,6 +197,16 @@ TEST_CASE_FIXTURE(StandardAfterwards, "a team's policy chooses its actions toget
   session.train(1);
   CHECK(session.run.training_episodes.mean(0) == 1);
   CHECK(session.evaluate() == 1);
+
+  CHECK_FAILS(RunError, Session("algo=seams env=matrix_game").train(1),
+              "the policy of seams gave agent_1, who learns, no finite action_log_probs");
+  const Space seen = Space::unbounded(2);
+  CHECK_FAILS(
+      RunError,
+      Session(R"(algo=seams scripted={"b":"random"})",
+              noisy_game({{"a", seen, Space::discrete(50)}, {"b", seen, Space::discrete(2)}}))
+          .train(1),
+      "the policy of b chose");
 
   parts.policy = [](const TeamPolicySetup& setup) { return std::make_unique<LeavesOneOut>(setup); };
   CHECK_FAILS(ConfigError, Session(flags),

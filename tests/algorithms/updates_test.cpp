@@ -13,13 +13,6 @@ using doctest::Approx;
 constexpr std::string_view kSmall =
     "hidden_sizes=12 episode_length=23 n_rollout_threads=5 gain=0.5 | ";
 
-EnvironmentFactory trio(const Space& action = Space::discrete(4)) {
-  const bool masked = action.kind() != Space::Kind::kBox;
-  const Space seen = Space::unbounded(5);
-  return noisy_game(
-      {{"a", seen, action, masked}, {"b", seen, action, masked}, {"c", seen, action, masked}});
-}
-
 std::string small(const std::string& flags) { return std::string(kSmall) + flags; }
 
 void check_replay(Rig& rig, int length) {

@@ -1,4 +1,5 @@
 // Whole runs on the GPU against the same runs on the CPU, and what they copy between the two.
+#include <ATen/Context.h>
 #include <ATen/TensorOperators.h>
 #include <ATen/ops/minimum.h>
 #include <ATen/ops/ones.h>
@@ -175,6 +176,9 @@ TEST_CASE("lower precisions stay close to float32") {
   CHECK(rounded != exact);
   CHECK(rounded == doctest::Approx(exact).epsilon(0.05));
   CHECK(loss_in("tf32") == doctest::Approx(exact).epsilon(0.01));
+  // The program still has LibTorch's defaults.
+  CHECK_FALSE(at::globalContext().allowTF32CuBLAS());
+  CHECK(at::globalContext().allowTF32CuDNN());
 }
 
 TEST_CASE("a NaN in an update on the GPU is named after it") {

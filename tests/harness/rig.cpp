@@ -101,6 +101,13 @@ EnvironmentFactory noisy_game(std::vector<AgentSpec> agents) {
   return toy_factory(rules);
 }
 
+EnvironmentFactory trio(const Space& action) {
+  const bool masked = action.kind() != Space::Kind::kBox;
+  const Space seen = Space::unbounded(5);
+  return noisy_game(
+      {{"a", seen, action, masked}, {"b", seen, action, masked}, {"c", seen, action, masked}});
+}
+
 double largest_weight_difference(const StoredArrays& a, const StoredArrays& b) {
   if (!std::ranges::equal(std::views::keys(a), std::views::keys(b))) return INFINITY;
   double largest = 0;

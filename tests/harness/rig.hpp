@@ -50,6 +50,9 @@ struct Rig : Session {
 /// agent 0 sometimes dies early; a third of the masked actions are unavailable.
 EnvironmentFactory noisy_game(std::vector<AgentSpec> agents);
 
+/// That game for the agents a, b and c, which have masks unless the action is a Box.
+EnvironmentFactory trio(const Space& action = Space::discrete(4));
+
 /// The largest difference between any two floats of the same name; infinite if the names differ.
 double largest_weight_difference(const StoredArrays& a, const StoredArrays& b);
 

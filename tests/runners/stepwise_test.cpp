@@ -56,7 +56,10 @@ TEST_CASE("two trainers stepped in turn each end with the weights of a lone run"
       const torch::NoGradGuard the_programs_own;
       for (Trainer& trainer : trainers) trainer.collect();
       CHECK(torch::rand({1}).equal(expected.narrow(0, 2 * update, 1)));
-      for (Trainer& trainer : trainers) trainer.update();
+      for (Trainer& trainer : trainers) {
+        const c10::InferenceMode also_the_programs;
+        trainer.update();
+      }
       CHECK(torch::rand({1}).equal(expected.narrow(0, 2 * update + 1, 1)));
       trainers[0].evaluate();
     }
@@ -126,11 +129,12 @@ TEST_CASE("a call out of turn is refused, and does no harm") {
   Trainer plain({.options = small()});
   Trainer trainer({.options = small()});
   CHECK_FAILS(ConfigError, trainer.update(), "update() must come after collect()");
-  trainer.collect();
+  const CollectedBatch& batch = trainer.collect();
   CHECK_FAILS(ConfigError, trainer.collect(), "collect() must wait for update()");
   CHECK_FAILS(ConfigError, trainer.evaluate(), "evaluate() must wait for update()");
   CHECK_FAILS(ConfigError, trainer.save("unused"), "save() must wait for update()");
   trainer.update();
+  CHECK_FAILS(ConfigError, batch.rewards(0), "only between collect() and update()");
   CHECK(train_to_the_end(trainer) == train_to_the_end(plain));
   CHECK_FAILS(ConfigError, trainer.collect(), "past num_env_steps");
   CHECK_FAILS(ConfigError, Trainer({.options = {{"use_eval", false}}}).evaluate(),

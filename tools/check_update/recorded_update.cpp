@@ -94,7 +94,7 @@ std::vector<TeamSetup> one_team(int agents, const Algorithm& algorithm, const Co
 
 Rollout rollout_of(const Roster& roster, const Config& config) {
   Rollout rollout = roster.make_rollout(config[run::kRolloutSteps], config[run::kEnvs]);
-  rollout.place(Device::of(roster.compute()));
+  rollout.place(ComputeDevice::of(roster.compute()));
   return rollout;
 }
 

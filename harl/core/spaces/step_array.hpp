@@ -11,12 +11,12 @@
 
 namespace harl {
 
-class Device;
+class ComputeDevice;
 
 /// An array's memory on a device that cannot use the host's. Only that device looks inside.
 struct DeviceStorage {
   /// Null for an array that lives on the host.
-  const Device* device = nullptr;
+  const ComputeDevice* device = nullptr;
   std::shared_ptr<void> memory;
   /// Whether a `HostLoan` has made the host's memory the one that counts.
   bool is_lent = false;

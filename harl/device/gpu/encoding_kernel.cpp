@@ -1,6 +1,5 @@
-#include "harl/models/encoding.hpp"
-
 #include "harl/device/gpu/argument_table.hpp"
+#include "harl/models/encoding.hpp"
 
 namespace harl {
 namespace {

@@ -29,7 +29,7 @@ Tensor pinned_copy(const Tensor& tensor) {
       .copy_(tensor.detach());
 }
 
-class GpuDevice : public Device {
+class GpuDevice : public ComputeDevice {
  public:
   void place(const AnyArray& array, int steps) const override {
     if (array.storage->device == this && storage_of(array).size(0) >= steps) return;
@@ -83,6 +83,10 @@ class GpuDevice : public Device {
                     gradient.gather(0, fault).to(at::kDouble)});
   }
 
+  void clip(const Tensor& gradient, const Tensor& norm, double largest) const override {
+    gradient.mul_(((norm + 1e-6).reciprocal() * largest).clamp_max(1).to(at::kFloat));
+  }
+
   void observe(const Tensor& rows, const Tensor& kept, RunningMoments& moments, const Ranks& ranks,
                harl::Readings& readings, std::function<void()> added) const override {
     const Tensor weights = kept.defined() ? kept.view({-1, 1}) : rows.new_ones({rows.size(0), 1});
@@ -114,7 +118,7 @@ class GpuDevice : public Device {
 
 }  // namespace
 
-const Device& gpu_device() {
+const ComputeDevice& gpu_device() {
   static const GpuDevice one;
   return one;
 }

@@ -5,7 +5,7 @@
 namespace harl::gpu {
 
 /// The GPU of platform.hpp as a device: CUDA's, or the one that tests simulate.
-const Device& gpu_device();
+const ComputeDevice& gpu_device();
 
 /// An array's memory on the GPU. One that has none is a logic_error.
 const at::Tensor& storage_of(const AnyArray& array);

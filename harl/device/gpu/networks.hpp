@@ -14,7 +14,7 @@ namespace harl::gpu {
 ModuleInput gather_input(std::span<const Network* const> networks, std::span<const Track> tracks,
                          const Rows& rows, int sequences);
 
-/// `Device::forward`.
+/// `ComputeDevice::forward`.
 void forward(const Network& network, const Batch& batch, bool store_states, const Readout& readout);
 
 }  // namespace harl::gpu

@@ -61,7 +61,7 @@ class TorchNetwork : public Network {
   static Tiling tiling_for(const Architecture& architecture, const CustomBase* base,
                            const Compute& compute) {
     const auto [rows, most_blocks] =
-        Device::of(compute).tiles(!architecture.input.observation.images().empty());
+        ComputeDevice::of(compute).tiles(!architecture.input.observation.images().empty());
     const bool takes_turns = base && base->has_side_effects();
     return {rows, takes_turns ? 1 : most_blocks, rows};
   }
@@ -113,8 +113,8 @@ class TorchNetwork : public Network {
     const Matrix first = scratch.matrix(first_states.rows, first_states.cols);
     for (int row = 0; row < first.rows; ++row) std::ranges::copy(first_states.row(row), first[row]);
     keep_torch_on_this_thread();
-    const Device& device = Device::of(compute_);
-    ModuleInput input = Device::host().input(*this, tile);
+    const ComputeDevice& device = ComputeDevice::of(compute_);
+    ModuleInput input = ComputeDevice::host().input(*this, tile);
     if (first.cols > 0) input.rnn_states = device.upload(as_tensor(first));
     const ModuleOutput result = run_module(input);
     if (states.cols > 0) as_tensor(states).copy_(device.download(result.rnn_states));
@@ -192,7 +192,7 @@ class TorchNetwork : public Network {
   /// The outputs, from the stored states before the tile's first steps.
   Tensor replay(const Tile& tile) const {
     keep_torch_on_this_thread();
-    return run_module(Device::of(tile.tracks[0].obs->values).input(*this, tile)).outputs;
+    return run_module(ComputeDevice::of(tile.tracks[0].obs->values).input(*this, tile)).outputs;
   }
 
   std::unique_ptr<CustomBase> base_;

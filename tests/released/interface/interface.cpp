@@ -955,4 +955,15 @@ Json drive_runs(const std::filesystem::path& file) try {
   return error.what();
 }
 
+/// A file may use LibTorch's namespace beside harl's, and LibTorch's names then stay its own.
+namespace beside_libtorch {
+
+using namespace at;
+
+Tensor moved(const Tensor& tensor, Device device, ScalarType type) {
+  return tensor.to(device, type);
+}
+
+}  // namespace beside_libtorch
+
 }  // namespace released
