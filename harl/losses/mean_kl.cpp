@@ -52,6 +52,7 @@ PolicyChange MeanKl::replay(bool is_old) {
       });
 
   std::vector<at::Tensor> tracks;
+  tracks.reserve(terms_.size());
   for (const StepArray<double>& terms : terms_) tracks.push_back(tensor_of(terms).flatten(0, 1));
   const at::Tensor all = at::cat(tracks);
   const auto share = [&](int column, double count) {
