@@ -1,6 +1,7 @@
 #include "envs/environment.hpp"
 
 #include "envs/padding.hpp"
+#include "harl/core/config/versions.hpp"
 
 namespace harl {
 namespace {
@@ -11,6 +12,7 @@ const Option<std::string> kStateType(
     "EP: the critic has one input and value for the team. FP: one for each agent, from the agent's "
     "own view of the state or, where the environment has none, the state and the agent's id.",
     one_of({"EP", "FP"}));
+const Version1Default kEarlierStateType(kStateType, {R"("EP")"});
 
 }  // namespace
 

@@ -19,7 +19,8 @@
 
 namespace harl {
 
-/// Each agent's action, laid out as `Space` describes. Box actions are within their bounds.
+/// Each agent's action, laid out as `Space` describes. Box actions are within their bounds,
+/// unless the spec asks for them unclipped.
 using Actions = std::span<const std::span<const float>>;
 
 /// What a step did to each agent. Every element is 0 when the step begins.
@@ -107,6 +108,8 @@ struct EnvironmentFamily {
   /// The options whose values, in this config, choose code to run. A family that has any lists
   /// `trust_options`; others leave this out.
   std::function<std::vector<const OptionBase*>(const Config&)> code_options;
+  /// A JSON object of bare names that replaces the defaults of options that all families have.
+  std::string defaults = "{}";
 };
 
 enum class StateType { kEnvironmentProvided, kFeaturePruned };

@@ -164,7 +164,7 @@ class alignas(64) VectorEnv::Copy {
       require_finite(sampled, "action", agent);
       actions_[agent] = sampled;
       const Space& space = spec_.agents[agent].action;
-      if (space.kind() != Space::Kind::kBox) continue;
+      if (space.kind() != Space::Kind::kBox || spec_.takes_unclipped_actions) continue;
       for (size_t i = 0; i < sampled.size(); ++i) {
         clipped_[agent][i] = std::clamp(sampled[i], space.low()[i], space.high()[i]);
       }

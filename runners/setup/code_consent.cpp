@@ -77,8 +77,9 @@ std::vector<std::string> environment_flags(const Settings& settings) {
 }  // namespace
 
 bool is_saved_config(const Settings& settings) {
-  return std::ranges::any_of(settings,
-                             [](const Setting& setting) { return setting.names(run::kFormat); });
+  return std::ranges::any_of(settings, [](const Setting& setting) {
+    return setting.names(run::kFormat) && !setting.is_implied;
+  });
 }
 
 void extend_trust(const Settings& settings) { trusts_all = trusts_all || gives_trust(settings); }

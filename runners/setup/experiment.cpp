@@ -21,10 +21,12 @@ const Algorithm& algorithm_of(const Config& config) {
 Config resolve(const Settings& settings) {
   const Config main = Config::of_some({&run::main_options, &run::top_options}, settings);
   const Algorithm& algorithm = algorithm_of(main);
-  const OptionGroups groups =
-      run_option_groups(&algorithm, &Registry<EnvironmentFamily>::find(main[run::kEnv]));
+  const EnvironmentFamily& family = Registry<EnvironmentFamily>::find(main[run::kEnv]);
+  const OptionGroups groups = run_option_groups(&algorithm, &family);
   require_no_clash(groups);
-  return {groups, settings, algorithm.defaults};
+  Json defaults = Json::parse(family.defaults);
+  defaults.update(Json::parse(algorithm.defaults));
+  return {groups, settings, defaults.dump()};
 }
 
 /// A config that a run has saved may be anyone's; any other is the user's own.
@@ -114,6 +116,8 @@ void Experiment::form_teams() {
 
 Json Experiment::resolved() const {
   Json document = config_.to_json();
+  // Every key is written out, so the rules of an earlier version stay.
+  document[run::kFormat.name()] = kConfigVersion;
   document["main_args"]["load_config"] = "";
   document["algo_args"]["seed"] = {{"seed_specify", true}, {"seed", seed_}};
   const EnvironmentFamily& family = Registry<EnvironmentFamily>::find(config_[run::kEnv]);

@@ -3,14 +3,16 @@
 
 #include "envs/environment.hpp"
 #include "harl/algorithms/algorithm.hpp"
+#include "harl/core/config/versions.hpp"
 #include "runners/storage/safetensors.hpp"
 
 namespace harl::run {
 
 inline OptionGroup top_options("", Applies::kToTheRun);
-inline const Option<int> kFormat(top_options, "format_version", kFormatVersion,
-                                 "The version of the run folder that a config was saved in.",
-                                 between(1, kFormatVersion));
+inline const Option<int> kFormat(top_options, "format_version", kConfigVersion,
+                                 "The format that a config was saved in. With 1, missing keys have "
+                                 "that version's defaults.",
+                                 between(1, kConfigVersion));
 inline const Option<Json> kTeams(
     top_options, "teams", {"{}"},
     R"(Each team's `agents`, `algo` and own options, as {"red": {"agents": ["agent_0"], )"
@@ -67,12 +69,21 @@ inline const Option<std::optional<double>> kStopReturn(
 
 inline OptionGroup eval_options("algo_args.eval", Applies::kToTheRun);
 inline const Option<bool> kUseEval(eval_options, "use_eval", true,
-                                   "Evaluate the greedy policy as training goes.");
+                                   "Evaluate the policy as training goes.");
 inline const Option<int> kEvalEnvs(
     eval_options, "n_eval_rollout_threads", 10,
     "The environments that an evaluation's episodes are shared among.", between(1, 1e6));
 inline const Option<int> kEvalEpisodes(eval_options, "eval_episodes", 20,
                                        "The episodes in an evaluation.", at_least(1));
+inline const Option<std::string> kEvalActions(
+    eval_options, "eval_actions", "greedy",
+    "Whether an evaluation takes the most likely actions, or samples them as training does.",
+    one_of({"greedy", "sampled"}));
+inline const Option<int> kEvalEpisodeLimit(
+    eval_options, "eval_episode_limit", 10'000,
+    "The steps after which an evaluation or a clip cuts an episode that has not ended.",
+    at_least(1));
+inline const Version1Default kEarlierEvalEpisodeLimit(kEvalEpisodeLimit, {"1000000"});
 
 inline OptionGroup logger_options("algo_args.logger", Applies::kToTheRun);
 inline const Option<std::string> kLogDir(logger_options, "log_dir", "./results",

@@ -7,6 +7,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "harl/core/config/versions.hpp"
 #include "harl/core/util/errors.hpp"
 #include "harl/core/util/text.hpp"
 
@@ -92,18 +93,26 @@ struct Config::State {
 };
 
 Config::Config(const OptionGroups& groups, const Settings& settings, std::string_view defaults)
+    : Config(groups, settings, defaults, is_version_1(settings)) {}
+
+Config::Config(const OptionGroups& groups, const Settings& settings, std::string_view defaults,
+               bool of_version_1)
     : state_(std::make_shared<State>()) {
+  const auto add = [&](const OptionBase* option, const Json& own_defaults, bool hidden) {
+    const auto own = own_defaults.find(option->name());
+    Json value = own == own_defaults.end() ? option->default_value() : option->accept(*own);
+    if (const JsonText* earlier = of_version_1 ? Version1Default::of(*option) : nullptr) {
+      value = option->accept(Json::parse(earlier->text));
+    }
+    state_->entries.emplace_back(option, value, value, hidden);
+  };
   Options options = options_of(groups);
   for (const OptionBase* option : hidden_options(groups)) {
     std::erase(options, option);
-    state_->entries.emplace_back(option, option->default_value(), option->default_value(), true);
+    add(option, Json::object(), true);
   }
   const Json own_defaults = Json::parse(defaults);
-  for (const OptionBase* option : options) {
-    const auto own = own_defaults.find(option->name());
-    const Json value = own == own_defaults.end() ? option->default_value() : option->accept(*own);
-    state_->entries.emplace_back(option, value, value, false);
-  }
+  for (const OptionBase* option : options) add(option, own_defaults, false);
 
   std::set<std::pair<std::string, const OptionBase*>> given;
   for (const Setting& setting : settings) {
@@ -134,7 +143,7 @@ Config Config::of_some(const OptionGroups& groups, const Settings& settings) {
   Settings relevant;
   std::ranges::copy_if(settings, std::back_inserter(relevant),
                        [&](const Setting& setting) { return !matches(setting, options).empty(); });
-  return {groups, relevant};
+  return {groups, relevant, "{}", is_version_1(settings)};
 }
 
 bool Config::has(const OptionBase& option) const { return state_->find(option) != nullptr; }

@@ -16,8 +16,9 @@ namespace harl {
 /// how a run knows which of the user's settings did nothing.
 class Config {
  public:
-  /// `defaults` is a JSON object of bare names that replaces some declared defaults. A setting that
-  /// no group anywhere declares, an ambiguous one or a bad value is a ConfigError.
+  /// `defaults` is a JSON object of bare names that replaces some declared defaults; settings of
+  /// format version 1 have that version's. A setting that no group anywhere declares, an ambiguous
+  /// one or a bad value is a ConfigError.
   Config(const OptionGroups& groups, const Settings& settings, std::string_view defaults = "{}");
 
   /// Looks only at the settings of `groups`, to find out which other groups apply.
@@ -41,6 +42,9 @@ class Config {
 
  private:
   struct State;
+
+  Config(const OptionGroups& groups, const Settings& settings, std::string_view defaults,
+         bool of_version_1);
 
   const Json& read(const OptionBase& option) const;
 

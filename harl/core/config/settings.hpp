@@ -30,6 +30,8 @@ struct Setting {
   std::string origin;
   bool key_is_whole_path = false;
   bool from_command_line = false;
+  /// Whether the framework added it, and no user or saved config.
+  bool is_implied = false;
 };
 
 /// Later settings override earlier ones of another origin.

@@ -30,6 +30,8 @@ struct TaskSpec {
   bool rewards_are_shared = false;
   /// The names of the metrics that the environment reports at the end of an episode.
   std::vector<std::string> statistics;
+  /// Whether `step` gets Box actions as they were sampled, also beyond their bounds.
+  bool takes_unclipped_actions = false;
 
   int agent_count() const { return static_cast<int>(agents.size()); }
   std::vector<std::string> agent_names() const;

@@ -37,7 +37,7 @@ Json read_versioned(const Run& run, const char* name) {
   if (!has_file(run, name)) throw ConfigError(text("{} is missing", name));
   Json document = read_json(run.folder / name);
   if (!document.is_object()) throw ConfigError(text("{} is not a JSON object", name));
-  if (number_at(document, "format_version") > kFormatVersion) {
+  if (number_at(document, "format_version") > kConfigVersion) {
     throw ConfigError(text("{} is in a later format than this release reads", name));
   }
   return document;
