@@ -108,8 +108,10 @@ struct EnvironmentFamily {
   /// The options whose values, in this config, choose code to run. A family that has any lists
   /// `trust_options`; others leave this out.
   std::function<std::vector<const OptionBase*>(const Config&)> code_options;
-  /// A JSON object of bare names that replaces the defaults of options that all families have.
+  /// A JSON object of bare names that replaces some declared defaults.
   std::string defaults = "{}";
+  /// If any are named, those defaults hold under these algorithms only.
+  std::vector<std::string> defaults_hold_under{};
 };
 
 enum class StateType { kEnvironmentProvided, kFeaturePruned };

@@ -74,6 +74,7 @@ class PaddedEnvironment : public Environment {
   void prepare_to_draw() override { inner_->prepare_to_draw(); }
 
   bool is_remote() const override { return inner_->is_remote(); }
+  void join_neighbours(int index, int count) override { inner_->join_neighbours(index, count); }
   void begin_reset(const RandomStream& random) override { inner_->begin_reset(random); }
   void begin_step(Actions actions) override { inner_->begin_step(unpadded(actions)); }
   bool is_absent(int agent) const override { return inner_->is_absent(agent); }

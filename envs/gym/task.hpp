@@ -9,12 +9,17 @@
 
 namespace harl::gym {
 
+/// The options of some tasks only, which `mamujoco` has too.
+inline OptionGroup task_options("env_args");
+
 /// A task of the family `gym`. A file registers one with `const Registration<TaskEntry>`.
 struct TaskEntry {
   static constexpr std::string_view kKind = "scenario";
 
   std::string name;
   std::function<EnvironmentFactory()> configure;
+  /// Takes the place of `configure` in a task that reads `task_options`.
+  std::function<EnvironmentFactory(const Config&)> configure_from{};
 };
 
 /// A game of one agent, "agent_0", under a time limit.
@@ -31,7 +36,8 @@ class SingleAgentTask : public Environment {
     bool terminated = false;
   };
 
-  SingleAgentTask(std::string name, Space observation, Space action, int time_limit);
+  SingleAgentTask(std::string name, Space observation, Space action, int time_limit,
+                  bool takes_unclipped_actions = false);
 
  private:
   virtual void start(RandomStream& random) = 0;

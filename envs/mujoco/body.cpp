@@ -21,8 +21,11 @@ BodyRegistration::BodyRegistration(const Body& body, bool built_in) {
   Registry<Body>::add(body, built_in);
   for (const Version version : {Version::kV2, Version::kV5}) {
     const Scenario scenario{&Registry<Body>::find(body.name), version};
-    Registry<gym::TaskEntry>::add(
-        {scenario.name(), [scenario] { return configure_single_agent(scenario); }}, built_in);
+    const auto configure = [scenario](const Config& config) {
+      return configure_single_agent(scenario, config);
+    };
+    const auto by_default = [configure] { return configure(Config({&gym::task_options}, {})); };
+    Registry<gym::TaskEntry>::add({scenario.name(), by_default, configure}, built_in);
   }
 }
 

@@ -11,9 +11,10 @@
 #include <cmath>
 #include <numeric>
 
-#include "envs/environment.hpp"
+#include "envs/gym/task.hpp"
 #include "envs/mujoco/drawing.hpp"
 #include "envs/mujoco/robot.hpp"
+#include "envs/mujoco/task_options.hpp"
 #include "envs/mujoco/view.hpp"
 #include "harl/core/util/text.hpp"
 
@@ -42,10 +43,6 @@ const Option<std::optional<int>> kDepth(
     at_least(0));
 const Option<int> kEpisodeLimit(options, "episode_limit", 1000, "The most steps in an episode.",
                                 at_least(1));
-const Option<std::string> kCapsuleInertia(
-    options, "capsule_inertia", "exact",
-    "With cylinder, limbs have the masses and inertias of MuJoCo 2.1, as in the HARL paper.",
-    one_of({"exact", "cylinder"}));
 
 /// All that the copies of an environment have in common.
 struct Rules {
@@ -227,13 +224,12 @@ void share_by_joints(Rules& rules, const Partition& partition, std::optional<int
 EnvironmentFactory configure(const Config& config) {
   const Scenario scenario = find_scenario(config[kScenario]);
   const Partition partition = find_partition(*scenario.body, config[kPartition]);
-  const CapsuleInertia capsules =
-      config[kCapsuleInertia] == "cylinder" ? CapsuleInertia::kCylinder : CapsuleInertia::kExact;
-  Rules rules{scenario, load_model(scenario, capsules), config[kEpisodeLimit],
-              whole_view(scenario)};
+  Rules rules{scenario, load_model(scenario, capsule_inertia(config, scenario.version)),
+              config[kEpisodeLimit], whole_view(scenario)};
   rules.spec = {.name = text("{}-{}", scenario.name(), without_bar(partition.name)),
                 .state = Space::unbounded(rules.whole.size()),
-                .rewards_are_shared = true};
+                .rewards_are_shared = true,
+                .takes_unclipped_actions = charges_raw_actions(config, scenario.version)};
   if (rules.follows_harl()) {
     share_as_harl(rules, partition);
   } else {
@@ -260,7 +256,7 @@ std::vector<std::string> tasks() {
 const Registration<EnvironmentFamily> registration({
     .name = "mamujoco",
     .help = "Multi-agent MuJoCo: agents share the joints of one body.",
-    .options = {&options},
+    .options = {&options, &gym::task_options},
     .configure = configure,
     .tasks = tasks,
 });

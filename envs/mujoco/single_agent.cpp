@@ -5,6 +5,7 @@
 #include "envs/gym/task.hpp"
 #include "envs/mujoco/drawing.hpp"
 #include "envs/mujoco/robot.hpp"
+#include "envs/mujoco/task_options.hpp"
 #include "envs/mujoco/view.hpp"
 
 namespace harl::mujoco {
@@ -20,9 +21,9 @@ std::vector<int> all_motors(const mjModel& model) {
 
 class WholeRobot : public gym::SingleAgentTask {
  public:
-  WholeRobot(const Scenario& scenario, const Model& model, const View& view)
+  WholeRobot(const Scenario& scenario, const Model& model, const View& view, bool raw_actions)
       : SingleAgentTask(scenario.name(), Space::unbounded(view.size()),
-                        motor_space(*model, all_motors(*model)), kTimeLimit),
+                        motor_space(*model, all_motors(*model)), kTimeLimit, raw_actions),
         robot_(scenario, model),
         view_(view) {}
 
@@ -51,9 +52,10 @@ class WholeRobot : public gym::SingleAgentTask {
 
 }  // namespace
 
-EnvironmentFactory configure_single_agent(const Scenario& scenario) {
-  return [scenario, model = load_model(scenario), view = whole_view(scenario)] {
-    return std::make_unique<WholeRobot>(scenario, model, view);
+EnvironmentFactory configure_single_agent(const Scenario& scenario, const Config& config) {
+  return [scenario, model = load_model(scenario, capsule_inertia(config, scenario.version)),
+          view = whole_view(scenario), raw = charges_raw_actions(config, scenario.version)] {
+    return std::make_unique<WholeRobot>(scenario, model, view, raw);
   };
 }
 

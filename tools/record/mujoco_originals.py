@@ -28,6 +28,12 @@ class Original:
 
     limit: Any
     bounds: list[Any]
+    #: How far beyond the bounds the actions that it is given reach. HARL clips none.
+    overshoot = 1.0
+
+    @property
+    def reaches(self) -> list[Any]:
+        return [self.overshoot * bound for bound in self.bounds]
 
     @property
     def data(self) -> Any:
@@ -115,11 +121,30 @@ class LegacySimulation:
         self.data.qvel[:] = state.qvel
 
 
+def load_with_cylinder_inertias(path: str) -> Any:
+    """MuJoCo 2.1.0 weighs a capsule as a cylinder that is longer by its radius."""
+    capsules, cylinders = (mujoco.MjSpec.from_file(path) for _ in range(2))
+    shapes = capsules.compile()
+    for index, geom in enumerate(cylinders.geoms):
+        if geom.type == mujoco.mjtGeom.mjGEOM_CAPSULE:
+            radius, half_length, _ = shapes.geom_size[index]
+            geom.type, geom.fromto = mujoco.mjtGeom.mjGEOM_CYLINDER, np.full(6, np.nan)
+            geom.alt.type = mujoco.mjtOrientation.mjORIENTATION_QUAT
+            geom.pos, geom.quat = shapes.geom_pos[index], shapes.geom_quat[index]
+            geom.size = [radius, half_length + radius / 2, 0]
+    weighed = cylinders.compile()
+    capsules.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_FALSE
+    for index, body in enumerate(capsules.bodies):
+        for field in ("mass", "ipos", "iquat", "inertia"):
+            setattr(body, field, getattr(weighed, f"body_{field}")[index])
+    return capsules.compile()
+
+
 def import_gym() -> Any:
     """Gym on today's MuJoCo, with Gymnasium's model files: some of its own no longer load."""
     models = Path(str(gymnasium.__file__)).parent / "envs" / "mujoco" / "assets"
     bindings: Any = SimpleNamespace(
-        load_model_from_path=lambda path: mujoco.MjModel.from_xml_path(
+        load_model_from_path=lambda path: load_with_cylinder_inertias(
             str(models / Path(path).name)
         ),
         MjSim=LegacySimulation,
@@ -130,6 +155,8 @@ def import_gym() -> Any:
 
 
 class Gym(Original):
+    overshoot = 2.5
+
     def __init__(self, scenario: str) -> None:
         self.limit = import_gym().make(scenario)
         self.bounds = [self.limit.action_space.high]
@@ -144,6 +171,8 @@ class Gym(Original):
 
 
 class Harl(Original):
+    overshoot = 2.5
+
     def __init__(self, checkout: Path, scenario: str, partition: str) -> None:
         # HARL expects the time limit to be the only wrapper, as it was in Gym 0.21.
         import_gym().spec(scenario).order_enforce = False

@@ -57,7 +57,7 @@ def record_step(original: Original, steps: int, dice: Any) -> Case:
     before = {field: rounded(getattr(data, field)) for field in FIELDS}
     for field, values in before.items():
         getattr(data, field).flat = values
-    actions = [dice.uniform(-bound, bound).round(3) for bound in original.bounds]
+    actions = [dice.uniform(-reach, reach).round(3) for reach in original.reaches]
     step = original.step([action.astype(np.float32) for action in actions])
     assert not data.warning.number.any(), "the original diverged"
     return {
