@@ -74,6 +74,9 @@ struct DeviceCopies {
   int slots;
   StepView<FinishedEpisode> finished;
   StepView<double> finished_returns;
+
+  /// Episodes are cut after this many steps.
+  int episode_limit = INT32_MAX;
 };
 
 /// An `Environment` derives from this too if it has kernels. envs/device_step.hpp has their frame.

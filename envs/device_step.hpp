@@ -52,9 +52,11 @@ class CopyOnDevice {
       returns_[agent] += rewards[agent];
     }
     ++progress_.length;
-    if (ending == Ending::kNone) return write_step(t + 1, false);
+    if (ending == Ending::kNone && progress_.length < copies_.episode_limit) {
+      return write_step(t + 1, false);
+    }
 
-    const bool cut = ending == Ending::kTruncated;
+    const bool cut = ending != Ending::kTerminated;
     if (cut && !observe(true, progress_.cut_episodes++)) return;
     const int slot = static_cast<int>(progress_.finished++ % copies_.slots);
     copies_.finished(slot, env_) = {progress_.length, t + 1, cut ? 1 : 0};

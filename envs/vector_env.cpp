@@ -110,6 +110,7 @@ class alignas(64) VectorEnv::Copy {
     std::ranges::fill(terminated_, 0);
     std::ranges::fill(truncated_, 0);
     environment_->step(actions_, {rewards_, terminated_, truncated_}, random_);
+    if (length_ + 1 >= episode_limit) std::ranges::fill(truncated_, 1);
 
     bool cut = false;
     for (int agent = 0; agent < spec_.agent_count(); ++agent) {
@@ -139,6 +140,7 @@ class alignas(64) VectorEnv::Copy {
   }
 
   std::vector<Episode> finished;
+  int episode_limit = std::numeric_limits<int>::max();
 
  private:
   bool acts(int agent) const {
@@ -268,6 +270,10 @@ void VectorEnv::join_neighbours() {
 
 void VectorEnv::admit(const Spectator& spectator) {
   for (const auto& copy : copies_) copy->admit(spectator);
+}
+
+void VectorEnv::limit_episodes(int steps) {
+  for (const auto& copy : copies_) copy->episode_limit = steps;
 }
 
 void VectorEnv::reset(Trajectories& out, Range envs, int64_t episode) {

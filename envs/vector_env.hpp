@@ -43,6 +43,9 @@ class VectorEnv {
   /// Call it before the first reset. The spectator runs on the thread that steps a copy.
   void admit(const Spectator& spectator);
 
+  /// Cuts every episode after this many steps, as a time limit of the game's own would.
+  void limit_episodes(int steps);
+
   /// Starts episode number `episode` in the copies, and writes step 0.
   void reset(Trajectories& out, Range envs, int64_t episode = 0);
 

@@ -42,6 +42,22 @@ class Program:
         return result.stderr
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _approvals_of_no_user(tmp_path_factory):
+    os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
+
+
+@pytest.fixture(autouse=True)
+def become_a_stranger(tmp_path_factory, monkeypatch):
+    """Each test starts as a user who has approved no code, and calls this to be one again."""
+
+    def forget():
+        monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+
+    forget()
+    return forget
+
+
 @pytest.fixture
 def harl(tmp_path):
     folder = tmp_path / "my work"

@@ -11,11 +11,11 @@ namespace harl {
 
 std::unique_ptr<DeviceVectorEnv> DeviceVectorEnv::make(const EnvironmentFactory& make,
                                                        Trajectories& out, int first, uint64_t seed,
-                                                       Purpose purpose, int horizon) {
+                                                       Purpose purpose, int horizon, int episode_limit) {
   std::unique_ptr<Environment> model = make();
   if (dynamic_cast<DeviceEnvironment*>(model.get()) == nullptr) return nullptr;
   std::unique_ptr<DeviceVectorEnv> copies(
-      new DeviceVectorEnv(std::move(model), out, first, seed, purpose, horizon));
+      new DeviceVectorEnv(std::move(model), out, first, seed, purpose, horizon, episode_limit));
   try {
     copies->reset(0);
   } catch (const std::logic_error&) {
@@ -25,13 +25,13 @@ std::unique_ptr<DeviceVectorEnv> DeviceVectorEnv::make(const EnvironmentFactory&
 }
 
 DeviceVectorEnv::DeviceVectorEnv(std::unique_ptr<Environment> model, Trajectories& out, int first,
-                                 uint64_t seed, Purpose purpose, int horizon)
+                                 uint64_t seed, Purpose purpose, int horizon, int episode_limit)
     : model_(std::move(model)),
       kernels_(dynamic_cast<DeviceEnvironment&>(*model_)),
       out_(out),
       envs_(out.envs),
       agents_(out.agents.size()),
-      slots_(divide_up(horizon, kernels_.shortest_episode())),
+      slots_(divide_up(horizon, std::min(kernels_.shortest_episode(), episode_limit))),
       views_(agents_),
       progress_(envs_),
       games_(envs_ * kernels_.game_bytes()),
@@ -68,7 +68,8 @@ DeviceVectorEnv::DeviceVectorEnv(std::unique_ptr<Environment> model, Trajectorie
              .returns = {returns_.device(), out.envs, agents},
              .slots = slots_,
              .finished = {finished_.device(), out.envs, 1},
-             .finished_returns = {finished_returns_.device(), out.envs, agents}};
+             .finished_returns = {finished_returns_.device(), out.envs, agents},
+             .episode_limit = episode_limit};
   HostTransfer().add(views_).add(games_).upload();
 }
 

@@ -17,7 +17,7 @@ class DeviceVectorEnv {
   /// `first` does. At most `horizon` steps may pass between two calls of `read_episodes`.
   static std::unique_ptr<DeviceVectorEnv> make(const EnvironmentFactory& make, Trajectories& out,
                                                int first, uint64_t seed, Purpose purpose,
-                                               int horizon);
+                                               int horizon, int episode_limit = INT32_MAX);
 
   void reset(int64_t episode);
   void step(int t);
@@ -35,7 +35,7 @@ class DeviceVectorEnv {
 
  private:
   DeviceVectorEnv(std::unique_ptr<Environment> model, Trajectories& out, int first, uint64_t seed,
-                  Purpose purpose, int horizon);
+                  Purpose purpose, int horizon, int episode_limit);
 
   void require_no_fault(int env);
 

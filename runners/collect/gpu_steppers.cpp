@@ -125,7 +125,8 @@ class DeviceEnvironmentStepper : public Stepper {
         actors_(roster_, rollout(), plain_agents(roster_)),
         envs_(DeviceVectorEnv::make(
             setup.make, rollout().trajectories, first_env(), setup.seed, episode_purpose(),
-            setup.role == StepperRole::kTraining ? setup.steps : kStepsBetweenReadings)) {}
+            setup.role == StepperRole::kTraining ? setup.steps : kStepsBetweenReadings,
+            setup.episode_limit)) {}
 
   bool has_kernels() const { return envs_ != nullptr; }
 

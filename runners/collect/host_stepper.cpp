@@ -23,6 +23,7 @@ HostStepper::HostStepper(const StepperSetup& setup, int most_blocks)
     : Stepper(setup),
       envs_(setup.make, env_count(), setup.seed, episode_purpose(), first_env()),
       blocks_(std::min(env_count(), most_blocks)) {
+  envs_.limit_episodes(setup.episode_limit);
   if (blocks_ <= roster_.compute().pool.threads()) envs_.join_neighbours();
   if (setup.role == StepperRole::kTraining) envs_.reset(rollout().trajectories, {0, env_count()});
 }

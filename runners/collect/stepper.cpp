@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <iterator>
+#include <ranges>
 
 #include "harl/buffers/rollout_arrays.hpp"
+#include "harl/core/util/text.hpp"
 #include "harl/device/gpu/batched_actors.hpp"
 #include "harl/device/host_transfer.hpp"
 #include "runners/collect/gpu_steppers.hpp"
 #include "runners/collect/host_stepper.hpp"
+#include "runners/logging/console.hpp"
 #include "runners/ranks/shards.hpp"
 
 namespace harl {
@@ -17,6 +20,16 @@ namespace {
 constexpr int64_t kEpisodesPerRound = int64_t{1} << 31U;
 
 }  // namespace
+
+bool warn_of_cut_episodes(std::span<const Episode> episodes, int limit) {
+  const auto cut = std::ranges::count(episodes, limit, &Episode::length);
+  if (cut == 0) return false;
+  log_warning(
+      text("{} of {} episodes were cut at the eval_episode_limit of {} steps, so their returns are "
+           "those of that many steps; give the environment a time limit, or set another limit",
+           cut, episodes.size(), limit));
+  return true;
+}
 
 std::unique_ptr<Stepper> Stepper::make(const StepperSetup& setup) {
   if (&ComputeDevice::of(setup.roster.compute()) != &ComputeDevice::host())
@@ -77,11 +90,14 @@ std::vector<Episode> Stepper::collect(int64_t iteration) {
 }
 
 std::vector<Episode> Stepper::play(int count, int64_t round, bool deterministic,
-                                   const std::function<void(int)>& watch) {
+                                   const std::function<void(int)>& watch,
+                                   const std::function<bool()>& stop) {
   const auto share = [&](int env) {
     return even_part(count, shard_.total, first_env() + env).size();
   };
-  const auto done = [&](int env) { return std::ssize(finished_episodes(env)) >= share(env); };
+  const auto done = [&](int env) {
+    return std::ssize(finished_episodes(env)) >= share(env) || (stop && stop());
+  };
   const auto after_step = [&](Range envs) {
     for (int env = envs.begin; watch && env < envs.end; ++env) {
       const int just_ended = rollout_.agents[0].masks(1, env) == 0 ? 1 : 0;
@@ -95,7 +111,8 @@ std::vector<Episode> Stepper::play(int count, int64_t round, bool deterministic,
 
   std::vector<Episode> episodes;
   for (int env = 0; env < env_count(); ++env) {
-    std::copy_n(finished_episodes(env).begin(), share(env), std::back_inserter(episodes));
+    std::ranges::copy(finished_episodes(env) | std::views::take(share(env)),
+                      std::back_inserter(episodes));
   }
   return episodes_of_all_ranks(std::move(episodes), roster_.task(), ranks_);
 }

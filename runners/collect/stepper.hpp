@@ -26,7 +26,12 @@ struct StepperSetup {
   int envs;
   uint64_t seed;
   const Ranks& ranks = Ranks::alone();
+  /// The steps after which an episode is cut.
+  int episode_limit = INT32_MAX;
 };
+
+/// Warns if `eval_episode_limit`, which is `limit`, has cut some of the episodes, and says whether.
+bool warn_of_cut_episodes(std::span<const Episode> episodes, int limit);
 
 /// How policies and environments take a rollout's steps, for training and evaluation alike. It has
 /// this rank's shard of the environments, and gives the episodes of all the ranks.
@@ -49,9 +54,11 @@ class Stepper {
 
   /// Plays `count` new episodes, each environment a fixed number of them. `round` picks the
   /// episodes. For a recording, `watch(env)` is called after each step of those episodes, from
-  /// several threads at once, while the rollout holds that step at t = 0.
+  /// several threads at once, while the rollout holds that step at t = 0. Once `stop()` holds, it
+  /// returns those that have ended.
   std::vector<Episode> play(int count, int64_t round, bool deterministic,
-                            const std::function<void(int)>& watch = {});
+                            const std::function<void(int)>& watch = {},
+                            const std::function<bool()>& stop = {});
 
   /// Returns the number of environments that a restore has given a new episode, as it could not
   /// bring theirs back.

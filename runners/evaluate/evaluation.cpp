@@ -7,6 +7,7 @@
 
 #include "runners/evaluate/saved_policy.hpp"
 #include "runners/logging/console.hpp"
+#include "runners/setup/run_options.hpp"
 
 namespace harl {
 namespace {
@@ -43,6 +44,7 @@ Json evaluate_run(const std::filesystem::path& run_dir, const Settings& override
                   EvaluationMode mode, StoredArrays* steps) {
   using Weights = SavedPolicy::Weights;
   SavedPolicy policy(run_dir, mode.best ? Weights::kBest : Weights::kLatest, overrides);
+  mode.sampled = run::evaluates_by_sampling(policy.experiment().config()) || mode.sampled;
   Json result = report(policy, policy.evaluate(!mode.sampled, steps), mode);
   for (const std::string& warning : policy.experiment().unused_settings(true)) log_warning(warning);
   return result;

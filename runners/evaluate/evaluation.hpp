@@ -9,6 +9,7 @@ namespace harl {
 
 struct EvaluationMode {
   bool best = false;
+  /// Whatever the run's `eval_actions` says.
   bool sampled = false;
 };
 

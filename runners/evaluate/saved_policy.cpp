@@ -51,18 +51,22 @@ SavedPolicy::SavedPolicy(const fs::path& run, Weights weights, const Settings& o
 EpisodeStatistics SavedPolicy::evaluate(bool deterministic, StoredArrays* recorded) {
   require_memory_to_evaluate(experiment_);
   const int episodes = experiment_.config()[run::kEvalEpisodes];
+  const int limit = experiment_.config()[run::kEvalEpisodeLimit];
   const TorchScope scope(compute_);
   const std::unique_ptr<Stepper> stepper =
       Stepper::make({roster_, experiment_.environment(),
                      recorded ? StepperRole::kRecording : StepperRole::kEvaluation, 1,
-                     std::min(experiment_.config()[run::kEvalEnvs], episodes), experiment_.seed()});
+                     std::min(experiment_.config()[run::kEvalEnvs], episodes), experiment_.seed(),
+                     Ranks::alone(), limit});
   EpisodeStatistics statistics(roster_);
   const Trajectories& steps = stepper->rollout().trajectories;
   Recording recording(roster_.task(), steps.envs);
   // Training numbers its evaluations by the update, from 1.
-  statistics.add(stepper->play(episodes, 0, deterministic, [&](int env) {
+  const std::vector<Episode> played = stepper->play(episodes, 0, deterministic, [&](int env) {
     if (recorded) recording.add_step(steps, env);
-  }));
+  });
+  warn_of_cut_episodes(played, limit);
+  statistics.add(played);
   if (recorded) *recorded = recording.take_arrays();
   return statistics;
 }

@@ -6,6 +6,7 @@
 
 #include "harl/agents/roster.hpp"
 #include "harl/device/torch_scope.hpp"
+#include "runners/collect/stepper.hpp"
 #include "runners/logging/console.hpp"
 #include "runners/render/animation.hpp"
 #include "runners/render/encoder.hpp"
@@ -84,6 +85,7 @@ class Recorder {
         file_(std::move(file)) {}
 
   void watch(Environment& environment, int steps, std::span<const double> returns) {
+    if (pending_interrupt() != 0) throw RunError("it was interrupted");
     Score score = {steps};
     for (const int agent : scorers_) score.total_reward += returns[agent];
     Frame frame = studio_ ? frame_of(environment) : first_frame_of(environment);
@@ -116,7 +118,6 @@ class Recorder {
   using Clock = std::chrono::steady_clock;
 
   void record(const Frame& frame, const Score& score, int repeats) {
-    if (pending_interrupt() != 0) throw RunError("it was interrupted");
     const size_t episode = clip_.episodes.size() + 1;
     const std::string title =
         shoot_.episodes == 1 ? task_ : text("{}  {}/{}", task_, episode, shoot_.episodes);
@@ -162,6 +163,8 @@ Clip film(const Experiment& experiment, const Roster& roster, const EnvironmentF
   // The environments and streams are those of `Stepper::play` in round 0.
   const int count = std::min(experiment.config()[run::kEvalEnvs], shoot.episodes);
   VectorEnv envs(make, count, experiment.seed(), Purpose::kEvaluationEpisodes);
+  const int limit = experiment.config()[run::kEvalEpisodeLimit];
+  envs.limit_episodes(limit);
   envs.admit(std::bind_front(&Recorder::watch, &recorder));
   Rollout rollout = roster.make_rollout(1, count);
   std::vector<RandomStream> streams(count);
@@ -179,7 +182,9 @@ Clip film(const Experiment& experiment, const Roster& roster, const EnvironmentF
       recorder.end_episode(finished.back());
     }
   }
-  return recorder.finish();
+  Clip clip = recorder.finish();
+  warn_of_cut_episodes(clip.episodes, limit);
+  return clip;
 }
 
 }  // namespace harl::render

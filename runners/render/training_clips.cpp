@@ -14,7 +14,9 @@ EnvironmentFactory own_factory(const Config& config) {
   return make_factory(Registry<EnvironmentFamily>::find(config[run::kEnv]), config);
 }
 
-Shoot shoot_of(const Config& config) { return {ClipStyle(config), config[kClipEpisodes]}; }
+Shoot shoot_of(const Config& config) {
+  return {ClipStyle(config), config[kClipEpisodes], !run::evaluates_by_sampling(config)};
+}
 
 }  // namespace
 

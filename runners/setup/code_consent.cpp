@@ -1,6 +1,7 @@
 #include "runners/setup/code_consent.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <iostream>
 #include <ranges>
 #include <set>
@@ -9,6 +10,7 @@
 #include <unistd.h>
 
 #include "runners/plugins/plugins.hpp"
+#include "runners/setup/approved_code.hpp"
 #include "runners/setup/run_options.hpp"
 
 namespace harl {
@@ -41,7 +43,7 @@ std::string as_flag(const OptionBase& option, const Json& value) {
 }
 
 void require_consent(const std::vector<std::string>& flags, const Settings& settings) {
-  static std::set<std::string> agreed;
+  static std::set<std::string> agreed;  // For a user whose approvals cannot be written.
   const std::string notice = text("the run's config names code to run: {}", join(flags, " "));
   if (flags.empty() || trusts_all || gives_trust(settings) || agreed.contains(notice)) return;
   if (!user_agrees(notice + "\nRun it?")) {
@@ -53,25 +55,64 @@ void require_consent(const std::vector<std::string>& flags, const Settings& sett
   agreed.insert(notice);
 }
 
-std::vector<std::string> plugin_flags(const Settings& settings) {
-  std::vector<std::string> flags;
-  for (const std::filesystem::path& file : load_typed_plugins(settings)) {
-    flags.push_back(as_flag(kPlugin, file.string()));
-  }
-  return flags;
+CodeIdentity identity_of_plugin(const std::filesystem::path& file) {
+  return {{std::filesystem::absolute(file).lexically_normal().string()}, Json()};
 }
 
-std::vector<std::string> environment_flags(const Settings& settings) {
-  const EnvironmentFamily& family =
-      Registry<EnvironmentFamily>::find(Config::of_some({&run::main_options}, settings)[run::kEnv]);
-  if (!family.code_options) return {};
-  const Config config = Config::of_some(family.options, settings);
+void require_consent_to_plugins(const Settings& settings) {
   std::vector<std::string> flags;
+  std::vector<CodeIdentity> named;
+  for (const std::filesystem::path& file : load_typed_plugins(settings)) {
+    named.push_back(identity_of_plugin(file));
+    if (!named.back().is_approved()) flags.push_back(as_flag(kPlugin, file.string()));
+  }
+  require_consent(flags, settings);
+  if (!flags.empty()) std::ranges::for_each(named, &CodeIdentity::approve);
+}
+
+const EnvironmentFamily& family_of(const Settings& settings) {
+  return Registry<EnvironmentFamily>::find(
+      Config::of_some({&run::main_options}, settings)[run::kEnv]);
+}
+
+/// The options that hold JSON, such as `kwargs`, count as the code's arguments.
+CodeIdentity identity_of_environment(const EnvironmentFamily& family, const Settings& settings) {
+  const Config config = Config::of_some(family.options, settings);
+  const Json values = config.to_json()["env_args"];
+  Json arguments = {{"family", family.name}};
+  for (const OptionGroup* group : family.options) {
+    for (const OptionBase* option : group->options()) {
+      if (option->type() != OptionBase::Type::kJson) continue;
+      arguments[option->name()] = values.value(option->name(), Json());
+    }
+  }
+  std::vector<std::string> names;
   for (const OptionBase* option : family.code_options(config)) {
+    const Json& code = arguments[option->name()] = values[option->name()];
+    if (code.is_string()) names.push_back(code);
+  }
+  return {names, arguments};
+}
+
+void require_consent_to_environment(const Settings& settings) {
+  const EnvironmentFamily& family = family_of(settings);
+  if (!family.code_options) return;
+  const Config config = Config::of_some(family.options, settings);
+  const std::vector<const OptionBase*> code = family.code_options(config);
+  std::vector<std::string> flags;
+  for (const OptionBase* option : code) {
     if (is_typed(*option, settings)) continue;
     flags.push_back(as_flag(*option, config.to_json()["env_args"][option->name()]));
   }
-  return flags;
+  if (flags.empty()) return;
+
+  Settings saved = settings;
+  std::erase_if(saved, std::mem_fn(&Setting::from_command_line));
+  if (identity_of_environment(family, saved).is_approved()) return;
+  const CodeIdentity in_effect = identity_of_environment(family, settings);
+  if (in_effect.is_approved()) return;
+  require_consent(flags, settings);
+  in_effect.approve();
 }
 
 }  // namespace
@@ -84,11 +125,19 @@ bool is_saved_config(const Settings& settings) {
 
 void extend_trust(const Settings& settings) { trusts_all = trusts_all || gives_trust(settings); }
 
+void approve_code(const Settings& settings) {
+  for (const std::filesystem::path& file : loaded_plugins()) identity_of_plugin(file).approve();
+  const EnvironmentFamily& family = family_of(settings);
+  if (family.code_options && !family.code_options(Config::of_some(family.options, settings)).empty()) {
+    identity_of_environment(family, settings).approve();
+  }
+}
+
 Settings with_consent_to_code(const Settings& settings) {
   // Plugins come first, since the environment may be one of theirs.
-  require_consent(plugin_flags(settings), settings);
+  require_consent_to_plugins(settings);
   Settings others = with_plugins_loaded(settings);
-  require_consent(environment_flags(others), others);
+  require_consent_to_environment(others);
   return others;
 }
 

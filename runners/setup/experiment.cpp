@@ -24,7 +24,9 @@ Config resolve(const Settings& settings) {
   const EnvironmentFamily& family = Registry<EnvironmentFamily>::find(main[run::kEnv]);
   const OptionGroups groups = run_option_groups(&algorithm, &family);
   require_no_clash(groups);
-  Json defaults = Json::parse(family.defaults);
+  const std::vector<std::string>& under = family.defaults_hold_under;
+  Json defaults = Json::object();
+  if (under.empty() || find_name(algorithm.name, under)) defaults = Json::parse(family.defaults);
   defaults.update(Json::parse(algorithm.defaults));
   return {groups, settings, defaults.dump()};
 }

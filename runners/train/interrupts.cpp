@@ -1,9 +1,11 @@
 #include "runners/train/interrupts.hpp"
 
 #include <atomic>
+#include <cerrno>
 #include <csignal>
 #include <cstdint>
 #include <ctime>
+#include <string_view>
 
 #include <unistd.h>
 
@@ -21,6 +23,10 @@ void on_signal(int signal) {
   if (pending == 0) {
     first_millisecond = now;
     pending = signal;
+    constexpr std::string_view kNotice = "\nsaving and stopping; another signal quits at once\n";
+    const int earlier_error = errno;
+    [[maybe_unused]] const auto written = write(STDERR_FILENO, kNotice.data(), kNotice.size());
+    errno = earlier_error;
   } else if (now - first_millisecond > 1000) {
     _exit(128 + signal);
   }

@@ -13,7 +13,7 @@ std::vector<std::string> changeable_keys() {
       "num_env_steps stop_return torch_threads device cuda backend checkpoint_interval "
       "checkpoint_minutes keep_checkpoints plugin factory python trust_code workers "
       "step_timeout start_timeout save_clips clip_episodes clip_format clip_size clip_fps "
-      "clip_speed",
+      "clip_speed eval_episode_limit",
       ' ');
 }
 

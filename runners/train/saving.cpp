@@ -26,6 +26,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kBestPrefix = "best.";
+constexpr const char* kUnreportedNames = "unreported.names";
+constexpr const char* kUnreportedValues = "unreported.values";
 constexpr std::string_view kHowToTrainOn =
     "train on from its weights with: harl train FOLDER/config.json --model_dir FOLDER";
 
@@ -50,10 +52,38 @@ void write_json(const fs::path& file, const Json& document) {
   write_file_atomically(file, json_text(document, 2) + "\n");
 }
 
-/// All but the best weights. Returns what `Stepper::serialize` does.
+std::vector<uint8_t> bytes_of(const std::string& words) { return {words.begin(), words.end()}; }
+
+void store_unreported(const Metrics& metrics, StoredArrays& state) {
+  Json names = Json::array();
+  std::vector<double> values;
+  values.reserve(metrics.size());
+  for (const auto& [name, value] : metrics) {
+    names.push_back(name);
+    values.push_back(value);
+  }
+  std::vector<uint8_t> packed = bytes_of(json_text(names));
+  Archive::saving_to(state).field(kUnreportedNames, packed);
+  Archive::saving_to(state).field(kUnreportedValues, values);
+}
+
+std::optional<Metrics> stored_unreported(const StoredArrays& state) {
+  if (!state.contains(kUnreportedNames)) return std::nullopt;
+  std::vector<uint8_t> packed;
+  Archive::restoring_from(state).resizable_field(kUnreportedNames, packed);
+  const Json names = parse_json(std::string(packed.begin(), packed.end()), "the saved metrics");
+  std::vector<double> values(names.size());
+  Archive::restoring_from(state).field(kUnreportedValues, values);
+  Metrics metrics;
+  metrics.reserve(values.size());
+  for (const Json& name : names) metrics.push_back({name, values[metrics.size()]});
+  return metrics;
+}
+
+/// All but the best weights and the unreported metrics. Returns what `Stepper::serialize` does.
 int serialize_checkpoint(TrainerState& run, const Archive& archive) {
   const std::string present = json_text(run.experiment.resolved());
-  std::vector<uint8_t> config(present.begin(), present.end());
+  std::vector<uint8_t> config = bytes_of(present);
   archive.resizable_field("config", config);
   if (archive.restoring()) {
     require_same_run(parse_json(std::string(config.begin(), config.end()), "the saved config"),
@@ -104,6 +134,7 @@ bool restore_checkpoint(TrainerState& run, const fs::path& run_dir) {
   int restarted = 0;
   try {
     restarted = serialize_checkpoint(run, Archive::restoring_from(loaded->state));
+    run.record.unreported = stored_unreported(loaded->state);
   } catch (const ConfigError& error) {
     throw ConfigError(text("{} does not fit the run's config.json: {}",
                            in_quotes(loaded->file.string()), error.what()));
@@ -132,7 +163,9 @@ void resume_from(TrainerState& run, const fs::path& run_dir) {
 }
 
 void write_config(const TrainerState& run, const RunFolder& folder) {
-  write_json(folder.path() / "config.json", run.experiment.resolved());
+  const Json config = run.experiment.resolved();
+  write_json(folder.path() / "config.json", config);
+  approve_code(settings_from_json(config, "the run's config"));
   fs::remove(folder.path() / "summary.json");
 }
 
@@ -152,6 +185,7 @@ void write_checkpoint(TrainerState& run, const RunFolder* folder) {
   for (const auto& [name, array] : record.best_weights) {
     state[std::string(kBestPrefix) + name] = array;
   }
+  if (record.unreported) store_unreported(*record.unreported, state);
   Checkpoints(folder->path() / "checkpoints")
       .save(run.env_steps(), state, run.experiment.config()[run::kCheckpointsKept]);
   write_models(folder->path() / "models", weights, record.best_weights);
@@ -168,6 +202,7 @@ Json summary_of(TrainerState& run, const std::string& status) {
           {"train_seconds", run.record.seconds()},
           {"eval_return", or_null(run.record.eval_return)},
           {"best_eval_return", or_null(run.record.best_return)},
+          {"eval_actions", run.evaluates_by_sampling ? "sampled" : "greedy"},
           {"return_is", describe_return(run.roster)},
           {"weights_sha256", sha256(run.weights())},
           {"versions", {{"harl", harl_version()}, {"libtorch", torch_version()}}},

@@ -9,6 +9,7 @@
 #include "harl/kernels/peak.hpp"
 #include "runners/logging/console.hpp"
 #include "runners/ranks/world.hpp"
+#include "runners/setup/rivals.hpp"
 #include "runners/setup/run_options.hpp"
 #include "runners/storage/sha256.hpp"
 #include "runners/train/interrupts.hpp"
@@ -76,6 +77,9 @@ Json start_run(const Settings& settings, const RunStart& start, const Ranks& ran
     const fs::path path = start.run_dir ? expand_home(*start.run_dir) : run->default_folder();
     RunFolder::check_can_create(start.run_dir ? path : path / "any");
     warn_of_unused(*run, false, ranks);
+    if (const auto rivals = rivals_warning(run->experiment().task(), run->experiment().teams())) {
+      log_warning(*rivals);
+    }
     if (start.dry_run) return;
     if (start.catch_signals) catch_interrupts();
     folder.emplace(start.run_dir ? RunFolder::create(path) : RunFolder::create_near(path));

@@ -48,6 +48,7 @@ CollectedBatch& Trainer::collect() {
   const Timer timer(run.times, PhaseTimes::kCollect);
   seed_torch_for(run, PhaseTimes::kCollect);
 
+  run.record.unreported.reset();  // A program that resumes a run keeps no log.
   run.stage = Stage::kFailed;
   try {
     run.training_episodes.add(run.stepper->collect(run.updates + 1));
@@ -95,7 +96,9 @@ Metrics Trainer::update() {
   return metrics;
 }
 
-Metrics Trainer::evaluate() {
+Metrics Trainer::evaluate() { return evaluate_unless({}).value_or(Metrics()); }
+
+std::optional<Metrics> Trainer::evaluate_unless(const std::function<bool()>& stop) {
   TrainerState& run = *state_;
   require_stage(run, Stage::kBetweenUpdates, "evaluate");
   if (!run.evaluator) throw ConfigError("evaluate() needs use_eval to be true");
@@ -103,8 +106,15 @@ Metrics Trainer::evaluate() {
   const Timer timer(run.times, PhaseTimes::kEvaluation);
   seed_torch_for(run, PhaseTimes::kEvaluation);
 
+  const std::vector<Episode> played = run.evaluator->play(run.evaluation_episodes, run.updates,
+                                                          !run.evaluates_by_sampling, {}, stop);
+  if (run.compute.ranks.sum(run.evaluation_episodes - std::ssize(played)) > 0) return std::nullopt;
+  run.has_endless_episodes =
+      run.has_endless_episodes ||
+      warn_of_cut_episodes(played, run.experiment.config()[run::kEvalEpisodeLimit]);
+
   EpisodeStatistics episodes(run.roster);
-  episodes.add(run.evaluator->play(run.evaluation_episodes, run.updates, true));
+  episodes.add(played);
   Metrics metrics = episodes.means();
   run.callbacks.on_evaluation(metrics, run.progress());
   metrics.push_back({"return_std", episodes.deviation(0)});

@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include <nlohmann/json.hpp>
@@ -44,7 +46,7 @@ class Trainer {
 
   // `evaluate` and `save` come between an `update` and the next `collect`.
 
-  /// The means over `eval_episodes` episodes of the greedy policy, such as `return`, and
+  /// The means over `eval_episodes` episodes, played as `eval_actions` says, such as `return`, and
   /// `return_std`. The episodes depend on the number of updates, and the callbacks hear of them.
   Metrics evaluate();
   /// The same means over the training episodes that have ended since the last call, if any have.
@@ -69,6 +71,8 @@ class Trainer {
 
   /// It loads no starting weights.
   Trainer(const Experiment& experiment, const Ranks& ranks);
+  /// Gives up, on all the ranks, once `stop()` holds on one. Nothing has then changed.
+  std::optional<Metrics> evaluate_unless(const std::function<bool()>& stop);
   TrainerState& state() const { return *state_; }
 
  private:

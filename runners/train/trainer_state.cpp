@@ -63,10 +63,12 @@ TrainerState::TrainerState(Experiment checked, const Ranks& ranks)
   const Config& config = experiment.config();
   if (!config[run::kUseEval]) return;
   evaluation_episodes = config[run::kEvalEpisodes];
+  evaluates_by_sampling = run::evaluates_by_sampling(config);
   const int envs = std::min(config[run::kEvalEnvs], evaluation_episodes);
   // With too few environments to share out, every rank plays all the episodes.
   evaluator = Stepper::make({roster, experiment.environment(), StepperRole::kEvaluation, 1, envs,
-                             experiment.seed(), envs < ranks.size() ? Ranks::alone() : ranks});
+                             experiment.seed(), envs < ranks.size() ? Ranks::alone() : ranks,
+                             config[run::kEvalEpisodeLimit]});
 }
 
 std::string TrainerState::backend() {

@@ -61,6 +61,8 @@ struct RunRecord {
   double best_return = NAN;
   StoredArrays best_weights;
   RunLog::Lengths log_lengths{};
+  /// The last update's metrics, from when its evaluation begins until they are logged with it.
+  std::optional<Metrics> unreported;
   /// The run's seconds up to `start`.
   double earlier_seconds = 0;
   Clock::time_point start = Clock::now();
@@ -105,6 +107,9 @@ struct TrainerState {
   /// Null without `use_eval`.
   std::unique_ptr<Stepper> evaluator;
   int evaluation_episodes = 0;
+  bool evaluates_by_sampling = false;
+  /// Whether `eval_episode_limit` has cut an episode in this process.
+  bool has_endless_episodes = false;
 
   Stage stage = Stage::kBetweenUpdates;
   std::shared_ptr<CollectedBatch> batch;

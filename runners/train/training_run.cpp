@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <ctime>
+#include <utility>
 
 #include <nlohmann/json.hpp>
 
@@ -97,6 +98,7 @@ Json TrainingRun::run(const RunFolder& folder) {
 }
 
 bool TrainingRun::finished() const {
+  if (state().record.unreported) return false;
   const double latest =
       schedule_.eval_interval ? state().record.eval_return : state().record.train_return;
   return trainer_.finished() || (schedule_.stop_return && latest >= *schedule_.stop_return);
@@ -130,21 +132,15 @@ void TrainingRun::train(Output* output) {
   save(output);
   Clock::time_point saved = Clock::now();
   ProgressLine progress(trainer_.env_steps(), trainer_.total_updates() * state().steps_per_update);
-  for (bool stopping = finished() || paused(); !stopping;) {
-    if (output) output->histograms.begin_rollout();
-    Metrics metrics;
+  for (bool stopping = !state().record.unreported && (finished() || paused()); !stopping;) {
     try {
-      trainer_.collect();
-      metrics = report(trainer_.update());
+      state().record.unreported ? evaluate(output) : iterate(output);
     } catch (const EnvironmentFailure&) {
       save(output);  // Environments run only between updates, so the learner is whole.
       log_info(text("saved at step {}; `harl resume` carries on", trainer_.env_steps()));
       throw;
     }
-    if (output) {
-      write(*output, metrics);
-      progress.update(trainer_.env_steps(), progress_note());
-    }
+    if (output) progress.update(trainer_.env_steps(), progress_note());
     // Clocks and signals differ between ranks, and all must stop and save together.
     std::array<double, 2> votes = {paused() || pending_interrupt() != 0 ? 1.0 : 0.0,
                                    Clock::now() - saved >= schedule_.checkpoint_period ? 1.0 : 0.0};
@@ -157,34 +153,49 @@ void TrainingRun::train(Output* output) {
   }
 }
 
-void TrainingRun::write(Output& output, const Metrics& metrics) const {
-  if (metrics.empty()) return;
-  {
-    const PhaseTimes::Timer timer(state().times, PhaseTimes::kSaving);
-    output.log.write(trainer_.env_steps(), state().record.seconds(), metrics,
-                     output.histograms.count());
+void TrainingRun::iterate(Output* output) {
+  if (output) output->histograms.begin_rollout();
+  trainer_.collect();
+  has_collected_ = true;
+  const Metrics update = trainer_.update();
+  if (!schedule_.eval_interval || !is_due(*schedule_.eval_interval)) {
+    return report(output, {}, update);
   }
-  if (!find_metric(metrics, "eval/return")) return;
+  state().record.unreported = update;
+  // Nothing tells yet how long an evaluation takes, or it is known to take long.
+  if (!has_evaluated_ || state().has_endless_episodes) save(output);
+  evaluate(output);
+}
+
+bool TrainingRun::is_due(int interval) const {
+  return trainer_.updates() % interval == 0 || trainer_.updates() == trainer_.total_updates();
+}
+
+void TrainingRun::evaluate(Output* output) {
+  const auto evaluation = trainer_.evaluate_unless([] { return pending_interrupt() != 0; });
+  if (!evaluation) return;
+  has_evaluated_ = true;
+  report(output, *evaluation, std::exchange(state().record.unreported, {}).value_or(Metrics()));
+  if (!output) return;
   const PhaseTimes::Timer timer(state().times, PhaseTimes::kEvaluation);
-  render::save_training_clip(experiment(), state().roster, output.folder.path(),
+  render::save_training_clip(experiment(), state().roster, output->folder.path(),
                              trainer_.env_steps());
 }
 
-Metrics TrainingRun::report(const Metrics& update) {
-  const auto due = [&](int interval) {
-    return trainer_.updates() % interval == 0 || trainer_.updates() == trainer_.total_updates();
-  };
+void TrainingRun::report(Output* output, const Metrics& evaluation, const Metrics& update) {
   Metrics metrics;
-  if (schedule_.eval_interval && due(*schedule_.eval_interval)) {
-    append_metrics(metrics, "eval/", trainer_.evaluate());
-  }
-  if (due(schedule_.log_interval) || finished()) {
+  append_metrics(metrics, "eval/", evaluation);
+  if (is_due(schedule_.log_interval) || finished()) {
     append_metrics(metrics, "train/", trainer_.take_episode_metrics());
     append_metrics(metrics, "", update);
     append_metrics(metrics, "time/", state().times.metrics());
     metrics.push_back({"time/steps_per_s", trainer_.env_steps() / state().record.seconds()});
   }
-  return metrics;
+  if (!output || metrics.empty()) return;
+  const PhaseTimes::Timer timer(state().times, PhaseTimes::kSaving);
+  // A checkpoint does not hold its rollout's actions.
+  output->log.write(trainer_.env_steps(), state().record.seconds(), metrics,
+                    has_collected_ ? output->histograms.count() : std::span<const Histogram>());
 }
 
 std::string TrainingRun::progress_note() const {

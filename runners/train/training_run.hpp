@@ -67,15 +67,22 @@ class TrainingRun {
   void announce(const RunFolder& folder) const;
   /// `output` is null on the other ranks.
   void train(Output* output);
-  void write(Output& output, const Metrics& metrics) const;
-  /// The metrics that are due after an update, given the update's own.
-  Metrics report(const Metrics& update);
+  /// One update, and what is due after it.
+  void iterate(Output* output);
+  bool is_due(int interval) const;
+  /// Evaluates and logs the `unreported` update, unless a signal comes first.
+  void evaluate(Output* output);
+  /// Logs the evaluation's metrics, and if they are due the others, given the update's own.
+  void report(Output* output, const Metrics& evaluation, const Metrics& update);
   std::string progress_note() const;
   void save(Output* output) const;
 
   Trainer trainer_;
   Schedule schedule_;
   std::function<bool(int64_t, double)> pause_due_;
+  /// Whether this process has got through a rollout, and through an evaluation.
+  bool has_collected_ = false;
+  bool has_evaluated_ = false;
 };
 
 }  // namespace harl

@@ -57,15 +57,19 @@ std::string lines(const Json& result) {
                      result["frames"].get<double>() / result["fps"].get<int>());
 }
 
-Json film(const Experiment& experiment, const Roster& roster, const render::Shoot& shoot,
+Json film(const Experiment& experiment, const Roster& roster, render::Shoot shoot,
           const fs::path& file) {
+  if (run::evaluates_by_sampling(experiment.config())) shoot.deterministic = false;
   return report(roster, shoot,
                 render::film(experiment, roster, experiment.environment(), shoot, file), file);
 }
 
 void check_and_warn(const Experiment& experiment, const render::Shoot& shoot) {
   render::require_filmable(experiment.environment(), shoot.style);
-  experiment.config()[run::kEvalEnvs];  // It has its effect later.
+  // They have their effects later.
+  experiment.config()[run::kEvalEnvs];
+  experiment.config()[run::kEvalActions];
+  experiment.config()[run::kEvalEpisodeLimit];
   for (const std::string& warning : experiment.unused_settings(true)) log_warning(warning);
 }
 
