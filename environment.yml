@@ -12,6 +12,8 @@ dependencies:
   - libopenblas=0.3.34
   - libhwy=1.4.0
   - nlohmann_json=3.12.0
+  - yaml=0.2.5 # LibYAML.
+  - rapidjson=1.1.0.post20250205 # It tells a text file's encoding.
   - libboost-devel=1.91.0
   - spdlog=1.17.0
   - openssl=3.6.5

@@ -118,13 +118,17 @@ wants_cuda() {
   return 1
 }
 
-# Prints environment.yml with the pins of tools/setup/cuda.yml in place of its own. The CUDA build
-# of LibTorch brings another BLAS.
+# Prints environment.yml with the pins of tools/setup/cuda.yml in place of its own. On x86-64 the
+# CUDA build of LibTorch brings MKL. Arm has no MKL, so there it is the build for OpenBLAS.
 cuda_packages() {
-  local pins=$root/tools/setup/cuda.yml names
+  local pins=$root/tools/setup/cuda.yml names blas=generic
   names=$(sed -nE 's/^  - ([^= ]+).*/\1/p' "$pins" | paste -sd '|')
-  grep -vE "^  - ($names|libopenblas)=" "$root/environment.yml"
-  grep '^  - ' "$pins"
+  if [[ $(uname -m) == x86_64 ]]; then
+    blas=mkl
+    names+="|libopenblas"
+  fi
+  grep -vE "^  - ($names)=" "$root/environment.yml"
+  sed -n "s/_BLAS/_$blas/; /^  - /p" "$pins"
 }
 
 # Prints the folder of the environment with the CUDA packages, less the package NAME, which may be "".

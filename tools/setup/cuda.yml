@@ -1,6 +1,7 @@
-# What replaces or joins the pins of environment.yml where there is an NVIDIA driver.
+# What replaces or joins the pins of environment.yml where there is an NVIDIA driver. common.sh puts
+# the processor's library in place of BLAS.
 dependencies:
-  - libtorch=2.10.0=cuda129_mkl*
+  - libtorch=2.10.0=cuda129_BLAS*
   - cuda-nvcc-impl=12.9.86
   - gxx=14.4.0 # The newest that this nvcc takes.
   # LibTorch's CMake package looks for these.

@@ -12,6 +12,13 @@ dependencies:
   - pillow=12
   - pytorch=2.10.0=cpu_generic*
   - setuptools=80 # TensorBoard 2.20 imports pkg_resources, which later versions lack.
+  # What pyglet needs to draw lbforaging and rware without a display.
+  - libglu=9.0.3
+  - libgl=1.7.0
+  - libegl=1.7.0
+  - mesa-llvmpipe=26.2.3
+  - fontconfig=2
+  - font-ttf-dejavu-sans-mono=2.37
   - pip
   - pip: # The real environments that tests/python_envs trains on.
       - gymnasium==1.4.0
@@ -20,6 +27,16 @@ dependencies:
       - mpe2==1.2.0
       - lbforaging==2.0.0
       - rware==2.0.0
-      # And the readers of exported actors.
+      - magent2==0.3.4
+      - gym==0.23.1 # Its step returns four values.
+      # PettingZoo's classic, butterfly and SISL games need these.
+      - chess==2.1.0
+      - rlcard==1.2.0
+      - shimmy==2.1.0
+      - open_spiel==2.0.2
+      - pymunk==7.4.0
+      - box2d==2.3.10
+      # And the readers of exported actors and figures.
+      - pypdf==7.4.2
       - onnx==1.24.0
       - onnxruntime==1.32.0
