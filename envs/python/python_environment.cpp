@@ -6,10 +6,12 @@
 #include "envs/python/python_environment.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <nlohmann/json.hpp>
 
 #include "envs/frame.hpp"
+#include "envs/python/adapter_options.hpp"
 #include "envs/python/description.hpp"
 #include "envs/python/worker_pool.hpp"
 #include "harl/core/system/thread_pool.hpp"
@@ -21,6 +23,7 @@ namespace {
 constexpr const char* kDefaultInterpreter = "python3";
 /// An episode with more steps is not kept for replay.
 constexpr size_t kLongestReplay = 100'000;
+constexpr int kMostWorkers = 4096;
 
 OptionGroup options("env_args");
 const Option<std::string> kPython(
@@ -28,8 +31,9 @@ const Option<std::string> kPython(
     "The Python interpreter, which needs NumPy and the environment's own packages.");
 const Option<std::optional<int>> kWorkers(
     options, "workers", std::nullopt,
-    "The most Python processes; with null, one for each core. Results do not depend on it.",
-    between(1, 4096));
+    "The most Python processes; with null, one for each core. Results do not depend on it. A copy "
+    "of football that draws has a process to itself.",
+    between(1, kMostWorkers));
 const Option<double> kStepTimeout(options, "step_timeout", 300,
                                   "The seconds after which a step or a reset counts as hung.",
                                   between(0.1, 1e9));
@@ -55,15 +59,23 @@ const Option<Json> kInfoKeys(
 
 /// What the copies of one factory share.
 struct Hosting {
-  Hosting(const WorkerSettings& settings, Json orders)
+  Hosting(WorkerSettings settings, Json orders, Sharing sharing)
       : spec(read_spec(orders.at("description"))), layout(spec) {
     orders["layout"] = layout.to_json();
-    pool = std::make_unique<WorkerPool>(settings, orders, layout.size);
+    if (sharing != Sharing::kNever) {
+      shared_pool = std::make_unique<WorkerPool>(settings, orders, layout.size);
+    }
+    if (sharing != Sharing::kAlways) {
+      settings.workers = kMostWorkers;
+      lone_pool = std::make_unique<WorkerPool>(settings, orders, layout.size);
+    }
   }
 
   TaskSpec spec;
   SlotLayout layout;
-  std::unique_ptr<WorkerPool> pool;
+  /// One of them may be null. In the second, each slot has a worker to itself.
+  std::unique_ptr<WorkerPool> shared_pool;
+  std::unique_ptr<WorkerPool> lone_pool;
 };
 
 class PythonEnvironment : public Environment {
@@ -71,16 +83,16 @@ class PythonEnvironment : public Environment {
   explicit PythonEnvironment(std::shared_ptr<const Hosting> hosting)
       : hosting_(std::move(hosting)),
         layout_(hosting_->layout),
-        pool_(*hosting_->pool),
-        slot_(pool_.acquire()) {}
-  ~PythonEnvironment() override { pool_.release(slot_); }
+        pool_(hosting_->shared_pool ? hosting_->shared_pool.get() : hosting_->lone_pool.get()),
+        slot_(pool_->acquire()) {}
+  ~PythonEnvironment() override { pool_->release(slot_); }
   PythonEnvironment(const PythonEnvironment&) = delete;
   PythonEnvironment& operator=(const PythonEnvironment&) = delete;
 
   const TaskSpec& spec() const override { return hosting_->spec; }
   bool is_remote() const override { return true; }
   void join_neighbours(int index, int count) override {
-    slot_.worker = pool_.worker_for(index, count);
+    if (pool_ == hosting_->shared_pool.get()) slot_.worker = pool_->worker_for(index, count);
   }
 
   void begin_reset(const RandomStream& random) override {
@@ -90,7 +102,7 @@ class PythonEnvironment : public Environment {
     actions_.clear();
     digests_.clear();
     lost_ = false;
-    pending_ = pool_.post(slot_, drawn_ ? Operation::kResetToDraw : Operation::kReset, seed_);
+    pending_ = pool_->post(slot_, drawn_ ? Operation::kResetToDraw : Operation::kReset, seed_);
   }
 
   void reset(RandomStream& random) override {
@@ -104,7 +116,7 @@ class PythonEnvironment : public Environment {
     auto next = joined.begin();
     for (const std::span<const float> action : actions) next = std::ranges::copy(action, next).out;
     if (is_kept()) actions_.insert(actions_.end(), joined.begin(), joined.end());
-    pending_ = pool_.post(slot_, Operation::kStep);
+    pending_ = pool_->post(slot_, Operation::kStep);
   }
 
   /// An agent that dies is absent, since PettingZoo's may come back; all end together.
@@ -136,11 +148,17 @@ class PythonEnvironment : public Environment {
     std::ranges::copy(array<double>(layout_.statistics), values.begin());
   }
 
-  void prepare_to_draw() override { drawn_ = true; }
+  void prepare_to_draw() override {
+    drawn_ = true;
+    WorkerPool* const lone = hosting_->lone_pool.get();
+    if (lone == nullptr || lone == pool_) return;
+    pool_->release(std::exchange(slot_, lone->acquire()));
+    pool_ = lone;
+  }
 
   /// The answer is nothing, or a header and the pixels.
   void draw(Frame& frame) override {
-    const std::string answer = pool_.wait(slot_, pool_.post(slot_, Operation::kFrame));
+    const std::string answer = pool_->wait(slot_, pool_->post(slot_, Operation::kFrame));
     struct {
       int32_t height;
       int32_t width;
@@ -154,7 +172,7 @@ class PythonEnvironment : public Environment {
 
   void serialize(const Archive& archive) override {
     // A failure leaves the copies at different steps of a rollout that is then dropped.
-    if (pool_.failed() || !is_kept()) {
+    if (pool_->failed() || !is_kept()) {
       actions_.clear();
       digests_.clear();
     }
@@ -186,7 +204,7 @@ class PythonEnvironment : public Environment {
 
   bool is_kept() const { return !digests_.empty() && digests_.size() <= kLongestReplay; }
 
-  void finish() { pool_.wait(slot_, std::exchange(pending_, 0)); }
+  void finish() { pool_->wait(slot_, std::exchange(pending_, 0)); }
 
   /// It stops at the first step that differs, after which the actions may not even be legal.
   bool replay() {
@@ -197,7 +215,8 @@ class PythonEnvironment : public Environment {
         std::ranges::copy(std::span(actions_).subspan((step - 1) * width, width),
                           array<float>(layout_.actions).begin());
       }
-      pool_.wait(slot_, pool_.post(slot_, step == 0 ? Operation::kReset : Operation::kStep, seed_));
+      pool_->wait(slot_,
+                  pool_->post(slot_, step == 0 ? Operation::kReset : Operation::kStep, seed_));
       if (digest() != digests_[step]) return false;
     }
     return true;
@@ -205,7 +224,7 @@ class PythonEnvironment : public Environment {
 
   std::shared_ptr<const Hosting> hosting_;
   const SlotLayout& layout_;
-  WorkerPool& pool_;
+  WorkerPool* pool_;
   WorkerPool::Slot slot_;
   /// The request that has been announced, or 0.
   WorkerPool::Ticket pending_ = 0;
@@ -235,6 +254,12 @@ Json checked_info_keys(const Config& config) {
                          kInfoKeys.path(), in_quotes(json_text(keys))));
 }
 
+bool has_images(const TaskSpec& spec) {
+  const auto sees_one = [](const AgentSpec& agent) { return agent.observation.pixel_count() > 0; };
+  return std::ranges::any_of(spec.agents, sees_one) ||
+         (spec.state && spec.state->pixel_count() > 0);
+}
+
 /// In a process of its own, so that no worker has seen more than another.
 Json describe(const WorkerSettings& settings, const Json& orders) {
   WorkerPool pool(settings, orders, 1);
@@ -248,7 +273,7 @@ const Option<Json> kKwargs(options, "kwargs", {"{}"},
                            "The keyword arguments that the environment is made with.");
 
 OptionGroups options_with(OptionGroups own) {
-  own.insert(own.end(), {&options, &trust_options});
+  own.insert(own.end(), {&options, &adapter_options, &trust_options});
   return own;
 }
 
@@ -258,7 +283,7 @@ std::vector<const OptionBase*> common_code_options(const Config& config) {
 }
 
 EnvironmentFactory host_in_workers(const Config& config, std::string_view source,
-                                   const Json& arguments) {
+                                   const Json& arguments, Sharing sharing) {
   const WorkerSettings settings{.interpreter = config[kPython],
                                 .workers = config[kWorkers].value_or(available_cores()),
                                 .step_timeout = config[kStepTimeout],
@@ -271,9 +296,11 @@ EnvironmentFactory host_in_workers(const Config& config, std::string_view source
                  {"team_reward", config[kTeamReward]},
                  {"image_stride", config[kImageStride]},
                  {"info_keys", checked_info_keys(config)}};
+  orders.update(adapter_orders(config));
   Json description = describe(settings, orders);
   orders["description"] = std::move(description);
-  const auto hosting = std::make_shared<const Hosting>(settings, std::move(orders));
+  const auto hosting = std::make_shared<const Hosting>(settings, std::move(orders), sharing);
+  if (!has_images(hosting->spec)) config.forget_read(kImageStride);
   return [hosting] { return std::make_unique<PythonEnvironment>(hosting); };
 }
 

@@ -1,11 +1,19 @@
 // The families `smac`, `smacv2` and `football`, with HARL's keys. Their simulators are installed
-// apart, and simulators.py drives them.
+// apart, and starcraft.py and football.py drive them.
 #include <nlohmann/json.hpp>
 
 #include "envs/python/python_environment.hpp"
+#include "harl/core/config/versions.hpp"
 
 namespace harl::python {
 namespace {
+
+OptionGroup wrapper_options("env_args");
+const Option<bool> kHarlWrapper(
+    wrapper_options, "harl_wrapper", true,
+    "Give what HARL's wrapper gives, and log win_rate or score_rate. With false, SMAC has its own "
+    "observations and state, SMACv2's dead units sit out, and football keeps one seed.");
+const Version1Default kEarlierWrapper(kHarlWrapper, {"false"});
 
 OptionGroup smac_options("env_args");
 const Option<std::string> kSmacMap(smac_options, "map_name", "2s_vs_1sc", "SMAC's map.");
@@ -47,15 +55,42 @@ const Option<Json> kExtraPlayers(football_options, "extra_players", {"null"},
 const Option<Json> kOtherOptions(football_options, "other_config_options", {"null"},
                                  "Further settings of the simulator.");
 
+EnvironmentFactory configure_smac(const Config& config) {
+  return host_in_workers(config, "smac",
+                         {{"map_name", config[kSmacMap]},
+                          {"harl_wrapper", config[kHarlWrapper]},
+                          {"state_per_agent", state_type(config) == StateType::kFeaturePruned}});
+}
+
+EnvironmentFactory configure_smacv2(const Config& config) {
+  return host_in_workers(
+      config, "smacv2", {{"map_name", config[kSmacv2Map]}, {"harl_wrapper", config[kHarlWrapper]}});
+}
+
+/// So that setting one of them gives a warning.
+void forget_idle_football_options(const Config& config) {
+  if (!config[kKwargs].empty() || !config[kOtherOptions].empty()) return;  // They can set anything.
+  if (config[kRepresentation].starts_with("simple")) config.forget_read(kDimensions);
+  if (config[kGoalDumps] || config[kEpisodeDumps]) return;
+  config.forget_read(kVideo);
+  config.forget_read(kLogdir);
+  if (!config[kRender]) config.forget_read(kDumpFrequency);  // It also spaces the episodes drawn.
+}
+
 EnvironmentFactory configure_football(const Config& config) {
   Json arguments;
   const auto pass = [&](const auto&... option) {
     ((arguments[option.name()] = config[option]), ...);
   };
   pass(kScenario, kLeftPlayers, kRightPlayers, kRepresentation, kStacked, kDimensions, kRewards,
-       kRender, kGoalDumps, kEpisodeDumps, kVideo, kDumpFrequency, kExtraPlayers, kOtherOptions);
+       kRender, kGoalDumps, kEpisodeDumps, kVideo, kDumpFrequency, kExtraPlayers, kOtherOptions,
+       kHarlWrapper);
   arguments[kLogdir.name()] = config[kLogdir].value_or("");
-  return host_in_workers(config, "football", arguments);
+  forget_idle_football_options(config);
+  // In one process, only one copy of the simulator can draw.
+  const bool draws = config[kRender] || config[kKwargs].contains(kRender.name());
+  return host_in_workers(config, "football", arguments,
+                         draws ? Sharing::kNever : Sharing::kUnlessDrawn);
 }
 
 /// A player is a module, and may unpickle a file. Two other options can name players too.
@@ -70,23 +105,18 @@ std::vector<const OptionBase*> football_code_options(const Config& config) {
 const Registration<EnvironmentFamily> smac({
     .name = "smac",
     .help = "The StarCraft Multi-Agent Challenge. It needs the Python package and the game.",
-    .options = options_with({&smac_options}),
-    .configure =
-        [](const Config& config) {
-          return host_in_workers(config, "smac", {{"map_name", config[kSmacMap]}});
-        },
+    .options = options_with({&smac_options, &wrapper_options}),
+    .configure = configure_smac,
     .tasks = no_tasks,
     .code_options = common_code_options,
+    .defaults = R"({"state_type": "FP"})",
 });
 
 const Registration<EnvironmentFamily> smacv2({
     .name = "smacv2",
     .help = "SMACv2, with random teams and starts. It needs the Python package and the game.",
-    .options = options_with({&smacv2_options}),
-    .configure =
-        [](const Config& config) {
-          return host_in_workers(config, "smacv2", {{"map_name", config[kSmacv2Map]}});
-        },
+    .options = options_with({&smacv2_options, &wrapper_options}),
+    .configure = configure_smacv2,
     .tasks = no_tasks,
     .code_options = common_code_options,
 });
@@ -94,7 +124,7 @@ const Registration<EnvironmentFamily> smacv2({
 const Registration<EnvironmentFamily> football({
     .name = "football",
     .help = "Google Research Football. It needs the Python package gfootball.",
-    .options = options_with({&football_options}),
+    .options = options_with({&football_options, &wrapper_options}),
     .configure = configure_football,
     .tasks = no_tasks,
     .code_options = football_code_options,
