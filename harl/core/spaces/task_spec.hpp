@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,6 +18,18 @@ struct AgentSpec {
   std::string team = "team";
 };
 
+/// Agents that seem to play against each other, though their environment makes one team of them.
+struct Rivalry {
+  struct Side {
+    std::string name;
+    std::vector<int> agents;
+  };
+
+  /// What shows it, as a clause.
+  std::string evidence;
+  std::vector<Side> sides;
+};
+
 /// All that a learner needs to know of an environment.
 struct TaskSpec {
   /// Names the task and its version in run folders and reports, as "simple_spread_v2-discrete".
@@ -32,6 +45,11 @@ struct TaskSpec {
   std::vector<std::string> statistics;
   /// Whether `step` gets Box actions as they were sampled, also beyond their bounds.
   bool takes_unclipped_actions = false;
+  std::optional<Rivalry> rivalry{};
+  /// What a user should know of how the environment is read, as a sentence each.
+  std::vector<std::string> warnings{};
+  /// What the options that can be `auto` have come to, by name. Reports tell tasks apart by these.
+  std::map<std::string, std::string> settled_options{};
 
   int agent_count() const { return static_cast<int>(agents.size()); }
   std::vector<std::string> agent_names() const;
