@@ -6,6 +6,7 @@
 
 #include <ATen/core/Tensor.h>
 
+#include "harl/algorithms/algorithm.hpp"
 #include "harl/core/config/registry.hpp"
 #include "harl/core/util/errors.hpp"
 #include "harl/core/util/text.hpp"
@@ -53,13 +54,17 @@ struct OnPolicyBase::GradientSteps {
         first_entropy_coef(config[kEntropy]),
         final_entropy_coef(config[kFinalEntropy].value_or(first_entropy_coef)),
         entropy_coef(first_entropy_coef),
-        target_kl(config[kTargetKl]) {}
+        target_kl(config[kTargetKl]) {
+    if (config.has(kPpoEpochs)) clip = config[kClipParam];
+  }
 
   Optimizer optimizer;
   double first_entropy_coef;
   double final_entropy_coef;
   double entropy_coef;
   std::optional<double> target_kl;
+  /// For the `clip_fraction` of a user's loss, if the algorithm has PPO's options.
+  std::optional<double> clip;
 };
 
 OnPolicyBase::OnPolicyBase(const ActorSetup& setup)
@@ -206,8 +211,9 @@ Metrics OnPolicyBase::ascend(const ActorBatch& sample, const Surrogate& surrogat
 }
 
 Metrics OnPolicyBase::descend(const ActorBatch& sample, LossFunction loss) {
-  const TensorLoss whole(policy_, rules_, sample, loss, modules_, owner_of(sample));
-  return whole.has_steps() ? follow(sample, whole, TensorLoss::metrics) : Metrics();
+  const TensorLoss whole(policy_, rules_, sample, loss, modules_, owner_of(sample),
+                         gradient_steps().clip);
+  return whole.has_steps() ? follow(sample, whole, whole.metrics_of()) : Metrics();
 }
 
 Metrics OnPolicyBase::follow(const ActorBatch& sample, const Loss& loss, MetricsOfSums metrics_of) {

@@ -136,7 +136,9 @@ Metrics TeamActors::metrics() const {
   for (const int agent : agents_) {
     MeanOfMetrics own;
     for (const Turn& turn : turns_) {
-      if (std::ranges::count(turn.agents, agent) > 0) own.add(turn.metrics->mean());
+      if (std::ranges::count(turn.agents, agent) > 0) {
+        own.add(TensorLoss::as_logged(turn.metrics->mean()));
+      }
     }
     append_metrics(all, text("actor/{}/", name(agent)), own.mean());
   }

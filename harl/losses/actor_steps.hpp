@@ -22,8 +22,8 @@ struct ActorSteps {
   at::Tensor log_probs;
   /// [n]
   at::Tensor entropy;
-  /// [n, width]: the network's outputs. Logits before masking, or a Box's means and then its raw
-  /// log_std.
+  /// [n, width]: the network's outputs. Logits before masking, or a Box's means, before any
+  /// `action_scaling`, and then its raw log_std.
   at::Tensor outputs;
 
   /// [n]

@@ -1,10 +1,11 @@
 #include "harl/losses/tensor_loss.hpp"
 
+#include <limits>
+
 #include <ATen/TensorOperators.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/from_blob.h>
 #include <ATen/ops/stack.h>
-#include <ATen/ops/tensor.h>
 #include <ATen/ops/zeros_like.h>
 #include <c10/core/GradMode.h>
 
@@ -18,6 +19,11 @@ namespace {
 using at::Tensor;
 
 constexpr int kRowsPerTask = 512;
+
+// Metrics that are never logged. An actor may append its own under any usual name, and two of one
+// name would be averaged.
+constexpr std::string_view kEntropyTermName = "descend/entropy_term";
+constexpr std::string_view kClipFractionName = "descend/clip_fraction";
 
 }  // namespace
 
@@ -45,25 +51,18 @@ Tensor ActorSteps::available_actions() const { return gather_available(agents, s
 
 TensorLoss::TensorLoss(const StochasticPolicy& policy, const StepRules& rules,
                        const ActorBatch& sample, LossFunction function, OwnModules& modules,
-                       std::string owner)
+                       std::string owner, std::optional<double> clip)
     : policy_(policy),
       rules_(rules),
       agents_(sample.agents),
       function_(function),
       modules_(modules),
       owner_(std::move(owner)),
+      clip_(clip),
       count_(rules.count(sample)) {}
 
-TensorLoss::Counted TensorLoss::counted(std::span<const Step> steps) const {
-  Counted result;
-  result.steps.reserve(steps.size());
-  result.rows.reserve(steps.size());
-  for (int64_t row = 0; row < std::ssize(steps); ++row) {
-    if (!rules_.counts(agents_, steps[row])) continue;
-    result.steps.push_back(steps[row]);
-    result.rows.push_back(row);
-  }
-  return result;
+KeptSteps TensorLoss::counted(std::span<const Step> steps) const {
+  return {steps, [&](const Step& step) { return rules_.counts(agents_, step); }};
 }
 
 void TensorLoss::for_each_distribution(std::span<const Step> steps, ConstMatrix outputs,
@@ -81,7 +80,7 @@ void TensorLoss::for_each_distribution(std::span<const Step> steps, ConstMatrix 
 
 void TensorLoss::differentiate(std::span<const Step> steps, ConstMatrix outputs, Matrix gradient,
                                std::span<double> sums) const {
-  const Counted kept = counted(steps);
+  const KeptSteps kept = counted(steps);
   if (kept.steps.empty()) return;
   const ActionHead& head = policy_.head();
   const int count = static_cast<int>(kept.steps.size());
@@ -122,12 +121,9 @@ void TensorLoss::differentiate(std::span<const Step> steps, ConstMatrix outputs,
 
 Tensor TensorLoss::evaluate(std::span<const Step> steps, const Tensor& outputs,
                             const Tensor& sums) const {
-  const Counted kept = counted(steps);
+  const KeptSteps kept = counted(steps);
   if (kept.steps.empty()) return outputs.sum() * 0;
-  const ActorSteps batch{
-      .outputs = outputs.index_select(0, ComputeDevice::of(outputs).upload(at::tensor(kept.rows))),
-      .steps = kept.steps,
-      .agents = agents_};
+  const ActorSteps batch{.outputs = kept.select(outputs), .steps = kept.steps, .agents = agents_};
   const Tensor available = batch.available_actions();
   const std::vector<Tensor> values = {
       policy_.head().log_probs(batch.outputs, available, batch.actions()),
@@ -180,8 +176,13 @@ std::vector<Tensor> TensorLoss::slopes(std::span<const Step> steps,
 
   const c10::NoGradGuard no_gradients;
   const Tensor log_ratio = batch.log_probs - batch.old_log_probs;
+  // What the entropies add to the loss, whatever weight the user gave them.
+  const Tensor entropy_term = (found[kEntropies] * batch.entropy).sum() / share;
+  const Tensor clipped =
+      (batch.ratio - 1).abs() > clip_.value_or(std::numeric_limits<double>::infinity());
   const Tensor means = at::stack({loss.reshape({}).to(at::kFloat), batch.entropy.mean(),
-                                  (log_ratio.expm1() - log_ratio).mean(), batch.ratio.mean()});
+                                  (log_ratio.expm1() - log_ratio).mean(), batch.ratio.mean(),
+                                  entropy_term, clipped.to(at::kFloat).mean()});
   sums.add_(means.to(at::kDouble) * share);
   return found;
 }
@@ -191,6 +192,28 @@ Metrics TensorLoss::metrics(std::span<const double> sums) {
           {"dist_entropy", sums[kEntropy]},
           {"kl", sums[kKl]},
           {"ratio", sums[kRatio]}};
+}
+
+MetricsOfSums TensorLoss::metrics_of() const {
+  return [clips = clip_.has_value()](std::span<const double> sums) {
+    Metrics result = metrics(sums);
+    result.push_back({std::string(kEntropyTermName), sums[kEntropyTerm]});
+    if (clips) result.push_back({std::string(kClipFractionName), sums[kClipped]});
+    return result;
+  };
+}
+
+Metrics TensorLoss::as_logged(Metrics metrics) {
+  const double entropy_term = find_metric(metrics, kEntropyTermName).value_or(0);
+  const bool has_clip_fraction = find_metric(metrics, "clip_fraction").has_value();
+  for (Metric& metric : metrics) {
+    if (metric.name == "policy_loss") metric.value -= entropy_term;
+    if (metric.name == kClipFractionName && !has_clip_fraction) metric.name = "clip_fraction";
+  }
+  std::erase_if(metrics, [](const Metric& metric) {
+    return metric.name == kEntropyTermName || metric.name == kClipFractionName;
+  });
+  return metrics;
 }
 
 }  // namespace harl

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "harl/agents/own_modules.hpp"
+#include "harl/losses/kept_steps.hpp"
 #include "harl/losses/surrogate_loss.hpp"
 
 namespace harl {
@@ -17,8 +19,10 @@ using LossFunction = FunctionRef<at::Tensor(const ActorSteps&)>;
 /// only from the loss to the log-probabilities and entropies, and the fused passes do the rest.
 class TensorLoss : public Loss {
  public:
+  /// `clip` is how far from 1 a ratio must be to be logged as clipped.
   TensorLoss(const StochasticPolicy& policy, const StepRules& rules, const ActorBatch& sample,
-             LossFunction function, OwnModules& modules, std::string owner);
+             LossFunction function, OwnModules& modules, std::string owner,
+             std::optional<double> clip = std::nullopt);
 
   /// Whether any step counts. If none does, there is nothing to learn from.
   bool has_steps() const { return count_ > 0; }
@@ -32,21 +36,21 @@ class TensorLoss : public Loss {
 
   /// `policy_loss`, which is the whole loss, and `dist_entropy`, `kl` and `ratio`.
   static Metrics metrics(std::span<const double> sums);
+  /// Those and what `as_logged` needs, as a function that may outlive the loss.
+  MetricsOfSums metrics_of() const;
+  /// An actor's metrics in the meanings that they have for every algorithm: `policy_loss` without
+  /// the entropy term, and a `clip_fraction` unless the actor gives its own. It leaves those of any
+  /// other loss as they are.
+  static Metrics as_logged(Metrics metrics);
   /// A released name.
   static Metrics figures(std::span<const double> sums) { return metrics(sums); }
 
  private:
-  enum Sum : int { kLoss, kEntropy, kKl, kRatio, kSumCount };
+  enum Sum : int { kLoss, kEntropy, kKl, kRatio, kEntropyTerm, kClipped, kSumCount };
   /// Indices of what the loss is differentiated with respect to.
   enum Leaf : int { kLogProbs, kEntropies, kOutputs };
 
-  /// The steps that count, and their rows.
-  struct Counted {
-    std::vector<Step> steps;
-    std::vector<int64_t> rows;
-  };
-
-  Counted counted(std::span<const Step> steps) const;
+  KeptSteps counted(std::span<const Step> steps) const;
   /// Calls `visit(i, distribution)` on the pool, for row i of `outputs`.
   void for_each_distribution(std::span<const Step> steps, ConstMatrix outputs,
                              FunctionRef<void(int, const float*)> visit) const;
@@ -60,6 +64,7 @@ class TensorLoss : public Loss {
   LossFunction function_;
   OwnModules& modules_;
   std::string owner_;
+  std::optional<double> clip_;
   int64_t count_;
 };
 

@@ -1,13 +1,11 @@
 #include "harl/losses/value_loss.hpp"
 
 #include <array>
-#include <vector>
 
 #include <ATen/TensorOperators.h>
 #include <ATen/ops/clamp.h>
 #include <ATen/ops/from_blob.h>
 #include <ATen/ops/maximum.h>
-#include <ATen/ops/tensor.h>
 #include <c10/core/GradMode.h>
 #include <torch/csrc/autograd/autograd.h>
 
@@ -15,6 +13,7 @@
 #include "harl/core/util/users_code.hpp"
 #include "harl/critics/critic_steps.hpp"
 #include "harl/losses/dual.hpp"
+#include "harl/losses/kept_steps.hpp"
 #include "harl/models/torch/adoption.hpp"
 
 namespace harl {
@@ -86,20 +85,13 @@ void CustomValueLoss::differentiate(std::span<const Step> steps, ConstMatrix out
 
 at::Tensor CustomValueLoss::evaluate(std::span<const Step> steps, const at::Tensor& outputs,
                                      const at::Tensor& sums) const {
-  std::vector<Step> real;
-  std::vector<int64_t> rows;
-  for (int64_t row = 0; row < std::ssize(steps); ++row) {
-    if (steps[row].padding) continue;
-    real.push_back(steps[row]);
-    rows.push_back(row);
-  }
-  const CriticSteps batch =
-      steps_of(real, outputs.index_select(0, ComputeDevice::of(outputs).upload(at::tensor(rows))));
+  const KeptSteps real(steps, [](const Step& step) { return !step.padding; });
+  const CriticSteps batch = steps_of(real.steps, real.select(outputs));
   const at::Tensor loss = call_users_code("loss of", owner_, [&] { return function_(batch); });
   require_scalar_loss(loss, owner_);
   require_only_known_leaves(loss, std::array{outputs}, "the loss of " + owner_);
   // This rank's share of a mean over the steps of all the ranks.
-  const at::Tensor share = loss.reshape({}) * (real.size() * weight_);
+  const at::Tensor share = loss.reshape({}) * (real.steps.size() * weight_);
   sums.add_(share.detach());
   return share * rules_.coefficient;
 }

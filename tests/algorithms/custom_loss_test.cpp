@@ -24,6 +24,8 @@ Tensor clipped_loss(const ActorSteps& steps, const Tensor& /*own*/) {
 struct Behaviour {
   std::function<Tensor(const ActorSteps&, const Tensor& own)> loss;
   std::function<Tensor(OwnModules&)> prepare;
+  /// It adds these to the metrics of each update.
+  Metrics own_metrics;
 };
 Behaviour behaviour{clipped_loss};
 
@@ -38,7 +40,10 @@ class ActorUnderTest : public OnPolicyBase {
     if (behaviour.prepare) own_ = behaviour.prepare(modules());
   }
   Metrics update(const ActorBatch& sample) override {
-    return descend(sample, [&](const ActorSteps& steps) { return behaviour.loss(steps, own_); });
+    Metrics metrics =
+        descend(sample, [&](const ActorSteps& steps) { return behaviour.loss(steps, own_); });
+    append_metrics(metrics, "", behaviour.own_metrics);
+    return metrics;
   }
 
  private:
@@ -78,6 +83,40 @@ TEST_CASE_FIXTURE(UsualAfterwards,
                                       weights_after_two_updates(flags, game)) < 1e-4);
     }
   }
+}
+
+TEST_CASE_FIXTURE(UsualAfterwards,
+                  "PPO's loss written in LibTorch logs what the built-in one does") {
+  for (const Space& action : {Space::discrete(4), Space::box(3, -1, 1)}) {
+    for (const std::string backend : {"backend=fused", "backend=torch device=cpu"}) {
+      CAPTURE(backend);
+      const std::string flags = kSmall + backend + " actor_num_mini_batch=2 | lr=0.03";
+      const Metrics built_in = Session(flags, game_with(action)).train(1);
+      const Metrics own = Session(flags + " algo=custom_loss", game_with(action)).train(1);
+      CHECK(own.size() == built_in.size());
+      CHECK(find_metric(own, "actor/b/clip_fraction").value() > 0.02);
+      // The entropy term is about 0.01. One step of a minibatch may be clipped in one run alone.
+      for (const auto& [name, slack] :
+           {std::pair("actor/b/policy_loss", 1e-4), std::pair("actor/b/clip_fraction", 1e-3)}) {
+        CHECK(std::abs(find_metric(own, name).value() - find_metric(built_in, name).value()) <
+              slack);
+      }
+    }
+  }
+}
+
+TEST_CASE_FIXTURE(
+    UsualAfterwards,
+    "policy_loss lacks an entropy term of any weight, and an actor's own clip_fraction stands") {
+  behaviour = {
+      .loss = [](const ActorSteps& steps,
+                 const Tensor&) { return 5 + (0 * steps.ratio - 3 * steps.entropy).mean(); },
+      .own_metrics = {{"clip_fraction", 0.75}}};
+  const Metrics metrics =
+      Session(kSmall + "algo=custom_loss", game_with(Space::discrete(4))).train(1);
+  CHECK(find_metric(metrics, "actor/a/policy_loss").value() == doctest::Approx(5));
+  CHECK(find_metric(metrics, "actor/a/clip_fraction").value() == 0.75);
+  CHECK(std::ranges::count(metrics, "actor/a/clip_fraction", &Metric::name) == 1);
 }
 
 TEST_CASE_FIXTURE(
