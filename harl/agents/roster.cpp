@@ -80,6 +80,22 @@ bool same_options(const AgentSetup& a, const AgentSetup& b) {
          a.config.to_json()["algo_args"] == b.config.to_json()["algo_args"];
 }
 
+/// A shared actor has one head, and so one way of scaling its actions.
+void require_same_scales(const std::vector<int>& agents, const TeamSetup& team,
+                         const TaskSpec& task) {
+  const Config config = team.setup_of(agents.front()).config;
+  const AgentSpec& first = task.agents[agents.front()];
+  for (const int index : agents) {
+    const AgentSpec& agent = task.agents[index];
+    if (action_scales(agent.action, config) == action_scales(first.action, config)) continue;
+    throw ConfigError(
+        text("{} and {} would share weights, but the bounds of their actions need different "
+             "scales; set share_param to false, list like agents in share_groups, or set "
+             "action_scaling to false",
+             first.name, agent.name));
+  }
+}
+
 /// The agents, in groups that have the same algorithm and options.
 std::vector<std::vector<int>> by_options(const TeamSetup& team, const std::vector<int>& agents) {
   if (team.exceptions.empty()) return {agents};
@@ -106,6 +122,7 @@ Roster::Roster(TaskSpec task, std::vector<TeamSetup> teams, Compute& compute, ui
     add_frozen(team, compute);
     groups_.emplace_back();
     for (const std::vector<int>& agents : sharing_groups(team)) {
+      require_same_scales(agents, team, task_);
       const AgentSetup setup = team.setup_of(agents[0]);
       if (!setup.algorithm->actor.make) {
         throw ConfigError(

@@ -26,12 +26,21 @@ HWY_INLINE Vector activate(Vector x) {
     return hn::IfThenElse(x > all(0), x * all(kSeluScale),
                           (bounded_exp(x) - all(1)) * all(kSeluFloor));
   }
+  if constexpr (kActivation == Activation::kHardswish) {
+    return x * hn::Clamp(x + all(3), all(0), all(6)) * all(1.0F / 6);
+  }
   return x;
 }
 
-/// `change` times the activation's slope.
+/// `change` times the activation's slope, in one vector of a row.
 template <Activation kActivation>
-HWY_INLINE Vector times_slope(Vector change, Vector normalized, RowMoments moments) {
+HWY_INLINE Vector times_slope(Vector change, Vector normalized, RowMoments moments,
+                              [[maybe_unused]] const float* input_row, [[maybe_unused]] int col) {
+  if constexpr (kActivation == Activation::kHardswish) {
+    const Vector x = load(input_row + col);
+    const Vector within_bend = change * hn::MulAdd(x, all(1.0F / 3), all(0.5F));
+    return hn::IfThenElseZero(x > all(-3), hn::IfThenElse(x < all(3), within_bend, change));
+  }
   // An activation of exactly 0 was normalised to exactly this value.
   const auto positive = normalized > all(-moments.mean * moments.inverse_deviation);
   if constexpr (kActivation == Activation::kRelu) return hn::IfThenElseZero(positive, change);
@@ -118,9 +127,11 @@ HWY_FLATTEN void forward_rows(ConstMatrix in, Matrix out, RowMoments* moments) {
 /// The normalisation's Jacobian is symmetric, so the two directions differ only in which side of it
 /// the activation's slope stands on.
 template <Activation kActivation, bool kBackward>
-HWY_FLATTEN void differentiate_rows(ConstMatrix saved, Matrix change, const RowMoments* stored) {
-  const auto incoming = [](Vector x, Vector normalized, RowMoments moments) HWY_ATTR {
-    return kBackward ? x : times_slope<kActivation>(x, normalized, moments);
+HWY_FLATTEN void differentiate_rows(ConstMatrix saved, ConstMatrix input, Matrix change,
+                                    const RowMoments* stored) {
+  const auto incoming = [](Vector x, Vector normalized, RowMoments moments, const float* input_row,
+                           int col) HWY_ATTR {
+    return kBackward ? x : times_slope<kActivation>(x, normalized, moments, input_row, col);
   };
   RowSums sums(change.rows);
   for (int row = 0; row < change.rows; ++row) {
@@ -129,7 +140,8 @@ HWY_FLATTEN void differentiate_rows(ConstMatrix saved, Matrix change, const RowM
     Vector along = all(0);
     for_each_vector(change.cols, [&](int col, auto within) HWY_ATTR {
       const Vector normalized = load(saved[row] + col);
-      const Vector x = within(incoming(load(change[row] + col), normalized, moments));
+      const Vector x =
+          within(incoming(load(change[row] + col), normalized, moments, input[row], col));
       sum += x;
       along = hn::MulAdd(x, normalized, along);
     });
@@ -149,16 +161,17 @@ HWY_FLATTEN void differentiate_rows(ConstMatrix saved, Matrix change, const RowM
     const Vector along = all(alongs[row] * moments.inverse_deviation);
     for_each_vector(change.cols, [&](int col, auto within) HWY_ATTR {
       const Vector normalized = load(kept + col);
-      const Vector x =
-          hn::NegMulAdd(normalized, along,
-                        hn::MulSub(incoming(load(to + col), normalized, moments), scale, mean));
-      store(within(kBackward ? times_slope<kActivation>(x, normalized, moments) : x), to + col);
+      const Vector arrived = incoming(load(to + col), normalized, moments, input[row], col);
+      const Vector x = hn::NegMulAdd(normalized, along, hn::MulSub(arrived, scale, mean));
+      store(
+          within(kBackward ? times_slope<kActivation>(x, normalized, moments, input[row], col) : x),
+          to + col);
     });
   }
 }
 
 /// Calls `visit.operator()<activation>(first_row, rows)` on each group.
-template <Activation kActivation = Activation::kSelu, class Visit>
+template <Activation kActivation = Activation::kHardswish, class Visit>
 void for_each_group(Activation activation, int rows, const Visit& visit) {
   if constexpr (kActivation != Activation::kNone) {
     constexpr auto kPrevious = static_cast<Activation>(static_cast<int>(kActivation) - 1);
@@ -180,6 +193,7 @@ template <bool kBackward>
 void differentiate(const NormalizedRows& saved, Matrix change) {
   for_each_group(saved.activation, change.rows, [&]<Activation kActivation>(int row, int rows) {
     differentiate_rows<kActivation, kBackward>(saved.rows.row_block(row, rows),
+                                               saved.input.row_block(row, rows),
                                                change.row_block(row, rows), saved.moments + row);
   });
 }

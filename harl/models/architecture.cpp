@@ -5,17 +5,19 @@
 #include <limits>
 #include <numbers>
 
+#include "harl/core/config/versions.hpp"
 #include "harl/core/util/errors.hpp"
 #include "harl/core/util/text.hpp"
+#include "harl/models/initialization.hpp"
 
 namespace harl {
 namespace {
 
 using Sizes = std::vector<int>;
 
-/// In the order of `Activation`, after kNone.
+/// In the order of `Activation`.
 std::vector<std::string> activation_names() {
-  return {"relu", "tanh", "sigmoid", "leaky_relu", "selu"};
+  return {"identity", "relu", "tanh", "sigmoid", "leaky_relu", "selu", "hardswish"};
 }
 
 OptionGroup options("algo_args.model", Applies::kToEveryTeam);
@@ -29,10 +31,10 @@ const Option<bool> kFeatureNormalization(options, "use_feature_normalization", t
 const Option<bool> kObservationNormalization(
     options, "use_obs_normalization", false,
     "Standardise each element of an observation or state by its running mean and deviation.");
-const Option<std::string> kInitialization(options, "initialization_method", "orthogonal_",
-                                          "How weights start.",
-                                          one_of({"orthogonal_", "xavier_uniform_",
-                                                  "xavier_normal_"}));
+const Option<std::string> kInitialization(
+    options, "initialization_method", "orthogonal_",
+    "How weights start: a function of torch.nn.init, times the layer's gain.",
+    one_of(initialization_methods));
 const Option<bool> kNaiveRecurrent(options, "use_naive_recurrent_policy", false,
                                    "Add a GRU, trained on whole rollouts.");
 const Option<bool> kRecurrent(options, "use_recurrent_policy", false,
@@ -56,10 +58,78 @@ const Option<std::optional<Sizes>> kStrides(
     options, "cnn_strides", std::nullopt,
     "The stride of each convolution. With null, [4, 2, 1] for those three layers, else 1.",
     at_least(1));
+const Option<bool> kHalving(
+    options, "cnn_halving", true,
+    "With the three options above null, halve an image of under 36 pixels a side with each "
+    "convolution, where those of stride 1 would leave over 1,024 features.");
+const Version1Default kEarlierHalving(kHalving, {"false"});
+
+/// What the stack for large images leaves of 64 x 64 pixels. A smaller image should not need more.
+constexpr int kMostFeaturesOfSmallImage = 1024;
+
+/// A convolution, before it has parameters.
+struct ConvolutionPlan {
+  ImageShape applied_to(ImageShape image) const {
+    const auto side = [&](int pixels) { return (pixels + 2 * padding - kernel) / stride + 1; };
+    return {side(image.height), side(image.width), channels};
+  }
+
+  int channels;
+  int kernel;
+  int stride;
+  int padding = 0;
+};
+
+/// At least two layers, of 16 and then 32 channels. They pad, so no row or column goes unseen.
+std::vector<ConvolutionPlan> halving_stack(ImageShape image) {
+  constexpr int kLastChannels = 32;
+  const auto is_too_large = [&] {
+    return image.height * image.width * kLastChannels > kMostFeaturesOfSmallImage;
+  };
+  std::vector<ConvolutionPlan> plans;
+  while (plans.size() < 2 || is_too_large()) {
+    plans.push_back({.channels = plans.empty() ? 16 : kLastChannels,
+                     .kernel = 3,
+                     .stride = is_too_large() ? 2 : 1,
+                     .padding = 1});
+    image = plans.back().applied_to(image);
+  }
+  return plans;
+}
+
+std::vector<ConvolutionPlan> plan_convolutions(const Config& config, ImageShape image) {
+  // The stack of Mnih et al. (2015) needs 36 pixels a side.
+  const bool large = !config[kChannels] && std::min(image.height, image.width) >= 36;
+  const Sizes channels = config[kChannels].value_or(large ? Sizes{32, 64, 64} : Sizes{16, 32});
+  const Sizes kernels =
+      config[kKernels].value_or(large ? Sizes{8, 4, 3} : Sizes(channels.size(), 3));
+  const Sizes strides =
+      config[kStrides].value_or(large ? Sizes{4, 2, 1} : Sizes(channels.size(), 1));
+  if (kernels.size() != channels.size() || strides.size() != channels.size()) {
+    throw ConfigError(text("cnn_channels {}, cnn_kernels {} and cnn_strides {} differ in length",
+                           list_text(channels), list_text(kernels), list_text(strides)));
+  }
+
+  std::vector<ConvolutionPlan> plans;
+  ImageShape left = image;
+  for (size_t layer = 0; layer < channels.size(); ++layer) {
+    const int kernel = std::min({kernels[layer], left.height, left.width});
+    if (kernel < kernels[layer] && config[kKernels]) {
+      throw ConfigError(text("cnn_kernels {} do not fit: convolution {} gets {} x {} pixels",
+                             list_text(kernels), layer + 1, left.height, left.width));
+    }
+    plans.push_back({channels[layer], kernel, strides[layer]});
+    left = plans.back().applied_to(left);
+  }
+  const bool chosen = config[kChannels] || config[kKernels] || config[kStrides];
+  if (large || chosen || left.size() <= kMostFeaturesOfSmallImage) return plans;
+  return config[kHalving] ? halving_stack(image) : plans;
+}
 
 double usual_gain(Activation activation) {
   switch (activation) {
     case Activation::kRelu:
+    case Activation::kHardswish:  // PyTorch has no gain for it, and it is a smooth ReLU.
       return std::numbers::sqrt2;
     case Activation::kTanh:
       return 5.0 / 3;
@@ -124,7 +194,7 @@ Architecture::Architecture(const Config& config, InputSpec input_spec,
 }
 
 int Architecture::add_standard_base(const Config& config) {
-  activation = static_cast<Activation>(*find_name(config[kActivation], activation_names()) + 1);
+  activation = static_cast<Activation>(*find_name(config[kActivation], activation_names()));
   int width = input.width();
   // LayerNorm maps any single number to 0, which would blind the network.
   if (width > 1 && config[kFeatureNormalization]) input_norm = add_norm("base.feature_norm", width);
@@ -161,31 +231,13 @@ Architecture::Affine Architecture::add_norm(const std::string& name, int width) 
 }
 
 int Architecture::add_convolutions(const Config& config, ImageShape image) {
-  // The stack of Mnih et al. (2015) needs 36 pixels a side.
-  const bool large = !config[kChannels] && std::min(image.height, image.width) >= 36;
-  const Sizes channels = config[kChannels].value_or(large ? Sizes{32, 64, 64} : Sizes{16, 32});
-  const Sizes kernels =
-      config[kKernels].value_or(large ? Sizes{8, 4, 3} : Sizes(channels.size(), 3));
-  const Sizes strides =
-      config[kStrides].value_or(large ? Sizes{4, 2, 1} : Sizes(channels.size(), 1));
-  if (kernels.size() != channels.size() || strides.size() != channels.size()) {
-    throw ConfigError(text("cnn_channels {}, cnn_kernels {} and cnn_strides {} differ in length",
-                           list_text(channels), list_text(kernels), list_text(strides)));
-  }
-
   std::vector<Convolution> stack;
-  for (size_t layer = 0; layer < channels.size(); ++layer) {
-    const int kernel = std::min({kernels[layer], image.height, image.width});
-    if (kernel < kernels[layer] && config[kKernels]) {
-      throw ConfigError(text("cnn_kernels {} do not fit: convolution {} gets {} x {} pixels",
-                             list_text(kernels), layer + 1, image.height, image.width));
-    }
-    stack.push_back(
-        {add_linear(text("base.cnn.{}.{}", convolutions.size(), layer),
-                    {channels[layer], image.channels, kernel, kernel}, usual_gain(activation)),
-         strides[layer]});
-    image = {(image.height - kernel) / strides[layer] + 1,
-             (image.width - kernel) / strides[layer] + 1, channels[layer]};
+  for (const ConvolutionPlan& plan : plan_convolutions(config, image)) {
+    const Affine kernel = add_linear(text("base.cnn.{}.{}", convolutions.size(), stack.size()),
+                                     {plan.channels, image.channels, plan.kernel, plan.kernel},
+                                     usual_gain(activation));
+    stack.push_back({kernel, plan.stride, plan.padding});
+    image = plan.applied_to(image);
   }
   convolutions.push_back(std::move(stack));
   return image.size();

@@ -8,6 +8,7 @@
 #include "harl/core/config/config.hpp"
 #include "harl/core/spaces/space.hpp"
 #include "harl/kernels/layer_norm.hpp"
+#include "harl/models/action_scale.hpp"
 #include "harl/models/parameters.hpp"
 
 namespace harl {
@@ -19,6 +20,8 @@ struct InputSpec {
   int agent_ids = 0;
   /// If set, the previous action follows, laid out as an observation of this space would be.
   std::optional<Space> previous_action;
+  /// If the head scales that Box, the network is given the action in the head's units.
+  std::vector<ActionScale> previous_action_scales{};
 
   int width() const;
 };
@@ -58,6 +61,8 @@ struct Architecture {
   struct Convolution {
     Affine kernel;
     int stride;
+    /// Pixels of 0 on each side of the image.
+    int padding = 0;
   };
   struct Hidden {
     Affine linear;

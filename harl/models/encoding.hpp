@@ -5,6 +5,7 @@
 #include <span>
 
 #include "harl/device/gpu/copy_kernels.hpp"
+#include "harl/models/action_scale.hpp"
 
 namespace harl {
 
@@ -24,6 +25,7 @@ struct ActionPart {
   int choices;
   float low;
   float high;
+  ActionScale scale{};
 };
 
 /// What follows the observation in a row.
@@ -37,7 +39,7 @@ struct InputExtras {
     for (const ActionPart& part : parts) {
       const float value = *previous_action++;
       if (part.choices == 0) {
-        *out++ = std::clamp(value, part.low, part.high);
+        *out++ = part.scale.from_action(std::clamp(value, part.low, part.high));
       } else {
         out[std::clamp(static_cast<int>(value), 0, part.choices - 1)] = 1;
         out += part.choices;

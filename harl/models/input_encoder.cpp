@@ -18,6 +18,8 @@ InputEncoder::InputEncoder(InputSpec spec, bool normalizes)
     const Space& action = *spec_.previous_action;
     action_parts_.all()[part] = {action.counts().empty() ? 0 : action.counts()[part],
                                  action.low()[part], action.high()[part]};
+    if (spec_.previous_action_scales.empty()) continue;
+    action_parts_.all()[part].scale = spec_.previous_action_scales[part];
   }
   if (!normalizes) return;
   moments_.emplace(spec_.observation.value_count());

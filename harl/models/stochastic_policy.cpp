@@ -22,7 +22,10 @@ StochasticPolicy::StochasticPolicy(const Config& config, const AgentSpec& agent,
                                    Compute& compute, RandomStream random)
     : head_(ActionHead::make(agent.action, config)) {
   InputSpec input{agent.observation, config[kAgentId] ? agent_count : 0};
-  if (config[kPreviousAction]) input.previous_action = agent.action;
+  if (config[kPreviousAction]) {
+    input.previous_action = agent.action;
+    input.previous_action_scales = action_scales(agent.action, config);
+  }
   network_ = Network::make({config, NetworkRole::kActor, "the actor of " + agent.name, input},
                            head_->output_blocks(), compute, random);
 }

@@ -46,6 +46,11 @@ std::string harl_algorithm(const std::string& ours, Names& notes) {
   return nearest;
 }
 
+/// Options that are on by default here, so that turning them off loses nothing in HARL.
+bool is_off_in_harl(const std::string& key) {
+  return key == "action_scaling" || key == "cnn_halving";
+}
+
 Json algo_args(const Json& ours, const Algorithm& algorithm, Names& notes) {
   const Json defaults = Config(run_option_groups(&algorithm, nullptr), {}, algorithm.defaults)
                             .to_json()
@@ -59,11 +64,16 @@ Json algo_args(const Json& ours, const Algorithm& algorithm, Names& notes) {
       const Json value = ours.at(section).value(key, default_value);
       if (std::ranges::count(known, key) > 0) {
         theirs[section][key] = value;
-      } else if (value != default_value && (section == "model" || section == "algo")) {
+      } else if (value != default_value && (section == "model" || section == "algo") &&
+                 !is_off_in_harl(key)) {
         dropped.push_back(key);
       }
     }
   }
+  // HARL passes a gain, which PyTorch's other methods refuse. The weights are loaded over these.
+  Json& method = theirs["model"]["initialization_method"];
+  const auto name = method.get<std::string>();
+  if (!name.starts_with("orthogonal") && !name.starts_with("xavier")) method = "orthogonal_";
   if (!dropped.empty()) notes.push_back(text("HARL would train on without {}", join(dropped)));
   return theirs;
 }
@@ -99,7 +109,14 @@ Json env_args(const std::string& env, Json ours, Names& notes) {
     return only(ours, {"scenario"});
   }
   if (env == "smac") {
-    notes.emplace_back("HARL's own smac has other observations, which these weights do not fit");
+    // SMAC's own keywords for observations and states bring its own features too.
+    bool fits = ours.at("harl_wrapper");
+    for (const auto& keyword : ours.at("kwargs").items()) {
+      fits = fits && !keyword.key().starts_with("obs_") && !keyword.key().starts_with("state_");
+    }
+    if (!fits) {
+      notes.emplace_back("HARL's own smac has other observations, which these weights do not fit");
+    }
     return only(ours, {"map_name", "state_type"});
   }
   if (env == "smacv2") return only(ours, {"map_name"});

@@ -39,6 +39,11 @@ Names actor_obstacles(const SavedActor& actor, const TaskSpec& task) {
   const std::vector<std::pair<bool, const char*>> checks = {
       {!layers.convolutions.empty(), "HARL's network for images has other layers"},
       {action.kind() == Space::Kind::kMultiBinary, "HARL has no MultiBinary actions"},
+      {layers.activation == Activation::kHardswish || layers.activation == Activation::kNone,
+       "HARL cannot build its on-policy networks with hardswish or identity, for which PyTorch has "
+       "no gain"},
+      {!action_scales(action, actor.config).empty(),
+       "HARL does not scale actions to their Box; train with action_scaling false"},
       {!paddable && !action.same_shape(first),
        "HARL needs all agents' actions alike, or all Box, or all Discrete"},
       {layers.normalizes_observations,

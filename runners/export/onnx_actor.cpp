@@ -23,7 +23,10 @@ constexpr float kExcluded = -1e30F;
 
 class ActorWriter {
  public:
-  explicit ActorWriter(const SavedActor& actor) : actor_(actor), layers_(*actor.architecture) {}
+  explicit ActorWriter(const SavedActor& actor)
+      : actor_(actor),
+        layers_(*actor.architecture),
+        scales_(action_scales(actor.agent->action, actor.config)) {}
 
   OnnxGraph write() {
     Value x = features();
@@ -81,6 +84,8 @@ class ActorWriter {
         return graph_.apply("LeakyRelu", {x}, {{"alpha", kLeakySlope}});
       case Activation::kSelu:
         return graph_.apply("Selu", {x});
+      case Activation::kHardswish:
+        return graph_.apply("HardSwish", {x});
       case Activation::kNone:
         break;
     }
@@ -90,6 +95,15 @@ class ActorWriter {
   Value clip_to(const Space& box, const Value& x) {
     const Value raised = graph_.apply("Max", {x, graph_.floats(box.low())});
     return graph_.apply("Min", {raised, graph_.floats(box.high())});
+  }
+
+  /// Applies an operator to each dimension of an action and its scale's centre or unit.
+  Value with_scales(std::string_view type, const Value& x, float ActionScale::* part) {
+    if (scales_.empty()) return x;
+    std::vector<float> numbers;
+    numbers.reserve(scales_.size());
+    for (const ActionScale& scale : scales_) numbers.push_back(scale.*part);
+    return graph_.apply(type, {x, graph_.floats(numbers)});
   }
 
   /// Zeros in the rows that start an episode, whatever they held.
@@ -140,16 +154,20 @@ class ActorWriter {
 
   Value previous_action(const Space& space) {
     Value element = graph_.input("previous_action", row_type(space));
-    if (space.kind() == Space::Kind::kBox) element = clip_to(space, element);
+    if (space.kind() == Space::Kind::kBox) {
+      element = with_scales("Sub", clip_to(space, element), &ActionScale::centre);
+      element = with_scales("Div", element, &ActionScale::unit);
+    }
     return forget_at_start(as_vector(element, space));
   }
 
   Value convolve(const Value& image, const std::vector<Architecture::Convolution>& stack) {
     Value x = graph_.apply("Div", {graph_.cast(image, "F32"), graph_.scalar(255)});
     x = graph_.apply("Transpose", {x}, {{"perm", Integers{0, 3, 1, 2}}});
-    for (const auto& [kernel, stride] : stack) {
-      x = activate(graph_.apply("Conv", {x, parameter(kernel.weight), parameter(kernel.bias)},
-                                {{"strides", Integers{stride, stride}}}));
+    for (const auto& [kernel, stride, padding] : stack) {
+      x = activate(
+          graph_.apply("Conv", {x, parameter(kernel.weight), parameter(kernel.bias)},
+                       {{"strides", Integers{stride, stride}}, {"pads", Integers(4, padding)}}));
     }
     return graph_.apply("Flatten", {x});
   }
@@ -241,7 +259,8 @@ class ActorWriter {
 
   void gaussian_head(const Value& x) {
     const Json model = actor_.config.to_json().at("algo_args").at("model");
-    const Value mean = linear(x, layers_.outputs[0]);
+    const Value offset = with_scales("Mul", linear(x, layers_.outputs[0]), &ActionScale::unit);
+    const Value mean = with_scales("Add", offset, &ActionScale::centre);
     const Value spread = graph_.apply("Div", {parameter(layers_.outputs[1].bias),
                                               graph_.scalar(model.at("std_x_coef").get<float>())});
     const Value deviation = graph_.apply(
@@ -250,11 +269,13 @@ class ActorWriter {
     const RowType row = row_type(action());
     graph_.output("action", row, clip_to(action(), mean));
     graph_.output("mean", row, mean);
-    graph_.output("std", row, graph_.repeat_for_batch(deviation));
+    graph_.output("std", row,
+                  graph_.repeat_for_batch(with_scales("Mul", deviation, &ActionScale::unit)));
   }
 
   const SavedActor& actor_;
   const Architecture& layers_;
+  std::vector<ActionScale> scales_;
   OnnxGraph graph_;
   /// [batch, 1] of bool, once something has needed it.
   Value starts_;

@@ -9,6 +9,7 @@
 #include "runners/plugins/plugins.hpp"
 #include "runners/setup/code_consent.hpp"
 #include "runners/setup/run_options.hpp"
+#include "runners/setup/starting_weights.hpp"
 #include "runners/storage/model_folder.hpp"
 
 namespace harl {
@@ -47,12 +48,16 @@ Json with_absolute_path(const Json& code) {
   return std::filesystem::absolute(file).string() + words.substr(file.size());
 }
 
-/// Weights that HARL trained expect unlike agents to be padded. The user's own settings come later,
-/// and so have the last word.
-Settings with_padding_for_harl(Settings settings) {
+/// Weights keep the rules that they were trained under, and HARL's expect unlike agents to be
+/// padded. The user's own settings come later, and so have the last word.
+Settings with_rules_of_weights(Settings settings) {
   const std::optional<std::string> start = resolve(settings)[run::kModelDir];
-  if (start && holds_harl_models(find_models(*start))) {
+  if (!start || start->empty()) return settings;
+  const Settings implied = settings_implied_by_weights(find_models(*start));
+  settings.insert(settings.begin(), implied.begin(), implied.end());
+  if (holds_harl_models(find_models(*start))) {
     settings.insert(settings.begin(), Setting::written(kPadAgents.path(), true, "HARL's weights"));
+    settings.front().is_implied = true;
   }
   return settings;
 }
@@ -83,7 +88,7 @@ OptionGroups run_option_groups(const Algorithm* algorithm, const EnvironmentFami
 
 Experiment::Experiment(const Settings& settings)
     : settings_(
-          with_padding_for_harl(take_team_settings(with_code_loaded(settings), team_settings_))),
+          with_rules_of_weights(take_team_settings(with_code_loaded(settings), team_settings_))),
       config_(resolve(settings_)),
       environment_(make_factory(Registry<EnvironmentFamily>::find(config_[run::kEnv]), config_)),
       task_(environment_()->spec()),
@@ -156,6 +161,7 @@ Json Experiment::resolved_team(const TeamSetup& team, const TeamSettings& given)
 std::vector<std::string> Experiment::unused_settings(bool command_line_only) const {
   std::vector<std::string> messages;
   const auto note = [&](const Setting& setting, bool is_default) {
+    if (setting.is_implied) return;
     if (setting.names(kTrustCode) && !loaded_plugins().empty()) return;
     if (setting.from_command_line || (!is_default && !command_line_only)) {
       messages.push_back(unused_message(setting));

@@ -219,7 +219,9 @@ TEST_CASE("each option of the update changes the weights") {
   CHECK(weights("") == usual);
   for (const std::string& flag : split(
            "seed=2 use_valuenorm=0 use_linear_lr_decay=1 use_proper_time_limits=0 "
-           "time_limit_mode=drop_step activation_func=selu use_feature_normalization=0 "
+           "time_limit_mode=drop_step activation_func=selu activation_func=hardswish "
+           "activation_func=identity "
+           "use_feature_normalization=0 "
            "initialization_method=xavier_normal_ gain=0.1 recurrent_n=2 data_chunk_length=3 "
            "lr=0.02 "
            "critic_lr=0.02 opti_eps=0.1 weight_decay=0.1 std_x_coef=2 std_y_coef=1 ppo_epoch=2 "

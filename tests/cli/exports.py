@@ -9,6 +9,9 @@ from runs import flags, read_json
 from safetensors.numpy import load_file
 
 GAMES = Path(__file__).resolve().parents[1] / "python_envs/games.py"
+THERMOSTAT = dict(
+    env="gymnasium", factory=f"{GAMES.with_name('thermostat.py')}:Thermostat", algo="ppo", workers=1
+)
 
 
 def python_game(name):

@@ -86,6 +86,8 @@ def test_unlike_agents_without_an_input_norm_are_padded_exactly(harl, continuous
         (UNLIKE, "train with pad_agents true"),
         (dict(use_obs_normalization=True), "use_obs_normalization false"),
         (dict(use_agent_id=True), "use_agent_id false"),
+        (dict(activation_func="hardswish"), "with hardswish or identity"),
+        (dict(activation_func="identity"), "with hardswish or identity"),
         (dict(use_previous_action=True), "use_previous_action false"),
         (dict(scenario="simple_push_v3", pad_agents=True), "one team, and this run has 2"),
         (dict(scripted='{"agent_1": "random"}'), "a network for every agent"),
@@ -115,6 +117,12 @@ def test_what_will_differ_in_harl_is_noted(harl, options, algo, notes):
     assert all(part in note for part, note in zip(notes, written, strict=True))
     assert read_json(harl.folder / "out/config.json")["main_args"]["algo"] == algo
     harl("train", "out/config.json", "--dry_run", "--state_type", "EP")
+
+
+def test_an_initialisation_that_harl_cannot_run_is_not_written(harl):
+    export(harl, initialization_method="kaiming_uniform_")
+    model = read_json(harl.folder / "out/config.json")["algo_args"]["model"]
+    assert model["initialization_method"] == "orthogonal_"
 
 
 PEER_CASES = {

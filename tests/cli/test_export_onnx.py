@@ -2,10 +2,11 @@ import resource
 import signal
 
 import numpy as np
+import onnx
 import pytest
 import torch
-from exports import export, play, python_game, record
-from runs import contents, small
+from exports import THERMOSTAT, export, play, python_game, record
+from runs import contents, flags, small
 from safetensors.numpy import load_file
 
 DISCRETE = dict(continuous_actions=False)
@@ -19,6 +20,9 @@ CASES = {
     "masks, shared": GRU | EXTRAS | dict(env="smax", map_name="3m", algo="mappo"),
     "padded": DISCRETE | dict(scenario="simple_speaker_listener_v3", pad_agents=True),
     "no input norm": dict(use_feature_normalization=False, activation_func="leaky_relu"),
+    "hardswish": dict(activation_func="hardswish", initialization_method="kaiming_normal_"),
+    "identity": DISCRETE | dict(activation_func="identity"),
+    "scaled box, extras": THERMOSTAT | EXTRAS | dict(kwargs='{"low": 16, "unit": 2}'),
     "every space": python_game("Arena") | dict(cnn_kernels="[2,1]", cnn_strides="[2,1]"),
     "every space, gru, extras": python_game("Arena") | GRU | EXTRAS,
 }
@@ -43,7 +47,8 @@ def test_an_observation_of_images_alone(harl):
         "from gymnasium import spaces\n"
         "class Camera:\n"
         "    image = spaces.Box(0, 255, (5, 6, 2), np.uint8)\n"
-        "    observation_space = spaces.Dict(left=image, right=spaces.Dict(deep=image))\n"
+        "    halved = spaces.Box(0, 255, (13, 12, 2), np.uint8)\n"
+        "    observation_space = spaces.Dict(left=image, right=spaces.Dict(deep=halved))\n"
         "    action_space = spaces.Box(-np.inf, np.inf, (2,))\n"
         "    def reset(self, seed=None, options=None):\n"
         "        self.observation_space.seed(seed)\n"
@@ -59,16 +64,20 @@ def test_an_observation_of_images_alone(harl):
 
 
 def test_the_distributions_are_those_that_eval_samples_from(harl):
-    manifest = export(harl, **python_game("Arena"), std_x_coef=2, std_y_coef=0.03, gain=0.01)
+    manifest = export(harl, **python_game("Arena"), std_x_coef=2, std_y_coef=0.3, gain=0.01)
     harl("eval", "run", "--sampled", "--episodes", 150, "--record", "s", "--trust_code", 1)
     steps = load_file(harl.folder / "s")
     for agent in manifest["agents"]:
         outputs, actions = play(harl.folder / "out", agent, steps), steps[f"{agent['name']}/action"]
         if agent["name"] == "pilot":
             log_std = load_file(harl.folder / "run/models/actor_agent3.safetensors")
-            expected = 0.03 / (1 + np.exp(-log_std["act.action_out.log_std"] / 2))
+            unit = 0.2 / 6  # The head sees so narrow a Box as 6 wide.
+            expected = unit * 0.3 / (1 + np.exp(-log_std["act.action_out.log_std"] / 2))
             np.testing.assert_allclose(outputs["std"], [expected] * len(actions), rtol=1e-5)
             np.testing.assert_array_equal(outputs["action"], outputs["mean"].clip(-0.1, 0.1))
+            draws = (actions - outputs["mean"]) / outputs["std"]
+            assert abs(draws.mean()) < 4 / np.sqrt(draws.size)
+            assert abs(draws.std() - 1) < 4 / np.sqrt(2 * draws.size)
             continue
         taken = {
             "scout": lambda a: np.hstack([np.eye(2)[a[:, 0]], np.eye(3)[a[:, 1]]]),
@@ -97,15 +106,36 @@ def test_a_frozen_agent_is_exported_with_its_own_network(harl):
 
 
 def test_best_exports_the_best_weights(harl):
-    # So high a rate is chaotic: which seeds end below their best depends on the processor.
-    runs = (harl.json("train", *small(eval_interval=1, lr=0.3, seed=seed)) for seed in range(1, 9))
-    run = next(r["run_dir"] for r in runs if r["best_eval_return"] > r["eval_return"])
-    assert harl.json("export", run, "--best", "--out", "best")["weights"] == "best"
-    name = "base.mlp.fc.0.weight"
-    exported = torch.load(harl.folder / "best/models/actor_agent0.pt")[name].numpy()
-    for folder, same in (("models/best", True), ("models", False)):
-        saved = load_file(harl.folder / run / folder / "actor_agent0.safetensors")[name]
-        assert np.array_equal(exported, saved) == same
+    # Each episode pays less than the last whatever the agent does, so the first evaluation is best.
+    (harl.folder / "fading.py").write_text(
+        "from gymnasium import spaces\n"
+        "class Fading:\n"
+        "    observation_space, action_space = spaces.Discrete(3), spaces.Discrete(2)\n"
+        "    episodes = 0\n"
+        "    def reset(self, seed=None, options=None):\n"
+        "        self.episodes += 1\n"
+        "        return self.episodes % 3, {}\n"
+        "    def step(self, action):\n"
+        "        return 0, action - 10.0 * self.episodes, True, False, {}\n"
+    )
+    options = dict(env="gymnasium", factory="fading.py:Fading", workers=1, hidden_sizes=4)
+    options |= dict(n_rollout_threads=1, episode_length=10, eval_interval=1, eval_episodes=2)
+    harl("train", *flags(**options, num_env_steps=10, run_dir="first"))
+    summary = harl.json("train", *flags(**options, num_env_steps=30, run_dir="run"))
+    assert summary["best_eval_return"] > summary["eval_return"]
+    first, last = (
+        load_file(harl.folder / run / "models/actor_agent0.safetensors") for run in ("first", "run")
+    )
+    assert all((first[name] != last[name]).any() for name in first)
+    for weights, words, expected in (("best", ["--best"], first), ("latest", [], last)):
+        assert harl.json("export", "run", *words, "--out", weights)["weights"] == weights
+        exported = torch.load(harl.folder / weights / "models/actor_agent0.pt")
+        np.testing.assert_equal({name: x.numpy() for name, x in exported.items()}, expected)
+        (graph,) = (harl.folder / weights / "onnx").iterdir()
+        constants = {
+            x.name: onnx.numpy_helper.to_array(x) for x in onnx.load(graph).graph.initializer
+        }
+        np.testing.assert_equal({name: constants[name] for name in expected}, expected)
 
 
 def test_nothing_is_overwritten_or_left_half_written(harl):

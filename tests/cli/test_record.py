@@ -29,6 +29,7 @@ def test_a_recording_holds_the_episodes_that_eval_reports(harl):
 
 def test_a_recording_has_every_kind_of_space_and_tells_who_was_alive(harl):
     tiny = flags(hidden_sizes=8, n_rollout_threads=2, episode_length=10, num_env_steps=20)
+    tiny += flags(action_scaling=False)  # So that the pilot's samples pass its narrow bounds.
     harl("train", *flags(**python_game("Arena")), *tiny, "--use_eval", 0, "--run_dir", "run")
     harl("eval", "run", "--sampled", "--episodes", 12, "--record", "steps", "--trust_code", 1)
     steps = load_file(harl.folder / "steps")

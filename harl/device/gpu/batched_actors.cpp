@@ -33,7 +33,8 @@ bool same_head(const ActionHead& a, const ActionHead& b) {
   if (first.index() != second.index()) return false;
   const auto* x = std::get_if<Normals>(&first);
   const auto* y = std::get_if<Normals>(&second);
-  return x == nullptr || (x->x_coef == y->x_coef && x->y_coef == y->y_coef);
+  return x == nullptr || (x->x_coef == y->x_coef && x->y_coef == y->y_coef &&
+                          std::ranges::equal(x->scales, y->scales));
 }
 
 }  // namespace
@@ -45,6 +46,11 @@ class BatchedActors::Group {
     if (auto* categoricals = std::get_if<Categoricals>(&distributions_)) {
       parts_ = gpu::gpu_device().upload_bytes(std::as_bytes(categoricals->parts));
       categoricals->parts = {gpu::pointer<Range>(parts_), categoricals->parts.size()};
+    }
+    if (auto* normals = std::get_if<Normals>(&distributions_);
+        normals && !normals->scales.empty()) {
+      parts_ = gpu::gpu_device().upload_bytes(std::as_bytes(normals->scales));
+      normals->scales = {gpu::pointer<ActionScale>(parts_), normals->scales.size()};
     }
   }
 

@@ -34,7 +34,7 @@ struct Sampling {
 };
 
 /// Chooses the agents' actions. They draw from each environment's stream in turn, as on the CPU.
-/// The `parts` of `Categoricals` must be in device memory.
+/// The `parts` of `Categoricals` and the `scales` of `Normals` must be in device memory.
 void launch_sampling(const Queue& queue, const Distributions& distributions,
                      const Sampling& sampling, std::span<const SampledAgent> agents);
 

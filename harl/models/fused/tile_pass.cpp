@@ -49,7 +49,9 @@ TilePass::TilePass(const FusedLayers& layers, const InputEncoder& encoder, const
   for (int layer = 0; layer < layers.hidden_count; ++layer) {
     const Matrix sums = scratch.matrix(rows_, layers.linears[layer].outputs());
     layers.linears[layer].forward(features_.rows, sums);
-    features_ = hidden_[layer] = normalize(layers.activation, sums, sums);
+    const Matrix out =
+        slope_needs_input(layers.activation) ? scratch.zeros(rows_, sums.cols) : sums;
+    features_ = hidden_[layer] = normalize(layers.activation, sums, out);
   }
 
   if (layers.gru_count > 0) {
@@ -81,7 +83,7 @@ void TilePass::read_input(const InputEncoder& encoder, const Tile& tile) {
 }
 
 NormalizedRows TilePass::normalize(Activation activation, ConstMatrix input, Matrix out) {
-  const NormalizedRows result{activation, out, scratch_.array<RowMoments>(rows_).data()};
+  const NormalizedRows result{activation, out, scratch_.array<RowMoments>(rows_).data(), input};
   activate_and_normalize(input, result);
   return result;
 }

@@ -18,7 +18,8 @@ const Option<double> kStdY(options, "std_y_coef", 0.5,
 std::unique_ptr<ActionHead> ActionHead::make(const Space& space, const Config& config) {
   switch (space.kind()) {
     case Space::Kind::kBox:
-      return make_gaussian_head(space.value_count(), config[kGain], config[kStdX], config[kStdY]);
+      return make_gaussian_head(space.value_count(), config[kGain], config[kStdX], config[kStdY],
+                                action_scales(space, config));
     case Space::Kind::kMultiBinary:
       return make_bernoulli_head(space.value_count(), config[kGain]);
     default:

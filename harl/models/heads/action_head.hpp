@@ -88,5 +88,8 @@ class HeadOf : public ActionHead {
 std::unique_ptr<ActionHead> make_categorical_head(const Space& space, double gain);
 std::unique_ptr<ActionHead> make_bernoulli_head(int size, double gain);
 std::unique_ptr<ActionHead> make_gaussian_head(int size, double gain, double x_coef, double y_coef);
+/// `scales` is empty, or has one for each dimension.
+std::unique_ptr<ActionHead> make_gaussian_head(int size, double gain, double x_coef, double y_coef,
+                                               std::vector<ActionScale> scales);
 
 }  // namespace harl

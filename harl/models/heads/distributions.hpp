@@ -11,6 +11,7 @@
 #include "harl/core/system/portable.hpp"
 #include "harl/core/util/random.hpp"
 #include "harl/core/util/range.hpp"
+#include "harl/models/action_scale.hpp"
 
 namespace harl {
 
@@ -105,12 +106,16 @@ struct Categoricals {
 
 /// Box actions: an independent normal for each dimension. The outputs are the means, then
 /// `log_std`, with std = y_coef * sigmoid(log_std / x_coef). A distribution is a `Normal` for each.
+///
+/// Actions are in the environment's units. Outputs, densities and entropies are in the head's, so a
+/// scaled Box trains just as it would if the environment scaled it.
 struct Normals {
   static constexpr float kLogRootTwoPi = 0.9189385332046727F;
 
   struct Normal {
     float mean;
     float deviation;
+    /// In the head's units, unlike the two above.
     float log_deviation;
     /// The slope of `log_deviation` in the output that it comes from.
     float slope;
@@ -135,9 +140,22 @@ struct Normals {
             static_cast<float>((1 - share) / x_coef)};
   }
 
+  HARL_PORTABLE ActionScale scale_of(int index) const {
+    return scales.empty() ? ActionScale{} : scales[index];
+  }
+
+  /// The same as `store`, from the head's units.
+  HARL_PORTABLE void store_scaled(Normal spread, float mean, float* distribution, int index) const {
+    const ActionScale scale = scale_of(index);
+    spread.deviation *= scale.unit;
+    store(spread, scale.to_action(mean), distribution, index);
+  }
+
   HARL_PORTABLE void distribute(const float* outputs, const uint8_t* /*available*/,
                                 float* distribution) const {
-    for (int i = 0; i < size; ++i) store(spread_of(outputs[size + i]), outputs[i], distribution, i);
+    for (int i = 0; i < size; ++i) {
+      store_scaled(spread_of(outputs[size + i]), outputs[i], distribution, i);
+    }
   }
 
   HARL_PORTABLE void sample(const float* distribution, RandomStream& random, float* action) const {
@@ -162,6 +180,8 @@ struct Normals {
   int size;
   double x_coef;
   double y_coef;
+  /// Empty if the head's units are the environment's.
+  std::span<const ActionScale> scales{};
 };
 
 /// MultiBinary actions: an independent coin for each part, which stays off where it is unavailable.

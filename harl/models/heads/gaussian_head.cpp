@@ -2,7 +2,9 @@
 #include <cmath>
 
 #include <ATen/TensorOperators.h>
+#include <ATen/ops/tensor.h>
 
+#include "harl/device/device.hpp"
 #include "harl/models/heads/action_head.hpp"
 
 namespace harl {
@@ -16,9 +18,12 @@ constexpr float kLogRootTwoPi = Normals::kLogRootTwoPi;
 
 class GaussianHead : public HeadOf<Normals> {
  public:
-  GaussianHead(int size, double gain, double x_coef, double y_coef) : size_(size), gain_(gain) {
-    rows_ = {size, x_coef, y_coef};
+  GaussianHead(int size, double gain, double x_coef, double y_coef, std::vector<ActionScale> scales)
+      : size_(size), gain_(gain), scales_(std::move(scales)) {
+    rows_ = {size, x_coef, y_coef, scales_};
   }
+  GaussianHead(const GaussianHead&) = delete;
+  GaussianHead& operator=(const GaussianHead&) = delete;
 
   std::vector<OutputBlock> output_blocks() const override {
     return {{"act.action_out.fc_mean", size_, gain_},
@@ -36,7 +41,7 @@ class GaussianHead : public HeadOf<Normals> {
         // The standard network's deviation is the same in every row.
         const float log_std = outputs[row][size_ + i];
         if (row == 0 || log_std != outputs[row - 1][size_ + i]) normal = rows_.spread_of(log_std);
-        Normals::store(normal, outputs[row][i], distributions[row], i);
+        rows_.store_scaled(normal, outputs[row][i], distributions[row], i);
       }
     }
   }
@@ -54,7 +59,7 @@ class GaussianHead : public HeadOf<Normals> {
     for (int i = 0; i < size_; ++i) {
       const Normal normal = Normals::load(distribution, i);
       const float z = (action[i] - normal.mean) / normal.deviation;
-      d_outputs[i] = d_log_probs[i] * z / normal.deviation;
+      d_outputs[i] = d_log_probs[i] * z / own_deviation(normal, i);
       d_outputs[size_ + i] = (d_log_probs[i] * (z * z - 1) + d_entropy) * normal.slope;
     }
   }
@@ -75,7 +80,8 @@ class GaussianHead : public HeadOf<Normals> {
   void apply_fisher(const float* distribution, KlForm /*form*/, float* tangent) const override {
     for (int i = 0; i < size_; ++i) {
       const Normal normal = Normals::load(distribution, i);
-      tangent[i] /= normal.deviation * normal.deviation;
+      const float deviation = own_deviation(normal, i);
+      tangent[i] /= deviation * deviation;
       tangent[size_ + i] *= 2 * normal.slope * normal.slope;
     }
   }
@@ -84,7 +90,8 @@ class GaussianHead : public HeadOf<Normals> {
   Tensor log_probs(const Tensor& outputs, const Tensor& /*available*/,
                    const Tensor& actions) const override {
     const Tensor deviation = deviations(outputs);
-    return ((actions - means(outputs)) / deviation).square() / -2 - deviation.log() - kLogRootTwoPi;
+    return ((in_own_units(actions) - means(outputs)) / deviation).square() / -2 - deviation.log() -
+           kLogRootTwoPi;
   }
 
   Tensor entropy(const Tensor& outputs, const Tensor& /*available*/) const override {
@@ -100,6 +107,19 @@ class GaussianHead : public HeadOf<Normals> {
   }
 
  private:
+  float own_deviation(const Normal& normal, int index) const {
+    return normal.deviation / rows_.scale_of(index).unit;
+  }
+
+  Tensor in_own_units(const Tensor& actions) const {
+    if (scales_.empty()) return actions;
+    std::vector<float> numbers;
+    numbers.reserve(2 * scales_.size());
+    for (const auto [centre, unit] : scales_) numbers.insert(numbers.end(), {centre, unit});
+    const Tensor scales = ComputeDevice::of(actions).upload(at::tensor(numbers)).view({size_, 2});
+    return (actions - scales.select(1, 0)) / scales.select(1, 1);
+  }
+
   Tensor means(const Tensor& outputs) const { return outputs.narrow(1, 0, size_); }
   Tensor deviations(const Tensor& outputs) const {
     return (outputs.narrow(1, size_, size_) / rows_.x_coef).sigmoid() * rows_.y_coef;
@@ -107,13 +127,19 @@ class GaussianHead : public HeadOf<Normals> {
 
   int size_;
   double gain_;
+  std::vector<ActionScale> scales_;
 };
 
 }  // namespace
 
 std::unique_ptr<ActionHead> make_gaussian_head(int size, double gain, double x_coef,
                                                double y_coef) {
-  return std::make_unique<GaussianHead>(size, gain, x_coef, y_coef);
+  return make_gaussian_head(size, gain, x_coef, y_coef, {});
+}
+
+std::unique_ptr<ActionHead> make_gaussian_head(int size, double gain, double x_coef, double y_coef,
+                                               std::vector<ActionScale> scales) {
+  return std::make_unique<GaussianHead>(size, gain, x_coef, y_coef, std::move(scales));
 }
 
 }  // namespace harl

@@ -7,6 +7,7 @@
 #include <ATen/ops/baddbmm.h>
 #include <ATen/ops/cat.h>
 #include <ATen/ops/conv2d.h>
+#include <ATen/ops/hardswish.h>
 #include <ATen/ops/layer_norm.h>
 #include <ATen/ops/leaky_relu.h>
 #include <ATen/ops/linear.h>
@@ -100,6 +101,8 @@ class StandardModule {
         return at::leaky_relu(x, kLeakySlope);
       case Activation::kSelu:
         return at::selu(x);
+      case Activation::kHardswish:
+        return at::hardswish(x);
       case Activation::kNone:
         break;
     }
@@ -112,9 +115,10 @@ class StandardModule {
     const std::vector<Tensor> images = images_of(input.pixels, architecture_.input.observation);
     for (size_t index = 0; index < images.size(); ++index) {
       Tensor x = images[index];
-      for (const auto& [kernel, stride] : architecture_.convolutions[index]) {
+      for (const auto& [kernel, stride, padding] : architecture_.convolutions[index]) {
         x = activate(at::conv2d(rounded(x), rounded(parameters_[kernel.weight]),
-                                rounded(parameters_[kernel.bias]), at::IntArrayRef{stride, stride})
+                                rounded(parameters_[kernel.bias]), at::IntArrayRef{stride, stride},
+                                at::IntArrayRef{padding, padding})
                          .to(at::kFloat));
       }
       features.push_back(x.flatten(1));
