@@ -1,7 +1,7 @@
 import shutil
 
 import pytest
-from runs import contents, read_json, small
+from runs import contents, metrics, read_json, small
 
 
 def test_eval_reports_team_agents_and_intervals(harl):
@@ -23,6 +23,22 @@ def test_eval_reports_team_agents_and_intervals(harl):
     assert longer["figures"]["episode_length"] == {"mean": 40, "std": 0, "ci95": None}
     assert "base.feature_norm.weight is stored as F32 [18]" in harl.refuses("eval", "run", "--N", 4)
     assert contents(harl.folder) == before
+
+
+def test_a_run_can_score_itself_by_sampling(harl):
+    greedy = harl.json("train", *small(), "--run_dir", "greedy")
+    sampled = harl.json("train", *small(eval_actions="sampled"), "--run_dir", "sampled")
+    assert (greedy["eval_actions"], sampled["eval_actions"]) == ("greedy", "sampled")
+    assert sampled["weights_sha256"] == greedy["weights_sha256"]
+    logs = metrics(harl.folder / "greedy"), metrics(harl.folder / "sampled")
+    for first, second in zip(*logs, strict=True):
+        assert "eval/return" not in first or first["eval/return"] != second["eval/return"]
+
+    def score(*words):
+        return harl.json("eval", *words, "--json", "--episodes", 20)["return_mean"]
+
+    assert score("sampled") == score("greedy", "--sampled") != score("greedy")
+    assert score("sampled", "--eval_actions", "greedy") == score("greedy")
 
 
 def test_eval_prints_the_environments_statistics(harl):

@@ -35,12 +35,13 @@ def has_run(harl):
 
 
 @pytest.fixture
-def probe(harl, built):
-    """A copy of the probe, with which the folder `run` has been trained."""
+def probe(harl, built, become_a_stranger):
+    """A copy of the probe, with which someone else has trained the folder `run`."""
     file = copy(built["probe"], harl.folder / "my plugins/probe.so")
     plugin = ["--plugin", "my plugins/probe.so", "--algo", "probe"]
     harl("train", *plugin, *small(num_env_steps=200), "--run_dir", "run")
     assert has_run(harl)
+    become_a_stranger()
     return file
 
 
@@ -185,6 +186,16 @@ def test_a_run_folders_plugin_runs_only_with_consent(harl, probe, command):
         assert has_run(harl)
 
 
+def test_a_plugin_is_agreed_to_once_unless_it_changes(harl, probe):
+    harl("eval", "run", "--episodes", 1, "--trust_code", "true")
+    assert has_run(harl)
+    harl("eval", "run", "--episodes", 1)
+    assert has_run(harl)
+    probe.write_bytes(probe.read_bytes() + b"more")
+    assert "names code to run" in harl.refuses("eval", "run")
+    assert not has_run(harl)
+
+
 def test_a_run_folder_cannot_consent_for_the_user(harl, built, probe):
     config = read_json(harl.folder / "run/config.json")
     config["env_args"]["trust_code"] = True
@@ -260,13 +271,14 @@ def test_the_scripted_agents_beat_random_ones(harl, built):
     assert "discrete actions" in harl.refuses("train", *plugin, *scripted)
 
 
-def test_a_factorys_relative_path_holds_from_another_folder(harl):
+def test_a_factorys_relative_path_holds_from_another_folder(harl, become_a_stranger):
     source = "import gymnasium\nmake = lambda: gymnasium.make('CartPole-v1')\n"
     (harl.folder / "game.py").write_text(source)
     game = flags(env="gymnasium", factory="game.py:make", workers=1, use_eval=False)
     harl("train", *game, *TINY, "--num_env_steps", 40, "--run_dir", "run")
     factory = f"{harl.folder}/game.py:make"
     harl.folder = harl.folder / "run"
+    become_a_stranger()
     assert factory in harl.refuses("eval", ".")
     assert (
         harl.json("eval", ".", "--trust_code", "true", "--episodes", 1, "--json")["episodes"] == 1

@@ -125,8 +125,9 @@ def test_a_python_environment_shows_its_own_frames(harl, root):
         assert seconds(file) == pytest.approx(length + 1, abs=0.05)
 
 
-def test_pettingzoo_draws_though_its_factory_takes_no_mode(harl, root):
+def test_pettingzoo_draws_though_its_factory_takes_no_mode(harl, root, become_a_stranger):
     harl("train", *python_env(root, "spread"), *one_update(use_eval=False), "--run_dir", "run")
+    become_a_stranger()
     assert "--trust_code" in harl.refuses("render", "run", "--out", "a.gif")
     harl("render", "run", "--out", "a.gif", "--trust_code", "true", *TINY)
     assert scenes(harl.folder / "a.gif")[0].std() > 10

@@ -59,6 +59,18 @@ TEST_CASE("the vectoriser resets, keeps the final state, and writes HARL's masks
   CHECK(largest_difference(out.final_states[0].values.row(0, 0), Values{3, 3}) == 0);
 }
 
+TEST_CASE("a limit on episodes cuts them as a time limit does") {
+  VectorEnv envs(toy_factory(duo()), 1, 1, Purpose::kEpisodes);
+  envs.limit_episodes(2);
+  Trajectories out(envs.spec(), 4, 1);
+  envs.reset(out, {0, 1});
+  for (int t = 0; t < 4; ++t) envs.step(out, t, {0, 1});
+  CHECK(values(out.agents[1].obs.values) == std::vector<float>{0, 1, 0, 1, 0});
+  CHECK(values(out.agents[1].bad_masks) == std::vector<float>{1, 1, 0, 1, 0});
+  REQUIRE(envs.finished_episodes(0).size() == 2);
+  CHECK(envs.finished_episodes(0)[1].length == 2);
+}
+
 TEST_CASE("an ending on the last step is no time limit") {
   ToyRules rules = duo();
   rules.step = [](const ToyState&, Actions, const Outcome& outcome) {

@@ -19,7 +19,7 @@ HostTransfer transfer_of(const Rollout& rollout) {
 
 /// The same environments on the host and on the GPU, with the same random actions.
 struct BothSides {
-  explicit BothSides(const std::string& flags)
+  explicit BothSides(const std::string& flags, int episode_limit = INT32_MAX)
       : experiment(settings_of("max_cycles=7 " + flags)),
         widths(experiment.task().agents.size()),
         expected(experiment.task(), widths, kSteps, kEnvs),
@@ -27,7 +27,8 @@ struct BothSides {
         host(experiment.environment(), kEnvs, 5, Purpose::kEpisodes, 3) {
     actual.place(gpu::gpu_device());
     device = DeviceVectorEnv::make(experiment.environment(), actual.trajectories, 3, 5,
-                                   Purpose::kEpisodes, kSteps);
+                                   Purpose::kEpisodes, kSteps, episode_limit);
+    host.limit_episodes(episode_limit);
     RandomStream random;
     for (const ActorBuffer& agent : expected.agents) {
       const Space& space = experiment.task().agents[agent.agent_id].action;
@@ -66,9 +67,9 @@ double mask_difference(const Trajectories& a, const Trajectories& b) {
 }
 
 /// Returns the number of episodes that ended before their time limit.
-int check_particles(const std::string& flags) {
+int check_particles(const std::string& flags, int episode_limit = INT32_MAX) {
   INFO(flags);
-  BothSides sides(flags);
+  BothSides sides(flags, episode_limit);
   sides.play();
   sides.device->read_episodes();
   sides.device->write_host_masks();
@@ -121,6 +122,10 @@ TEST_CASE("every particle task plays the CPU's episodes on the GPU") {
   check_particles("scenario=simple_world_comm_v3 num_agent_neighbors=8 num_landmark_neighbors=2");
   check_particles("scenario=simple_tag_v4 radius=0.8 knn_mode=masked");
   CHECK(check_particles("scenario=simple_tag_v4 num_adversaries=6 terminate_on_success=true") > 0);
+}
+
+TEST_CASE("the GPU cuts episodes at a limit, as the CPU does") {
+  CHECK(check_particles("scenario=simple_spread_v2", 3) == kEnvs * kSteps / 3);
 }
 
 TEST_CASE("a NaN among the GPU's actions is named as on the CPU") {

@@ -60,8 +60,8 @@ TEST_CASE("capsule_inertia reaches the simulation") {
     game.step(std::vector<std::vector<float>>(6, {1}));
     return game.observation(0);
   };
-  CHECK(after_a_push(R"({"capsule_inertia": "exact"})") == after_a_push("{}"));
-  CHECK(after_a_push(R"({"capsule_inertia": "cylinder"})") != after_a_push("{}"));
+  CHECK(after_a_push(R"({"capsule_inertia": "cylinder"})") == after_a_push("{}"));
+  CHECK(after_a_push(R"({"capsule_inertia": "exact"})") != after_a_push("{}"));
 }
 
 }  // namespace

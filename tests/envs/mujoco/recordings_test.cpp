@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "envs/vector_env.hpp"
 #include "tests/envs/stepper.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/files.hpp"
@@ -32,12 +33,16 @@ double error_of(const std::vector<float>& values, const Json& recorded) {
   return largest_difference(values, expected);
 }
 
-double replay(Stepper& game, const Json& step) {
+void set_up(Stepper& game, const Json& step) {
   game.reset();
   game.set("steps", step["steps"].get<int>());
   for (const auto& [field, values] : step["before"].items()) {
     game.set(field, values.get<std::vector<double>>());
   }
+}
+
+double replay(Stepper& game, const Json& step) {
+  set_up(game, step);
   game.step(step["actions"]);
 
   const size_t agents = step["obs"].size();
@@ -71,6 +76,62 @@ TEST_CASE("MuJoCo tasks match their originals, one step from each recorded state
     for (const Json& step : task["cases"]) error = std::max(error, replay(game, step));
     CHECK(error < 1e-4);
   }
+}
+
+/// The reward that training gets for a recorded step, whose actions pass through the vectoriser.
+float reward_in_training(const std::string& family, const Json& env_args, const Json& step) {
+  const EnvironmentFactory make = configure_environment(family, env_args.dump());
+  Environment* played = nullptr;
+  const auto make_and_keep = [&] {
+    std::unique_ptr<Environment> environment = make();
+    played = environment.get();
+    return environment;
+  };
+  VectorEnv envs(make_and_keep, 1, 1, Purpose::kEpisodes);
+  Trajectories out(envs.spec(), 1, 1);
+  envs.reset(out, {0, 1});
+  Stepper game(family, env_args.dump());
+  set_up(game, step);
+  const StoredArrays before = game.saved();
+  played->serialize(Archive::restoring_from(before));
+  for (size_t agent = 0; agent < out.agents.size(); ++agent) {
+    const std::vector<float> action = step["actions"][agent];
+    std::ranges::copy(action, out.agents[agent].actions.all().begin());
+  }
+  envs.step(out, 0, {0, 1});
+  return out.agents[0].rewards(0, 0);
+}
+
+/// How far the actions lie outside their bounds.
+float excess(const Json& task, const Json& step) {
+  float most = 0;
+  for (size_t agent = 0; agent < step["actions"].size(); ++agent) {
+    const std::vector<float> action = step["actions"][agent];
+    const std::vector<float> bound = task["action_bounds"][agent];
+    for (size_t i = 0; i < action.size(); ++i)
+      most = std::max(most, std::abs(action[i]) - bound[i]);
+  }
+  return most;
+}
+
+TEST_CASE("training on a v2 task is charged for actions out of range, as in HARL") {
+  std::set<std::string> scenarios;
+  for (const Json& task : recorded_tasks()) {
+    const std::string scenario = task["env_args"]["scenario"];
+    if (!scenario.ends_with("-v2")) continue;
+    scenarios.insert(scenario);
+    CAPTURE(task["env_args"].dump());
+    const Json& wildest = *std::ranges::max_element(
+        task["cases"], {}, [&](const Json& step) { return excess(task, step); });
+    REQUIRE(excess(task, wildest) > 0.3);
+    const float charged = reward_in_training(task["family"], task["env_args"], wildest);
+    CHECK(error_of({charged}, Json::array({wildest["reward"]})) < 1e-4);
+
+    Json lenient = task["env_args"];
+    lenient["control_cost"] = "clipped";
+    CHECK(reward_in_training(task["family"], lenient, wildest) > charged);
+  }
+  CHECK(scenarios.size() == 7);
 }
 
 TEST_CASE("the MuJoCo recordings cover every task, and each body's contacts and endings") {
