@@ -1,5 +1,11 @@
+# LibYAML installs no CMake package, and RapidJSON's differs from one release to the next.
+find_path(HARL_YAML_INCLUDE_DIR yaml.h REQUIRED)
+find_library(HARL_YAML_LIBRARY yaml REQUIRED)
+find_path(HARL_RAPIDJSON_INCLUDE_DIR rapidjson/encodedstream.h REQUIRED)
 harl_layer(harl_core core)
-target_link_libraries(harl_core PRIVATE Boost::headers)
+target_include_directories(harl_core SYSTEM PRIVATE
+  "${HARL_YAML_INCLUDE_DIR}" "${HARL_RAPIDJSON_INCLUDE_DIR}")
+target_link_libraries(harl_core PRIVATE "${HARL_YAML_LIBRARY}")
 
 # Kernels are compiled for AVX-512, AVX2 and NEON, and for what every processor has; Highway picks
 # one at run time. Its other targets would add build time and nothing else.
