@@ -10,6 +10,9 @@
 namespace harl {
 namespace {
 
+/// There is a limit because each team is looked for among all the others.
+constexpr size_t kMostTeams = 2'000;
+
 /// Flags are read with '-' as '_', so names compare that way too.
 bool same_name(std::string a, std::string b) {
   std::ranges::replace(a, '-', '_');
@@ -19,6 +22,9 @@ bool same_name(std::string a, std::string b) {
 
 TeamSettings& team_named(std::vector<TeamSettings>& teams, const std::string& name) {
   const TeamSettings* found = find_team(teams, name);
+  if (found == nullptr && teams.size() == kMostTeams) {
+    throw ConfigError(text("teams is over the limit of {} teams", kMostTeams));
+  }
   return found ? teams[found - teams.data()] : teams.emplace_back(name);
 }
 

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harl/core/util/errors.hpp"
+#include "harl/core/util/text.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/files.hpp"
 
@@ -86,6 +87,10 @@ TEST_CASE("a config knows which settings were used") {
   CHECK(config.used_setting(0));
   CHECK(!config.used_setting(1));
   CHECK(!config.has(kForeign));
+
+  config.forget_read(kSteps);
+  CHECK(config.untracked()[kSteps] == 10);
+  CHECK(!config.used_setting(0));
 }
 
 TEST_CASE("a config builds on those that it extends, relative to its own folder") {
@@ -108,6 +113,22 @@ TEST_CASE("a config builds on those that it extends, relative to its own folder"
   CHECK_FAILS(ConfigError, read_settings(folder.write("lost.json", R"({"extends": "gone.json"})")),
               "gone.json': No such file");
   CHECK_FAILS(ConfigError, read_settings(folder.path()), "Is a directory");
+}
+
+TEST_CASE("a config is refused past its limits of files and keys") {
+  const TemporaryFolder folder;
+  folder.write("1.json", R"({"args": {"model": {"steps": 3}}})");
+  for (int link = 2; link <= 101; ++link) {
+    const std::string base = text("{}.json", link - 1);
+    folder.write(text("{}.json", link), json_text({{"extends", {base, base}}}));
+  }
+  CHECK(Config({&model}, read_settings(folder.path() / "100.json"))[kSteps] == 3);
+  CHECK_FAILS(ConfigError, read_settings(folder.path() / "101.json"), "limit of 100 files");
+
+  std::string keys;
+  for (int key = 0; key <= 10'000; ++key) keys += text(R"("key{}": 0,)", key);
+  CHECK_FAILS(ConfigError, written("{" + keys + "}"), "file is over the limit of 10000 keys");
+  CHECK(written(R"({"world": {"table": {)" + keys + "}}}")[kTable].size() == 10'001);
 }
 
 }  // namespace

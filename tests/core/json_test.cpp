@@ -34,6 +34,33 @@ TEST_CASE("JSON reads the same in every encoding, with a byte-order mark or with
   }
 }
 
+TEST_CASE("an encoding is told whatever the text starts with, and all of Unicode is read") {
+  for (const bool big_endian : {false, true}) {
+    for (const std::u16string_view start : {u"#\u4E00\n", u"#\u0416\n", u"\uFEFF\uFEFF", u""}) {
+      for (const int width : {2, 4}) {
+        CHECK(parse_json(encoded(std::u16string(start) + u"7", width, big_endian), "file") == 7);
+      }
+    }
+    CHECK(parse_json(encoded(u"\"\U0001F600\"", 2, big_endian), "file") == "\U0001F600");
+    CHECK_FAILS(ConfigError, parse_json(encoded(u"12\xD83D", 2, big_endian), "file"),
+                "damaged UTF-16");
+    CHECK_FAILS(ConfigError, parse_json(encoded(u"12", 4, big_endian) + "3", "file"),
+                "damaged UTF-32");
+  }
+  CHECK(parse_json("7", "file") == 7);
+  CHECK(parse_json("7 // caf\xE9, in Latin-1", "file") == 7);
+}
+
+TEST_CASE("an object of very many keys keeps them all, in their order") {
+  constexpr int kKeys = 100'000;
+  std::string document = "{";
+  for (int key = kKeys; key > 0; --key) document += text(R"("{0}": {0},)", key);
+  int expected = kKeys;
+  for (const Json& value : parse_json(document + "}", "file"))
+    expected -= value == expected ? 1 : 0;
+  CHECK(expected == 0);
+}
+
 TEST_CASE("comments, trailing commas and Python's words are read, but not inside text") {
   CHECK(parse_json(R"({ // one
     "a": [1, 2, /* two */ ], # three

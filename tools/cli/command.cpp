@@ -8,6 +8,7 @@
 #include <boost/program_options/parsers.hpp>
 #include <boost/program_options/value_semantic.hpp>
 
+#include "harl/core/config/yaml.hpp"
 #include "harl/core/util/errors.hpp"
 
 namespace harl::cli {
@@ -79,7 +80,9 @@ Arguments parse_arguments(const Command& command, const std::vector<std::string>
   for (const po::option& option : split_words(command, words)) {
     const std::string value = option.value.empty() ? "" : option.value.front();
     if (option.string_key.empty()) {
-      if (arguments.operand && !command.takes_several_operands) {
+      // HARL keeps a run's options in two YAML files.
+      const bool is_config = find_flag(command, "load_config") != nullptr && is_yaml(value);
+      if (arguments.operand && !command.takes_several_operands && !is_config) {
         throw ConfigError(
             text("unexpected {}; options are --KEY VALUE, and a list has no spaces, "
                  "as [64,64]",
@@ -104,10 +107,9 @@ Settings config_and_settings(const Arguments& arguments) {
     throw ConfigError(text("two configs are given, {} and {}; one can name the other in `extends`",
                            in_quotes(*arguments.operand), in_quotes(loaded)));
   }
-  Settings settings;
-  if (arguments.operand || !loaded.empty()) {
-    settings = read_settings(arguments.operand.value_or(loaded));
-  }
+  std::vector<std::filesystem::path> files(arguments.operands.begin(), arguments.operands.end());
+  if (!loaded.empty()) files.emplace_back(loaded);
+  Settings settings = read_config_files(files);
   settings.insert(settings.end(), arguments.settings.begin(), arguments.settings.end());
   return settings;
 }

@@ -44,14 +44,16 @@ struct Command {
   std::vector<Flag> flags;
   /// Returns the exit status.
   std::function<int(const Arguments&)> run;
-  /// Otherwise a second operand is bad usage.
+  /// Otherwise a second operand is bad usage, unless it is a YAML file after a config.
   bool takes_several_operands = false;
+  /// What to do when it runs out of memory, as "lower --episodes".
+  std::string memory_advice{};
 };
 
 /// `words` are those after the command's name. Bad usage is a ConfigError.
 Arguments parse_arguments(const Command& command, const std::vector<std::string>& words);
 
-/// The settings of the config that the operand or --load_config names, then the command line's.
+/// The settings of the configs that the operands or --load_config name, then the command line's.
 Settings config_and_settings(const Arguments& arguments);
 
 /// Writes a result, and a newline, to standard output.

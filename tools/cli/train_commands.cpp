@@ -47,13 +47,15 @@ int resume(const Arguments& arguments) {
 
 const Registration<Command> train_registration({
     .name = "train",
-    .usage = "[CONFIG] [--algo A] [--env E] [--exp_name N] [--KEY VALUE]... [--run_dir DIR] "
+    .usage = "[CONFIG]... [--algo A] [--env E] [--exp_name N] [--KEY VALUE]... [--run_dir DIR] "
              "[--dry_run]",
-    .help = "Trains, and prints the run's summary. CONFIG is JSON in HARL's layout.",
+    .help = "Trains, and prints the run's summary. CONFIG is JSON or YAML in HARL's layout, or "
+            "HARL's two YAML files.",
     .flags = {{"load_config", "FILE", "The same as CONFIG."},
               {"run_dir", "DIR", "The run folder, which must be missing or empty."},
               {"dry_run", "", "Check everything, print the resolved config, and write nothing."}},
     .run = train,
+    .memory_advice = "lower n_rollout_threads, episode_length or hidden_sizes",
 });
 
 const Registration<Command> resume_registration({

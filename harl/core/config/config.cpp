@@ -70,6 +70,13 @@ Json accept(const OptionBase& option, const Setting& setting) {
   }
 }
 
+/// An implied value need not be valid if the user gives another after it. It is one of `settings`.
+bool gives_way(const Setting& setting, const OptionBase& option, const Settings& settings) {
+  return setting.is_implied &&
+         std::any_of(&setting + 1, settings.data() + settings.size(),
+                     [&](const Setting& later) { return later.spells(option); });
+}
+
 }  // namespace
 
 struct Config::State {
@@ -115,6 +122,7 @@ Config::Config(const OptionGroups& groups, const Settings& settings, std::string
   for (const OptionBase* option : options) add(option, own_defaults, false);
 
   std::set<std::pair<std::string, const OptionBase*>> given;
+  const Options declared = options_of(OptionGroup::all());
   for (const Setting& setting : settings) {
     const Options found = matches(setting, options);
     if (found.size() > 1) {
@@ -122,19 +130,21 @@ Config::Config(const OptionGroups& groups, const Settings& settings, std::string
                              in_quotes(setting.key), join(paths_of(found))));
     }
     if (found.empty()) {
-      const Options elsewhere = matches(setting, options_of(OptionGroup::all()));
-      if (elsewhere.empty()) refuse_unknown_key(setting, options);
+      if (matches(setting, declared).empty()) refuse_unknown_key(setting, options);
       state_->targets.push_back(nullptr);
       state_->gives_default.push_back(false);
       continue;
     }
-    if (!given.emplace(setting.origin, found[0]).second) {
+    if (!setting.is_implied && !given.emplace(setting.origin, found[0]).second) {
       throw ConfigError(text("{}: {} is given twice", setting.origin, found[0]->path()));
     }
     State::Entry& entry = *state_->find(*found[0]);
-    entry.value = accept(*entry.option, setting);
+    if (!gives_way(setting, *entry.option, settings)) entry.value = accept(*entry.option, setting);
     state_->targets.push_back(&entry);
-    state_->gives_default.push_back(entry.value == entry.default_value);
+    // A run of version 1 writes that version's defaults out when it saves its config again.
+    const JsonText* earlier = Version1Default::of(*entry.option);
+    state_->gives_default.push_back(entry.value == entry.default_value ||
+                                    (earlier && entry.value == Json::parse(earlier->text)));
   }
 }
 
@@ -153,8 +163,18 @@ const Json& Config::read(const OptionBase& option) const {
   if (entry == nullptr) {
     throw std::logic_error(text("{} was read, but its group is not listed", option.path()));
   }
-  entry->was_read = true;
+  if (notes_reads_) entry->was_read = true;
   return entry->value;
+}
+
+Config Config::untracked() const {
+  Config copy = *this;
+  copy.notes_reads_ = false;
+  return copy;
+}
+
+void Config::forget_read(const OptionBase& option) const {
+  if (State::Entry* entry = state_->find(option)) entry->was_read = false;
 }
 
 bool Config::used_setting(size_t index) const {

@@ -31,6 +31,11 @@ class Config {
 
   bool has(const OptionBase& option) const;
 
+  /// The same values, for code that only looks at them: what it reads does not count as read.
+  Config untracked() const;
+  /// For an option that had to be read before it was known to have no effect.
+  void forget_read(const OptionBase& option) const;
+
   /// Whether the option was read and took its value from `settings[index]`, or would have but for
   /// a later setting.
   bool used_setting(size_t index) const;
@@ -49,6 +54,7 @@ class Config {
   const Json& read(const OptionBase& option) const;
 
   std::shared_ptr<State> state_;
+  bool notes_reads_ = true;
 };
 
 }  // namespace harl

@@ -16,8 +16,6 @@
 namespace harl {
 namespace {
 
-constexpr int kDeepestNesting = 64;
-
 [[noreturn]] void fail_at(std::string_view content, size_t offset, std::string_view origin,
                           std::string_view reason) {
   const std::string_view before = content.substr(0, offset);
@@ -80,29 +78,34 @@ std::string to_strict_json(const std::string& content, std::string_view origin) 
   return strict;
 }
 
-/// Builds nothing: it finds the first syntax error, repeated key or excess of nesting.
-class Checker : public Json::json_sax_t {
+/// Builds the document in linear time, and names the first syntax error, repeated key or excess of
+/// nesting.
+class Builder : public Json::json_sax_t {
  public:
-  Checker(std::string_view content, std::string_view origin) : content_(content), origin_(origin) {}
+  Builder(std::string_view content, std::string_view origin) : content_(content), origin_(origin) {}
 
-  bool null() override { return true; }
-  bool boolean(bool /*value*/) override { return true; }
-  bool number_integer(int64_t /*value*/) override { return true; }
-  bool number_unsigned(uint64_t /*value*/) override { return true; }
-  bool number_float(double /*value*/, const std::string& /*digits*/) override { return true; }
-  bool string(std::string& /*value*/) override { return true; }
-  bool binary(Json::binary_t& /*value*/) override { return true; }
+  Json take() { return std::move(document_); }
+
+  bool null() override { return add(nullptr); }
+  bool boolean(bool value) override { return add(value); }
+  bool number_integer(int64_t value) override { return add(value); }
+  bool number_unsigned(uint64_t value) override { return add(value); }
+  bool number_float(double value, const std::string& /*digits*/) override { return add(value); }
+  bool string(std::string& value) override { return add(std::move(value)); }
+  bool binary(Json::binary_t& /*value*/) override { return false; }
   bool start_object(size_t /*size*/) override { return enter(); }
   bool start_array(size_t /*size*/) override { return enter(); }
-  bool end_object() override { return leave(); }
-  bool end_array() override { return leave(); }
+  bool end_object() override { return add(object_of(leave().members)); }
+  bool end_array() override { return add(leave().elements); }
 
   bool key(std::string& name) override {
-    open_.back().path = open_.back().parent + name;
-    if (!open_.back().keys.insert(name).second) {
-      throw ConfigError(text("{}: the key {} stands twice", origin_, in_quotes(open_.back().path)));
+    open_.back().members.emplace_back(name, Json());
+    if (open_.back().keys.insert(name).second) return true;
+    std::vector<std::string> path;
+    for (const Container& container : open_) {
+      if (!container.members.empty()) path.push_back(container.members.back().first);
     }
-    return true;
+    throw ConfigError(text("{}: the key {} stands twice", origin_, in_quotes(join(path, "."))));
   }
 
   bool parse_error(size_t position, const std::string& /*token*/,
@@ -118,40 +121,61 @@ class Checker : public Json::json_sax_t {
   }
 
  private:
+  /// An object has members, and a list elements.
   struct Container {
-    std::string parent;
-    std::string path;
+    std::vector<std::pair<std::string, Json>> members;
     std::set<std::string> keys;
+    Json::array_t elements;
   };
 
   bool enter() {
     if (open_.size() == kDeepestNesting) {
       throw ConfigError(text("{}: nested more than {} deep", origin_, kDeepestNesting));
     }
-    const std::string path = open_.empty() ? "" : open_.back().path;
-    open_.push_back({path.empty() ? "" : path + ".", path, {}});
+    open_.emplace_back();
     return true;
   }
 
-  bool leave() {
+  Container leave() {
+    Container closed = std::move(open_.back());
     open_.pop_back();
+    return closed;
+  }
+
+  bool add(Json value) {
+    if (open_.empty()) {
+      document_ = std::move(value);
+    } else if (open_.back().members.empty()) {
+      open_.back().elements.push_back(std::move(value));
+    } else {
+      open_.back().members.back().second = std::move(value);
+    }
     return true;
   }
 
   std::string_view content_;
   std::string_view origin_;
   std::vector<Container> open_;
+  Json document_;
 };
 
 }  // namespace
+
+Json object_of(std::vector<std::pair<std::string, Json>> members) {
+  Json object = Json::object();
+  auto& entries = object.get_ref<Json::object_t&>();
+  entries.reserve(members.size());
+  for (auto& [key, value] : members) entries.emplace_back(std::move(key), std::move(value));
+  return object;
+}
 
 Json parse_json(std::string_view content, std::string_view origin) {
   const std::string decoded = to_utf8(content, origin);
   const std::string strict = to_strict_json(decoded, origin);
   if (trimmed(strict).empty()) throw ConfigError(text("{} is empty", origin));
-  Checker checker(decoded, origin);
-  Json::sax_parse(strict, &checker);
-  return Json::parse(strict);
+  Builder builder(decoded, origin);
+  Json::sax_parse(strict, &builder);
+  return builder.take();
 }
 
 Json read_json(const std::filesystem::path& path) {

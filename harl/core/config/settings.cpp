@@ -1,10 +1,13 @@
 #include "harl/core/config/settings.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include <nlohmann/json.hpp>
 
+#include "harl/core/config/harl_layout.hpp"
 #include "harl/core/config/options.hpp"
+#include "harl/core/config/yaml.hpp"
 #include "harl/core/system/files.hpp"
 #include "harl/core/util/errors.hpp"
 #include "harl/core/util/text.hpp"
@@ -13,6 +16,10 @@ namespace harl {
 namespace {
 
 namespace fs = std::filesystem;
+
+/// Both are far above what a config can use, and keep the time and memory to read one small.
+constexpr size_t kMostKeys = 10'000;
+constexpr size_t kMostFiles = 100;
 
 bool is_section(const std::string& path) {
   const std::string prefix = lower_case(path) + ".";
@@ -26,6 +33,9 @@ void flatten(const Json& section, const std::string& prefix, const std::string& 
   for (const auto& [key, value] : section.items()) {
     const std::string path = prefix + std::string(trimmed(key));
     if (!is_section(path)) {
+      if (settings.size() == kMostKeys) {
+        throw ConfigError(text("{} is over the limit of {} keys", origin, kMostKeys));
+      }
       settings.push_back(Setting::written(path, value, origin));
     } else if (value.is_object()) {
       flatten(value, path + ".", origin, settings);
@@ -49,36 +59,57 @@ void place_plugins(Settings& settings, const fs::path& folder) {
   }
 }
 
-/// `extending` is the chain of files that leads here, and `done` all that have been read whole.
-void read_with_bases(const fs::path& path, std::vector<fs::path> extending,
-                     std::vector<fs::path>& done, Settings& settings) {
-  const std::string origin = in_quotes(path.string());
-  Settings own = settings_from_json(read_json(path), origin);
-  place_plugins(own, path.parent_path());
-  std::error_code unresolved;  // A pipe has no canonical path, and cannot be part of a cycle.
-  const fs::path identity = fs::canonical(path, unresolved);
-  if (!unresolved && std::ranges::find(extending, identity) != extending.end()) {
-    throw ConfigError(text("{} extends itself", origin));
-  }
-  // Two bases may share a base of their own, which then counts where it first stands.
-  if (!unresolved && std::ranges::find(done, identity) != done.end()) return;
-  extending.push_back(identity);
+bool is_extends(const Setting& setting) { return equal_ignoring_case(setting.key, "extends"); }
 
-  const auto is_extends = [](const Setting& setting) {
-    return equal_ignoring_case(setting.key, "extends");
-  };
-  for (const Setting& setting : own) {
-    if (!is_extends(setting) || setting.value->is_null()) continue;
-    for (const Json& base : *setting.value) {  // A single value iterates over itself.
-      if (!base.is_string() || setting.value->is_object()) {
-        throw ConfigError(text("{}: extends must be a file's path or a list of them", origin));
+/// Reads files, each after those that it extends.
+class ConfigReader {
+ public:
+  void read(const fs::path& given) {
+    const fs::path path = expand_home(given);
+    const std::string origin = in_quotes(path.string());
+    std::error_code unresolved;  // A pipe has no canonical path.
+    const fs::path identity = fs::canonical(path, unresolved);
+    if (!unresolved && done_.contains(identity)) return;
+    if (!begun_.insert(unresolved ? path : identity).second) {
+      throw ConfigError(text("{} extends itself", origin));
+    }
+    if (begun_.size() > kMostFiles) {
+      throw ConfigError(text("{}: with `extends`, this config is over the limit of {} files",
+                             origin, kMostFiles));
+    }
+    const Json document = read_json_or_yaml(path);
+    Settings own =
+        is_yaml(path) ? settings_from_yaml(document, path) : settings_from_json(document, origin);
+    place_plugins(own, path.parent_path());
+    for (const Setting& setting : own) {
+      if (is_extends(setting)) read_bases(setting, path.parent_path());
+    }
+    done_.insert(identity);
+    std::ranges::remove_copy_if(own, std::back_inserter(settings_), is_extends);
+  }
+
+  /// What is only implied comes first, so that whatever any file says overrides it.
+  Settings take() {
+    std::ranges::stable_partition(settings_, &Setting::is_implied);
+    return std::move(settings_);
+  }
+
+ private:
+  void read_bases(const Setting& extends, const fs::path& folder) {
+    for (const Json& base : *extends.value) {  // A single value iterates over itself, null not.
+      if (!base.is_string() || extends.value->is_object()) {
+        throw ConfigError(
+            text("{}: extends must be a file's path or a list of them", extends.origin));
       }
-      read_with_bases(path.parent_path() / base.get<std::string>(), extending, done, settings);
+      read(folder / expand_home(base.get<std::string>()));
     }
   }
-  done.push_back(identity);
-  std::ranges::remove_copy_if(own, std::back_inserter(settings), is_extends);
-}
+
+  Settings settings_;
+  std::set<fs::path> begun_;
+  /// Two bases may share a base of their own, which then counts where it first stands.
+  std::set<fs::path> done_;
+};
 
 }  // namespace
 
@@ -98,9 +129,11 @@ Setting Setting::written(std::string key, const Json& value, std::string origin)
 }
 
 bool Setting::spells(const OptionBase& option) const {
-  const std::string path = "." + lower_case(option.path());
-  const std::string ending = "." + lower_case(key);
-  return key_is_whole_path ? path == ending : path.ends_with(ending);
+  const std::string_view path = option.path();
+  if (key.size() > path.size()) return false;
+  const size_t start = path.size() - key.size();
+  return (start == 0 || (!key_is_whole_path && path[start - 1] == '.')) &&
+         equal_ignoring_case(path.substr(start), key);
 }
 
 bool Setting::names(const OptionBase& option) const {
@@ -117,11 +150,12 @@ Settings settings_from_json(const Json& document, const std::string& origin) {
   return settings;
 }
 
-Settings read_settings(const fs::path& path) {
-  Settings settings;
-  std::vector<fs::path> done;
-  read_with_bases(path, {}, done, settings);
-  return settings;
+Settings read_settings(const fs::path& path) { return read_config_files({&path, 1}); }
+
+Settings read_config_files(std::span<const fs::path> paths) {
+  ConfigReader reader;
+  for (const fs::path& path : paths) reader.read(path);
+  return reader.take();
 }
 
 }  // namespace harl

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -41,7 +42,10 @@ using Settings = std::vector<Setting>;
 Settings settings_from_json(const Json& document, const std::string& origin);
 
 /// A config file's settings, after those of the file or files that its `extends` key names,
-/// relative to its own folder.
+/// relative to its own folder. A file is JSON, or YAML if its name says so.
 Settings read_settings(const std::filesystem::path& path);
+
+/// Those of several files, as if one file extended them all.
+Settings read_config_files(std::span<const std::filesystem::path> paths);
 
 }  // namespace harl
