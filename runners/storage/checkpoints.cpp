@@ -34,7 +34,7 @@ std::vector<fs::path> Checkpoints::files() const {
 void Checkpoints::save(int64_t env_steps, const StoredArrays& state, int kept) const {
   make_folders(folder_);
   const fs::path written = folder_ / file_name(env_steps);
-  write_file_atomically(written, to_safetensors(state));
+  write_safetensors(written, state);
   // A file with a later step was passed over as damaged, and does not count among those kept.
   for (const fs::path& file : files()) {
     if (file <= written && kept-- <= 0) fs::remove(file);

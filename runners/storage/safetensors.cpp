@@ -1,9 +1,11 @@
 #include "runners/storage/safetensors.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include <nlohmann/json.hpp>
 
+#include "harl/core/system/files.hpp"
 #include "harl/core/util/text.hpp"
 #include "runners/storage/bytes.hpp"
 #include "runners/storage/sha256.hpp"
@@ -27,9 +29,10 @@ void verify(std::string_view file, std::string_view header, Checksum checksum) {
     if (checksum == Checksum::kRequired) throw ConfigError("it has no checksum");
     return;
   }
-  std::string zeroed(file);
-  zeroed.replace(kDigestAt, kDigestSize, kDigestSize, '0');
-  if (sha256(zeroed) != file.substr(kDigestAt, kDigestSize)) {
+  const std::string zeros(kDigestSize, '0');
+  const std::array<std::string_view, 3> zeroed = {file.substr(0, kDigestAt), zeros,
+                                                  file.substr(kDigestAt + kDigestSize)};
+  if (sha256_of_parts(zeroed) != file.substr(kDigestAt, kDigestSize)) {
     throw ConfigError("its checksum does not match");
   }
 }
@@ -83,9 +86,8 @@ StoredArrays read_arrays(const nlohmann::json& header, std::string_view data) {
   return arrays;
 }
 
-}  // namespace
-
-std::string to_safetensors(const StoredArrays& arrays) {
+/// A file's bytes: `start`, which gets the header, and then each array's own memory.
+std::vector<std::string_view> lay_out(const StoredArrays& arrays, std::string& start) {
   // Wider elements come first, so that every array is aligned for readers that map the file.
   std::vector<const StoredArrays::value_type*> order;
   for (const auto& entry : arrays) order.push_back(&entry);
@@ -94,24 +96,39 @@ std::string to_safetensors(const StoredArrays& arrays) {
 
   std::string header = text(R"({}{}","format_version":"{}"}})", kHeaderStart,
                             std::string(kDigestSize, '0'), kFormatVersion);
-  std::string data;
+  std::vector<std::string_view> parts(1);
+  size_t offset = 0;
   for (const auto* entry : order) {
     const auto& [name, array] = *entry;
-    const nlohmann::json description = {
-        {"dtype", array.type},
-        {"shape", array.shape},
-        {"data_offsets", {data.size(), data.size() + array.bytes.size()}}};
+    const nlohmann::json description = {{"dtype", array.type},
+                                        {"shape", array.shape},
+                                        {"data_offsets", {offset, offset + array.bytes.size()}}};
     header += "," + nlohmann::json(name).dump() + ":" + description.dump();
-    data.append(reinterpret_cast<const char*>(array.bytes.data()), array.bytes.size());
+    parts.emplace_back(reinterpret_cast<const char*>(array.bytes.data()), array.bytes.size());
+    offset += array.bytes.size();
   }
   header += "}";
   header.resize((header.size() + 7) / 8 * 8, ' ');
 
+  append_number<uint64_t>(start, header.size());
+  start += header;
+  parts.front() = start;
+  std::ranges::copy(sha256_of_parts(parts), start.begin() + kDigestAt);
+  return parts;
+}
+
+}  // namespace
+
+std::string to_safetensors(const StoredArrays& arrays) {
+  std::string start;
   std::string file;
-  append_number<uint64_t>(file, header.size());
-  file += header + data;
-  file.replace(kDigestAt, kDigestSize, sha256(file));
+  for (const std::string_view part : lay_out(arrays, start)) file += part;
   return file;
+}
+
+void write_safetensors(const std::filesystem::path& path, const StoredArrays& arrays) {
+  std::string start;
+  write_parts_atomically(path, lay_out(arrays, start));
 }
 
 StoredArrays from_safetensors(std::string_view file, Checksum checksum) {

@@ -4,6 +4,7 @@
 // and a `format_version`.
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <string_view>
 
@@ -24,6 +25,9 @@ class NewerFormatError : public ConfigError {
 enum class Checksum { kRequired, kIfPresent };
 
 std::string to_safetensors(const StoredArrays& arrays);
+
+/// Writes those bytes atomically, with no copy of them in memory.
+void write_safetensors(const std::filesystem::path& path, const StoredArrays& arrays);
 
 /// A ConfigError says what is wrong with the bytes, in words that follow the file's name.
 StoredArrays from_safetensors(std::string_view file, Checksum checksum);

@@ -129,5 +129,20 @@ TEST_CASE("a models folder is replaced whole, and keeps the user's own files") {
   CHECK(std::distance(fs::directory_iterator(folder.path()), {}) == 1);
 }
 
+TEST_CASE("a file that is written in parts has the same bytes, whatever an earlier write left") {
+  const TemporaryFolder folder;
+  RandomStream random(4);
+  folder.write("below/own.safetensors.partial", std::string(10'000, 'x'));
+  CHECK(is_unused_folder(folder.path()));
+  const fs::path file = folder.path() / "below/own.safetensors";
+  for (int round = 0; round < 5; ++round) {
+    const StoredArrays arrays = random_arrays(random);
+    write_safetensors(file, arrays);
+    CHECK(read_file(file) == to_safetensors(arrays));
+  }
+  CHECK(!is_unused_folder(folder.path()));
+  CHECK(!is_unused_folder(file));
+}
+
 }  // namespace
 }  // namespace harl::testing

@@ -62,7 +62,7 @@ int evaluate(const Arguments& arguments) {
       evaluate_run(arguments.require_operand("the run folder"), overrides,
                    {.best = arguments.has("best"), .sampled = arguments.has("sampled")},
                    record ? &steps : nullptr);
-  if (record) write_file_atomically(*record, to_safetensors(steps));
+  if (record) write_safetensors(*record, steps);
   print(arguments.has("json") ? json_text(result, 2) : table(result));
   return 0;
 }
@@ -77,6 +77,7 @@ const Registration<Command> registration({
               {"json", "", "Print JSON instead of a table."},
               {"record", "FILE", "Also write every step to this new file, as safetensors."}},
     .run = evaluate,
+    .memory_advice = "lower --episodes or n_eval_rollout_threads, or leave out --record",
 });
 
 }  // namespace

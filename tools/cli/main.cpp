@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <new>
+#include <csignal>
 
 #include "harl/core/util/errors.hpp"
 #include "runners/logging/console.hpp"
@@ -53,6 +53,24 @@ std::vector<std::string> load_plugins(const std::vector<std::string>& words) {
   return others;
 }
 
+/// Training passes a failure on as text, and LibTorch's allocator has no exception of its own.
+bool is_lack_of_memory(std::string_view message) {
+  return message.find("std::bad_alloc") != std::string_view::npos ||
+         message.find("DefaultCPUAllocator") != std::string_view::npos;
+}
+
+int run_command(const Command& command, const Arguments& arguments) {
+  try {
+    return command.run(arguments);
+  } catch (const ConfigError&) {
+    throw;
+  } catch (const std::exception& error) {
+    if (!is_lack_of_memory(error.what())) throw;
+    throw RunError(command.memory_advice.empty() ? "out of memory"
+                                                 : "out of memory; " + command.memory_advice);
+  }
+}
+
 int run(const std::vector<std::string>& words) {
   if (words.empty()) {
     throw ConfigError(text("a command is missing; choose from {}, or see --help",
@@ -69,7 +87,7 @@ int run(const std::vector<std::string>& words) {
   }
   const Arguments arguments = parse_arguments(command, {words.begin() + 1, words.end()});
   extend_trust(arguments.settings);
-  return command.run(arguments);
+  return run_command(command, arguments);
 }
 
 /// LibTorch's messages go on with a stack trace.
@@ -79,15 +97,13 @@ std::string first_line(const std::exception& error) { return split(error.what(),
 }  // namespace harl::cli
 
 int main(int argc, char** argv) {
+  std::signal(SIGXFSZ, SIG_IGN);  // A write past `ulimit -f` then fails, with a message.
   try {
     harl::require_no_clash({});
     return harl::cli::run(harl::cli::load_plugins({argv + 1, argv + argc}));
   } catch (const harl::ConfigError& error) {
     harl::log_error(harl::cli::first_line(error));
     return 2;
-  } catch (const std::bad_alloc&) {
-    harl::log_error("out of memory; lower n_rollout_threads, episode_length or hidden_sizes");
-    return 1;
   } catch (const std::exception& error) {
     harl::log_error(harl::cli::first_line(error));
     return 1;

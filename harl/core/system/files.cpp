@@ -70,10 +70,15 @@ void make_folders(const std::filesystem::path& path) {
 }
 
 void write_file_atomically(const std::filesystem::path& path, std::string_view content) {
+  write_parts_atomically(path, {&content, 1});
+}
+
+void write_parts_atomically(const std::filesystem::path& path,
+                            std::span<const std::string_view> parts) {
   const std::filesystem::path partial = path.string() + ".partial";
   try {
     OutputFile file(partial);
-    file.append(content);
+    for (const std::string_view part : parts) file.append(part);
     file.sync();
     if (std::rename(partial.c_str(), path.c_str()) != 0) throw RunError(failure("write", path));
   } catch (const RunError&) {
@@ -81,6 +86,18 @@ void write_file_atomically(const std::filesystem::path& path, std::string_view c
     throw;
   }
   sync_folder(path.parent_path());
+}
+
+bool is_unused_folder(const std::filesystem::path& path) {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(path, error), end; !error && entry != end;
+       entry.increment(error)) {
+    const fs::file_status status = entry->symlink_status(error);
+    const bool is_partial = fs::is_regular_file(status) && entry->path().extension() == ".partial";
+    if (!is_partial && !fs::is_directory(status)) return false;
+  }
+  return !error;
 }
 
 OutputFile::OutputFile(std::filesystem::path path, int64_t kept_bytes)

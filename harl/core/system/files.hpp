@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -24,6 +25,13 @@ void make_folders(const std::filesystem::path& path);
 /// Replaces the file so that, after a crash or a power cut, it is either the old one or the new
 /// one. A failure is a RunError and leaves the old file.
 void write_file_atomically(const std::filesystem::path& path, std::string_view content);
+/// The same for a content that is too large to be joined first.
+void write_parts_atomically(const std::filesystem::path& path,
+                            std::span<const std::string_view> parts);
+
+/// Whether it is a folder that holds no more than a killed write leaves: folders, and the
+/// `.partial` files of the functions above.
+bool is_unused_folder(const std::filesystem::path& path);
 
 /// An open file whose every failure is a RunError that names it and the cause.
 class OutputFile {
