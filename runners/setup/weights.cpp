@@ -7,6 +7,7 @@
 
 #include "harl/core/util/errors.hpp"
 #include "runners/logging/console.hpp"
+#include "runners/setup/learning_options.hpp"
 #include "runners/storage/model_folder.hpp"
 
 namespace harl {
@@ -110,6 +111,9 @@ void load_weights(const std::filesystem::path& folder, Roster& roster, std::span
   for (const std::string& file : files_of(fresh)) {
     if (present.contains(file)) continue;
     log_warning(text("{} has no {}, which starts afresh", in_quotes(folder.string()), file));
+  }
+  if (std::ranges::includes(present, files_of(fresh))) {
+    forget_options_of_first_weights(roster.teams());
   }
   for (const auto& [name, array] : fresh) {
     if (!present.contains(file_of(name))) given[name] = array;
