@@ -6,13 +6,12 @@
 #include <set>
 #include <utility>
 
-#include <cxxabi.h>
-#include <dlfcn.h>
 #include <nlohmann/json.hpp>
 
 #include "harl/algorithms/algorithm.hpp"
 #include "harl/core/system/files.hpp"
 #include "runners/logging/console.hpp"
+#include "runners/plugins/shared_library.hpp"
 #include "runners/plugins/stamp.hpp"
 #include "runners/setup/code_consent.hpp"
 #include "runners/setup/experiment.hpp"
@@ -42,18 +41,6 @@ Plugin* find_loaded(const fs::path& file) {
     return plugin.file == file || fs::equivalent(plugin.file, file, missing);
   });
   return found == plugins().end() ? nullptr : &*found;
-}
-
-/// The loader's last error, with the symbol that it names as it is written in C++.
-std::string loader_error() {
-  constexpr std::string_view kUndefined = "undefined symbol: ";
-  std::string message = dlerror();
-  const size_t place = message.find(kUndefined);
-  if (place == std::string::npos) return message;
-  const std::string symbol = message.substr(place + kUndefined.size());
-  const std::unique_ptr<char, void (*)(void*)> readable(
-      abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), std::free);
-  return text("nothing defines {}", readable ? std::string(readable.get()) : symbol);
 }
 
 void refuse_clashes(const OptionGroups& groups) {
@@ -112,11 +99,7 @@ Plugin& open(const fs::path& given) {
   require_matching_stamp(file);
   refuse_clashes({});  // An earlier clash is not this plugin's.
   const int registered = registration_log().added;
-  // Every symbol is bound before any code runs, so that none can be missed in mid-run.
-  if (dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL) == nullptr) {
-    throw ConfigError(
-        text("the plugin {} cannot be loaded: {}", in_quotes(file.string()), loader_error()));
-  }
+  open_shared_library(file);
   return plugins().emplace_back(Plugin{.file = file, .fault = find_fault(registered)});
 }
 

@@ -13,7 +13,8 @@ namespace harl {
 extern const Option<Json> kPlugin;
 
 /// Loads a plugin that the user has passed, as `--plugin` does. It takes the place of any that a
-/// config names with the same file name. Every fault is a ConfigError.
+/// config names with the same file name. Every fault is a ConfigError, but for an exception in a
+/// static initialiser, which ends the process with a message and status 2.
 void load_plugin(const std::filesystem::path& file);
 
 /// The absolute paths of all that are loaded, in that order.
