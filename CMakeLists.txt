@@ -23,7 +23,10 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 
 find_package(Threads REQUIRED)
+# LibTorch's package warns if it finds no libkineto.a. That code is in LibTorch itself.
+set(kineto_LIBRARY torch)
 find_package(Torch REQUIRED)
+unset(kineto_LIBRARY)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS program_options)
 

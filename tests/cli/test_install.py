@@ -119,7 +119,7 @@ def test_a_new_project_does_what_its_readme_says(unpacked, kind, least):
     assert commands[0] == "build"
     for command in commands:
         result = harl(*shlex.split(command), env=caching_compiles(unpacked.parent))
-        assert "warning" not in result.stderr
+        assert "warning" not in result.stderr.lower()
     assert read_json(harl.folder / "results/first/summary.json")["eval_return"] >= least
 
 
@@ -138,7 +138,9 @@ def test_new_and_build_refuse_bad_input(harl):
     assert "it exists" in harl.refuses("new", "agent", "maze")
     assert contents(harl.folder) == before
     # The program in the build folder builds projects too.
-    assert "error: #error my own work" in harl("build", "maze", status=1).stderr
+    output = harl("build", "maze", status=1).stderr
+    assert "error: #error my own work" in output
+    assert "CMake Warning" not in output
 
 
 FETCHING = """
