@@ -10,10 +10,11 @@ import pytest
 INSTALLER = 'mkdir "$4"; cp "$6" "$4/packages"; echo "$CONDA_OVERRIDE_CUDA" > "$4/driver"'
 
 
-def run_on_machine(folder, call, nvidia_smi, choice=None):
+def run_on_machine(folder, call, nvidia_smi, choice=None, processor="x86_64"):
     programs = folder / "bin"
     programs.mkdir(exist_ok=True)
-    for name, script in {"micromamba": INSTALLER, "nvidia-smi": nvidia_smi}.items():
+    scripts = {"micromamba": INSTALLER, "nvidia-smi": nvidia_smi, "uname": f"echo {processor}"}
+    for name, script in scripts.items():
         (programs / name).write_text(f"#!/bin/bash\n{script}\n")
         (programs / name).chmod(0o755)
     variables = {"PATH": f"{programs}:{os.environ['PATH']}", "HOME": str(folder)}
@@ -22,9 +23,9 @@ def run_on_machine(folder, call, nvidia_smi, choice=None):
     return subprocess.run(call, env=variables, capture_output=True, text=True, check=False)
 
 
-def toolchain(root, folder, nvidia_smi, choice=None):
+def toolchain(root, folder, *machine):
     call = ["bash", "-euc", 'source "$1/tools/setup/common.sh"; toolchain', "-", root]
-    return run_on_machine(folder, call, nvidia_smi, choice)
+    return run_on_machine(folder, call, *machine)
 
 
 def pins(file):
@@ -50,14 +51,21 @@ def test_the_cuda_packages_follow_the_driver(root, tmp_path, nvidia_smi, choice,
     assert ("older than 525" in result.stderr) == ("470" in nvidia_smi)
 
 
-def test_the_cuda_packages_keep_the_other_pins(root, tmp_path):
-    prefix = Path(toolchain(root, tmp_path, "exit 127", "on").stdout.strip())
+@pytest.mark.parametrize(
+    ("processor", "build", "unpinned"),
+    [("x86_64", "cuda129_mkl*", {"libopenblas"}), ("aarch64", "cuda129_generic*", set())],
+)
+def test_the_cuda_packages_fit_the_processor_and_keep_the_other_pins(
+    root, tmp_path, processor, build, unpinned
+):
+    prefix = Path(toolchain(root, tmp_path, "echo 570.86.15", None, processor).stdout.strip())
     chosen = set(pins(prefix / "packages"))
+    assert [pin.split("=")[2] for pin in chosen if pin.startswith("libtorch=")] == [build]
+    assert any("mkl" in pin for pin in chosen) == (processor == "x86_64")
     dropped = {pin.split("=")[0] for pin in set(pins(root / "environment.yml")) - chosen}
-    assert dropped == {"gxx", "libtorch", "libopenblas"}
-    assert (
-        set(pins(root / "tools/setup/nvcc.yml")) < set(pins(root / "tools/setup/cuda.yml")) < chosen
-    )
+    assert dropped == {"gxx", "libtorch", *unpinned}
+    others = {pin for pin in pins(root / "tools/setup/cuda.yml") if "libtorch" not in pin}
+    assert set(pins(root / "tools/setup/nvcc.yml")) < others < chosen
     assert (prefix / "driver").read_text().startswith("12")
 
 

@@ -1,4 +1,4 @@
-"""Runs clang-tidy on the project's sources, skipping those that passed with the same content."""
+"""Runs clang-tidy on those of the sources that are built, but not again on the same content."""
 
 import argparse
 import hashlib
@@ -42,7 +42,7 @@ def main() -> int:
     parser.add_argument("--build", type=Path, required=True)
     parser.add_argument("--compilers", type=Path, required=True)
     parser.add_argument("--cache", type=Path, required=True)
-    parser.add_argument("sources", type=Path, nargs="*")
+    parser.add_argument("sources", type=Path, nargs="+")
     args = parser.parse_args()
 
     clang_tidy = shutil.which("clang-tidy") or sys.exit("clang-tidy is not on PATH")
@@ -55,8 +55,9 @@ def main() -> int:
     ]
     database = json.loads((args.build / "compile_commands.json").read_text())
     commands: dict[Path, str] = {Path(entry["file"]): entry["command"] for entry in database}
-    written = [path for path in sorted(commands) if not path.is_relative_to(args.build.resolve())]
-    sources = [source.resolve() for source in args.sources] or written
+    sources = sorted({source.resolve() for source in args.sources} & commands.keys())
+    if not sources:
+        sys.exit("the build compiles none of these files")
     args.cache.mkdir(parents=True, exist_ok=True)
 
     def passes(source: Path) -> bool:
