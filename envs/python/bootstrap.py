@@ -18,12 +18,22 @@ def main() -> None:
     sys.modules["harl_worker"] = types.ModuleType("harl_worker")
     for name in (
         "spaces",
+        "space_codecs",
         "adapters",
-        "simulators",
+        "masks",
+        "gym_api",
+        "pettingzoo_api",
+        "packages",
+        "starcraft_features",
+        "starcraft",
+        "football",
         "sources",
+        "drawing",
+        "reader",
+        "trial",
+        "rivals",
         "survey",
         "slot",
-        "drawing",
         "worker",
     ):
         source, path = start["sources"][name], "<harl>/" + name + ".py"

@@ -33,6 +33,15 @@ Space read_space(const Json& space) {
   return Space::dict(parts);
 }
 
+Rivalry read_rivalry(const Json& found) {
+  Rivalry rivalry;
+  rivalry.evidence = found.at("evidence").get<std::string>();
+  for (const Json& side : found.at("sides")) {
+    rivalry.sides.push_back({side.at(0).get<std::string>(), side.at(1).get<std::vector<int>>()});
+  }
+  return rivalry;
+}
+
 Json region_json(const SlotLayout::Region& region) { return {region.offset, region.count}; }
 
 Json views_json(const std::vector<SlotLayout::View>& views) {
@@ -55,8 +64,12 @@ TaskSpec read_spec(const Json& description) {
   }
   if (!description.at("state").is_null()) spec.state = read_space(description.at("state"));
   for (const Json& key : description.at("statistics")) {
-    spec.statistics.push_back("info/" + key.get<std::string>());
+    spec.statistics.push_back(key.get<std::string>());
   }
+  if (const Json& rivalry = description.at("rivalry"); !rivalry.is_null()) {
+    spec.rivalry = read_rivalry(rivalry);
+  }
+  spec.warnings = description.at("warnings").get<std::vector<std::string>>();
   return spec;
 }
 

@@ -8,7 +8,7 @@ import os
 import struct
 from typing import Any
 
-from .adapters import Adapter
+from .adapters import Adapter, innermost
 from .sources import make
 from .spaces import np
 
@@ -17,13 +17,22 @@ MODE = "rgb_array"
 HEADER = struct.Struct("=iid")
 
 
-def innermost(env: Any) -> Any:
-    return getattr(env, "unwrapped", env)
+def allow_drawing_unseen() -> None:
+    """Without a display, pyglet can draw through EGL. It decides that when it is imported."""
+    if not os.environ.get("DISPLAY"):
+        os.environ.setdefault("PYGLET_HEADLESS", "1")
 
 
 def metadata(env: Any) -> dict[str, Any]:
     found = getattr(env, "metadata", None) or getattr(innermost(env), "metadata", None)
     return found if isinstance(found, dict) else {}
+
+
+def waits_for_mode(adapter: Adapter, orders: dict[str, Any]) -> bool:
+    """Whether it could draw pictures, and the config leaves it open if it does."""
+    return MODE in metadata(adapter.env).get("render_modes", ()) and (
+        "render_mode" not in orders["kwargs"]
+    )
 
 
 def make_with_mode(orders: dict[str, Any], seed: int) -> Adapter:
@@ -48,16 +57,28 @@ def make_to_draw(orders: dict[str, Any], seed: int) -> Adapter:
     return adapter
 
 
+def mode_parameter(env: Any) -> inspect.Parameter | None:
+    """That of Gym before 0.26, which SMAC and many of HARL's environments have."""
+    try:
+        return inspect.signature(env.render).parameters.get("mode")
+    except (AttributeError, ValueError):  # It has no `render`, or a compiled one.
+        return None
+
+
 def picture_of(adapter: Adapter) -> Any:
     env = adapter.env
     if not callable(getattr(env, "render", None)):
         return None
-    if MODE in (getattr(env, "render_mode", None), getattr(innermost(env), "render_mode", None)):
-        return env.render()
-    # The API of Gym before 0.26, which SMAC and many of HARL's environments have.
-    if adapter.is_drawn and "mode" in inspect.signature(env.render).parameters:
+    has_mode = any(getattr(each, "render_mode", None) == MODE for each in (env, innermost(env)))
+    if not has_mode and not adapter.is_drawn:
+        return None
+    if mode_parameter(env):
         return env.render(mode=MODE)
-    return None
+    # Gymnasium's wrappers pass no mode on, so lbforaging and rware would open a window.
+    inner = mode_parameter(innermost(env))
+    if inner and inner.default == "human":
+        return innermost(env).render(mode=MODE)
+    return env.render() if has_mode else None
 
 
 def frame_of(adapter: Adapter) -> bytes:
@@ -75,4 +96,5 @@ def frame_of(adapter: Adapter) -> bytes:
         image = np.clip(np.rint(image * (255.0 if is_share else 1.0)), 0, 255).astype(np.uint8)
     rate = metadata(adapter.env).get("render_fps")
     seconds = 1 / float(rate) if isinstance(rate, numbers.Real) and float(rate) > 0 else 0
-    return HEADER.pack(*image.shape[:2], seconds) + bytes(image[:, :, :3].tobytes())
+    colours = image[:, :, 2::-1] if adapter.draws_blue_first else image[:, :, :3]
+    return HEADER.pack(*image.shape[:2], seconds) + bytes(colours.tobytes())

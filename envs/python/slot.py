@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from .adapters import Adapter, Step
+from .adapters import Adapter, StateError, Step
+from .reader import WITHOUT_STATE, Reader, numbers_in
 from .sources import seed_globals
-from .spaces import Codec, flat, np, write_mask
-from .survey import Codecs, numbers_in
+from .space_codecs import Codec
+from .spaces import UnsupportedError, np
 
 GOES_ON, TERMINATED, TRUNCATED = range(3)
 
@@ -21,8 +22,10 @@ class Slot:
             return [(array(r["values"], "f4"), array(r["pixels"], "u1")) for r in regions]
 
         layout, description = orders["layout"], orders["description"]
+        adapter.respawns = description["respawns"]
         self.adapter = adapter
-        self.orders = orders
+        self.image_stride = orders["image_stride"]
+        self.description = description
         self.joined_actions = array(layout["actions"], "f4")
         self.statistics = array(layout["statistics"], "f8")
         self.rewards = array(layout["rewards"], "f4")
@@ -30,22 +33,22 @@ class Slot:
         self.ending = array(layout["ending"], "u1")
         self.observations = views(layout["observations"])
         self.states = views(layout["states"])
-        self.masks = [(i, array(r, "u1")) for i, r in enumerate(layout["masks"]) if r[1]]
-        self.statistic_indices = {key: i for i, key in enumerate(description["statistics"])}
+        self.masks = [array(region, "u1") for region in layout["masks"]]
+        self.statistic_indices = {key: i for i, key in enumerate(description["info_keys"])}
         self.reseeds = description["uses_global_generators"]
         self.step_seed = 0
         #: Each agent's latest value of each statistic in this episode.
         self.reported: dict[int, dict[int, float]] = {}
-        self.codecs: Codecs
+        self.reader: Reader
         self.actions: list[tuple[Codec, Any]] = []
 
     def read_spaces(self) -> None:
-        self.codecs = Codecs(self.adapter, self.orders)
-        if self.codecs.sizes() != self.orders["description"]["sizes"]:
-            raise ValueError("the factory made environments with different spaces")
-        ends = np.cumsum([codec.action_width for codec in self.codecs.actions])
+        self.reader = Reader(self.adapter, self.image_stride, uses_state=bool(self.states))
+        if self.reader.sizes() != self.description["sizes"]:
+            raise UnsupportedError("the factory made environments with different spaces")
+        ends = np.cumsum([codec.action_width for codec in self.reader.actions])
         parts = np.split(self.joined_actions, ends[:-1])
-        self.actions = [(codec, parts[i]) for i, codec in enumerate(self.codecs.actions)]
+        self.actions = [(codec, parts[i]) for i, codec in enumerate(self.reader.actions)]
 
     def reset(self, seed: int) -> None:
         seed_globals(seed)
@@ -53,10 +56,8 @@ class Slot:
         self.reported.clear()
         step = self.adapter.reset(seed)
         if not any(step.present):
-            raise ValueError("the environment has no agents after a reset")
-        if not self.actions:
-            self.read_spaces()
-        self.rewards[:] = 0
+            raise UnsupportedError("the environment has no agents after a reset")
+        self.rewards[:] = self.statistics[:] = 0
         self.write(step)
 
     def step(self) -> None:
@@ -66,48 +67,47 @@ class Slot:
             self.step_seed = (self.step_seed * 1664525 + 1013904223) % 2**32
             seed_globals(self.step_seed)
         step = self.adapter.step([codec.read(action) for codec, action in self.actions])
-        self.rewards[:] = flat(step.rewards, self.adapter.count, "the reward")
+        self.rewards[:] = self.reader.rewards(step, self.description["rewards_are_shared"])
+        if self.description["gives_team_rewards"] and np.size(step.rewards) > 1:
+            raise UnsupportedError(
+                "there is a reward for each agent now, but the trial episode had one for the team; "
+                "say with --team_reward whether they are summed or shared"
+            )
         self.write(step)
 
     def write(self, step: Step) -> None:
         self.present[:] = step.present
         over = not any(step.present)
         self.ending[0] = (TRUNCATED if step.truncated else TERMINATED) if over else GOES_ON
-        for agent, (values, pixels) in enumerate(self.observations):
-            observation = step.observations[agent]
-            if observation is None:
-                values[:] = pixels[:] = 0
-            else:
-                self.codecs.observations[agent].write(observation, values, pixels)
-        for agent, mask in self.masks:
-            what = f"the mask of {self.adapter.names[agent]}"
-            write_mask(self.adapter.mask(step, agent), mask, what)
-        if not self.masks:
-            self.refuse_unforeseen_masks(step)
-        # Nothing follows a termination, and some environments have no state after one.
-        if self.codecs.state and self.ending[0] != TERMINATED:
-            states = self.adapter.state()
-            if states is None:
-                raise ValueError("state() gave a state after the reset, but gives none now")
-            for view, (values, pixels) in enumerate(self.states):
-                self.codecs.state.write(states[view], values, pixels)
+        try:
+            if not self.actions:
+                self.read_spaces()
+            self.reader.write_observations(step, self.observations)
+            self.write_masks(step)
+            self.reader.write_states(step, self.states)
+        except StateError as error:
+            raise StateError(f"{error}; {WITHOUT_STATE}") from error
         if self.statistic_indices:
-            self.note_statistics(step, over)
+            self.note_statistics(step)
 
-    def refuse_unforeseen_masks(self, step: Step) -> None:
-        for agent, codec in enumerate(self.codecs.actions):
-            if self.adapter.mask(step, agent) is not None and codec.description["kind"] != "box":
-                raise ValueError(
-                    f"{self.adapter.names[agent]} has an action_mask now, but had none in the "
+    def write_masks(self, step: Step) -> None:
+        for agent, mask in enumerate(self.reader.masks.of(step)):
+            if self.masks[agent].size:
+                self.masks[agent][:] = 1 if mask is None else mask
+            elif mask is not None:
+                raise UnsupportedError(
+                    f"{self.adapter.names[agent]} has an action mask now, but had none in the "
                     "trial episode; give one at every reset, all ones where nothing is forbidden"
                 )
 
-    def note_statistics(self, step: Step, over: bool) -> None:
-        for agent, info in enumerate(step.infos):
+    def note_statistics(self, step: Step) -> None:
+        """At every step, since the trainer may cut an episode short."""
+        changed = set()
+        for agent, info in enumerate((*step.infos, step.team_info)):
             for key, value in numbers_in(info):
-                if key in self.statistic_indices:
-                    self.reported.setdefault(self.statistic_indices[key], {})[agent] = value
-        if over:
-            self.statistics[:] = 0
-            for index, values in self.reported.items():
-                self.statistics[index] = sum(values.values()) / len(values)
+                if (index := self.statistic_indices.get(key)) is not None:
+                    self.reported.setdefault(index, {})[agent] = value
+                    changed.add(index)
+        for index in changed:
+            values = self.reported[index].values()
+            self.statistics[index] = sum(values) / len(values)

@@ -11,9 +11,13 @@ import random
 import sys
 from typing import Any
 
-from .adapters import Adapter, adapt
-from .simulators import Football, require, smac, smacv2
+from .adapters import Adapter, Harl, Smac
+from .football import football
+from .gym_api import Gymnasium
+from .packages import require
+from .pettingzoo_api import PettingZoo
 from .spaces import UnsupportedError, np
+from .starcraft import smac, smacv2
 
 
 def seed_globals(seed: int) -> None:
@@ -53,11 +57,25 @@ def factory(arguments: dict[str, Any], kwargs: dict[str, Any], seed: int) -> Any
     return found(**kwargs)
 
 
+def is_registered(package: Any, name: str) -> bool:
+    try:
+        package.spec(name)
+    except package.error.Error:
+        return False
+    return True
+
+
 def gymnasium(arguments: dict[str, Any], kwargs: dict[str, Any], seed: int) -> Any:
-    package = require("gymnasium", "`pip install gymnasium`")
     module, _, name = arguments["scenario"].rpartition(":")
     if module:
         load(module)
+    # An older module registers its environments with Gym.
+    old = sys.modules.get("gym")
+    if old and is_registered(old, name):
+        has_new = importlib.util.find_spec("gymnasium")
+        if not has_new or not is_registered(importlib.import_module("gymnasium"), name):
+            return old.make(name, **kwargs)
+    package = require("gymnasium", "`pip install gymnasium`")
     try:
         # The checker takes a reward for each agent for a mistake.
         return package.make(name, **{"disable_env_checker": True, **kwargs})
@@ -70,8 +88,30 @@ SOURCES: dict[str, Any] = {
     "gymnasium": gymnasium,
     "smac": smac,
     "smacv2": smacv2,
-    "football": Football,
+    "football": football,
 }
+
+
+def adapt(env: Any, seed: int) -> Adapter:
+    """Tells the API from the object's attributes."""
+    if isinstance(env, Adapter):
+        return env
+    if hasattr(env, "possible_agents"):
+        return PettingZoo(env)
+    if hasattr(env, "share_observation_space"):
+        return Harl(env, seed)
+    if hasattr(env, "get_env_info"):
+        return Smac(env)
+    if callable(getattr(env, "action_space", None)):
+        raise UnsupportedError("the environment lacks possible_agents, which each policy needs")
+    if hasattr(env, "action_space") and hasattr(env, "observation_space"):
+        return Gymnasium(env)
+    if hasattr(env, "seed") and hasattr(env, "step"):
+        return Harl(env, seed)
+    raise UnsupportedError(
+        f"the factory returned a {type(env).__name__}, which has none of the APIs of PettingZoo, "
+        "Gymnasium, HARL and SMAC"
+    )
 
 
 def make(orders: dict[str, Any], seed: int) -> Adapter:
@@ -81,7 +121,9 @@ def make(orders: dict[str, Any], seed: int) -> Adapter:
         load(module)  # Before seeding, since only a worker's first environment imports.
     seed_globals(seed)
     kwargs = copy.deepcopy(orders["kwargs"])  # An environment may keep and change them.
-    return adapt(SOURCES[orders["source"]](arguments, kwargs, seed), seed)
+    adapter = adapt(SOURCES[orders["source"]](arguments, kwargs, seed), seed)
+    adapter.version = orders["adapter_version"]
+    return adapter
 
 
 def task_name(orders: dict[str, Any], env: Any) -> str:

@@ -1,112 +1,134 @@
-"""Finds out what the trainer must know in advance, by playing one episode at random."""
+"""Finds out what the trainer must know in advance, by playing at random."""
 
 from __future__ import annotations
 
-import math
-import random
+import contextlib
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
-from .adapters import Adapter, Step
-from .sources import seed_globals, task_name
-from .spaces import Box, Codec, UnsupportedError, action_codec, np, observation_codec, write_mask
+from .adapters import Adapter
+from .drawing import MODE, make_to_draw, waits_for_mode
+from .pettingzoo_api import PettingZoo
+from .rivals import find_rivalry
+from .sources import task_name
+from .spaces import UnsupportedError, np
+from .trial import Trial
 
-LONGEST_TRIAL = 1000
-NUMBERS = (int, float, np.integer, np.floating, np.bool_)
-
-
-def numbers_in(info: Any, prefix: str = "") -> Iterator[tuple[str, float]]:
-    """The finite numbers of an info, with nested keys joined by slashes."""
-    for key, value in info.items() if isinstance(info, dict) else ():
-        if isinstance(value, np.ndarray) and value.size == 1 and key != "action_mask":
-            value = value.item()
-        if isinstance(value, dict):
-            yield from numbers_in(value, f"{prefix}{key}/")
-        elif isinstance(value, NUMBERS) and math.isfinite(value):
-            yield f"{prefix}{key}", float(value)
+#: Short episodes are played until there are this many steps, since one may end in a draw.
+STEPS_TO_TELL_RIVALS = 32
 
 
-class Codecs:
-    """Those of one environment, once it has been reset."""
+class Survey:
+    def __init__(self, orders: dict[str, Any], beat: Callable[[], None]) -> None:
+        self.orders = orders
+        self.beat = beat
+        #: All that were made for it.
+        self.adapters: list[Adapter] = []
+        self.warnings: list[str] = []
 
-    def __init__(self, adapter: Adapter, orders: dict[str, Any]) -> None:
-        stride = orders["image_stride"]
-        self.observations = [
-            observation_codec(adapter.observation_spaces[i], f"the observation of {name}", stride)
-            for i, name in enumerate(adapter.names)
-        ]
-        self.actions = [
-            action_codec(adapter.action_spaces[i], f"the action of {name}")
-            for i, name in enumerate(adapter.names)
-        ]
-        self.state: Codec | None = None
-        states = adapter.state() if orders["use_state"] else None
-        if states is not None:
-            space = adapter.state_space
-            if space is None:
-                state = np.asarray(states[0])
-                if state.dtype == object:
-                    raise UnsupportedError("state() is not an array, so it needs a state_space")
-                is_bytes = state.dtype == np.uint8
-                space = Box(state.shape, 0, 255, np.uint8) if is_bytes else Box(state.shape)
-            self.state = observation_codec(space, "the state", stride)
+    def play(self, adapter: Adapter, seed: int = 0) -> Trial:
+        return Trial(adapter, self.orders, self.beat, seed)
 
-    def sizes(self) -> list[list[int]]:
-        codecs = [*self.observations, *self.actions, *([self.state] if self.state else [])]
-        return [[codec.value_count, codec.pixel_count, codec.action_width] for codec in codecs]
+    def with_moving_images(self, trial: Trial) -> Trial:
+        """Some games observe their own screen, and draw on it only if they have a render_mode."""
+        if not trial.saw_still_images() or not waits_for_mode(trial.adapter, self.orders):
+            return trial
+        with contextlib.suppress(Exception):  # Perhaps this machine cannot draw it.
+            self.adapters.append(make_to_draw(self.orders, 0))
+            drawn = self.play(self.adapters[-1])
+            if not drawn.saw_still_images():
+                self.warnings.append(
+                    "the images that the agents see change only with a render_mode, so the "
+                    f'environment is made with render_mode "{MODE}"'
+                )
+                return drawn
+        return trial
 
+    def with_respawns(self, trial: Trial) -> Trial:
+        """If terminated agents stay in `agents`, it plays on. They have respawned if the game then
+        goes on, and empties that list in the end."""
+        adapter = trial.adapter
+        if not isinstance(adapter, PettingZoo):
+            return trial
+        if not adapter.any_fell:
+            adapter.respawns = False if adapter.env.agents else None
+            return trial
+        adapter.respawns = True
+        with contextlib.suppress(Exception):  # A game that is over may refuse further steps.
+            longer = self.play(adapter)
+            if adapter.came_back and not adapter.env.agents:
+                if adapter.all_fell:
+                    self.warnings.append(
+                        "all agents were terminated, but stayed in `agents` and played on, so an "
+                        "episode ends only when that list is empty or they are truncated"
+                    )
+                return longer
+        adapter.respawns = False
+        return trial
 
-def global_draws() -> tuple[float, float]:
-    return random.random(), np.random.random_sample()
+    def rivalry(self, trial: Trial) -> dict[str, Any] | None:
+        adapter = trial.adapter
+        if adapter.count == 1 or len(set(adapter.teams)) > 1 or not trial.rewards:
+            return None
+        episodes = [np.array(trial.rewards)]
+        plays_more = adapter.version > 1 and not adapter.rewards_are_shared
+        for seed in range(1, STEPS_TO_TELL_RIVALS if plays_more else 0):
+            if sum(map(len, episodes)) >= STEPS_TO_TELL_RIVALS:
+                break
+            episodes.append(np.array(self.play(adapter, seed).rewards).reshape(-1, adapter.count))
+        return find_rivalry(adapter.names, episodes)
 
+    def shares_rewards(self, trial: Trial) -> bool:
+        if self.orders["team_reward"] != "auto":
+            return bool(self.orders["team_reward"] == "shared")
+        if trial.adapter.rewards_are_shared and trial.teammates_differ:
+            self.warnings.append(
+                "the agents of a team get different rewards, and only the first one's counts; "
+                "--team_reward sum adds them up"
+            )
+        return trial.adapter.rewards_are_shared or trial.gave_team_rewards()
 
-def random_actions(adapter: Adapter, codecs: Codecs, step: Step, generator: Any) -> list[Any]:
-    actions = []
-    for agent, codec in enumerate(codecs.actions):
-        mask = np.ones(codec.value_count, np.uint8)
-        if codec.description["kind"] != "box":
-            write_mask(adapter.mask(step, agent), mask, f"the mask of {adapter.names[agent]}")
-        actions.append(codec.read(codec.draw(mask, generator).astype(np.float32)))
-    return actions
-
-
-def describe(adapter: Adapter, orders: dict[str, Any], beat: Callable[[], None]) -> dict[str, Any]:
-    """What `read_spec` in description.cpp reads, and what each worker needs besides."""
-    seed_globals(0)
-    untouched = global_draws()
-    seed_globals(0)
-    step = adapter.reset(0)
-    codecs = Codecs(adapter, orders)
-    generator = np.random.RandomState(0)
-    keys: set[str] = set()
-    masked = any(adapter.masks_in_observations)
-    for count in range(LONGEST_TRIAL + 1):
-        masked = masked or any(adapter.mask(step, i) is not None for i in range(adapter.count))
-        keys.update(key for info in step.infos for key, _ in numbers_in(info))
-        if not any(step.present) or count == LONGEST_TRIAL:
-            break
-        beat()
-        step = adapter.step(random_actions(adapter, codecs, step, generator))
-
-    shared = {"auto": adapter.rewards_are_shared, "sum": False, "shared": True}
-    views = bool(codecs.state) and adapter.has_state_views and orders["state_per_agent"]
-    return {
-        "name": re.sub(r"[^\w.+-]", "_", task_name(orders, adapter.env)),
-        "agents": [
-            {
-                "name": name,
-                "team": adapter.teams[i],
-                "observation": codecs.observations[i].description,
-                "action": codecs.actions[i].description,
-                "masked": masked and codecs.actions[i].description["kind"] != "box",
-            }
-            for i, name in enumerate(adapter.names)
-        ],
-        "state": codecs.state.description if codecs.state else None,
-        "state_per_agent": views,
-        "rewards_are_shared": shared[orders["team_reward"]],
-        "statistics": sorted(keys if orders["info_keys"] is None else set(orders["info_keys"])),
-        "sizes": codecs.sizes(),
-        "uses_global_generators": global_draws() != untouched,
-    }
+    def describe(self, adapter: Adapter) -> dict[str, Any]:
+        """What `read_spec` in description.cpp reads, and what each worker needs besides."""
+        self.adapters.append(adapter)
+        trial = self.play(adapter)
+        if not trial.rewards:
+            raise UnsupportedError("the environment has no agents after a reset")
+        if adapter.version > 1:
+            trial = self.with_respawns(self.with_moving_images(trial))
+        adapter, reader, orders = trial.adapter, trial.reader, self.orders
+        if trial.state_fault:
+            self.warnings.append(
+                f"in a trial episode {' '.join(trial.state_fault.split())}; so the critic gets the "
+                "joined observations, as with --global_state joined"
+            )
+        own = adapter.own_statistics
+        chosen = trial.info_keys if orders["info_keys"] is None else set(orders["info_keys"])
+        others = sorted(chosen - set(own))
+        views = bool(reader.state) and adapter.has_state_views and orders["state_per_agent"]
+        return {
+            "name": re.sub(r"[^\w.+-]", "_", task_name(orders, adapter.env)),
+            "agents": [
+                {
+                    "name": name,
+                    "team": adapter.teams[i],
+                    "observation": reader.observations[i].describe(),
+                    "action": reader.actions[i].describe(),
+                    "masked": trial.masked and reader.actions[i].kind != "box",
+                }
+                for i, name in enumerate(adapter.names)
+            ],
+            "state": reader.state.describe() if reader.state else None,
+            "state_per_agent": views,
+            "rewards_are_shared": self.shares_rewards(trial),
+            "statistics": [*own, *(f"info/{key}" for key in others)],
+            "rivalry": self.rivalry(trial),
+            "warnings": [*self.warnings, *sorted(reader.masks.warnings)],
+            "info_keys": [*own, *others],
+            "sizes": reader.sizes(),
+            "uses_global_generators": trial.uses_global_generators,
+            "gives_team_rewards": orders["team_reward"] == "auto" and trial.gave_team_rewards(),
+            "needs_render_mode": adapter.is_drawn,
+            "respawns": adapter.respawns,
+        }

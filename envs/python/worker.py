@@ -14,12 +14,11 @@ import sys
 import traceback
 from typing import Any, BinaryIO
 
-from .adapters import Adapter
-from .drawing import frame_of, make_to_draw
+from .drawing import allow_drawing_unseen, frame_of, make_to_draw
 from .slot import Slot
 from .sources import make
 from .spaces import UnsupportedError
-from .survey import describe
+from .survey import Survey
 
 RESET, STEP, FRAME, CLOSE, DESCRIBE, RESET_TO_DRAW = range(6)
 DONE, REFUSED, RAISED = range(3)
@@ -36,7 +35,7 @@ class Worker:
         self.memory = mmap.mmap(MEMORY, 0)
         #: By the offset of their memory.
         self.slots: dict[int, Slot] = {}
-        self.trial: Adapter | None = None
+        self.survey = Survey(orders, self.beat)
         self.calls = 0
         #: While it is set, an exception is a mistake in the config rather than a failure of a run.
         self.checking_config = False
@@ -50,15 +49,16 @@ class Worker:
         self.beat(starting=True)
         if offset + self.orders["layout"]["size"] > len(self.memory):
             self.memory = mmap.mmap(MEMORY, 0)  # Older slots keep the older mapping alive.
+        drawn = drawn or self.orders["description"]["needs_render_mode"]
         adapter = make_to_draw(self.orders, seed) if drawn else make(self.orders, seed)
         self.slots[offset] = Slot(adapter, self.orders, self.memory, offset)
 
     def describe(self) -> bytes:
         self.beat(starting=True)
         self.checking_config = True
-        self.trial = make(self.orders, 0)
+        adapter = make(self.orders, 0)
         self.checking_config = False
-        return json.dumps(describe(self.trial, self.orders, self.beat), allow_nan=False).encode()
+        return json.dumps(self.survey.describe(adapter), allow_nan=False).encode()
 
     def perform(self, batch: bytes) -> bytes:
         answer = b""
@@ -67,6 +67,8 @@ class Worker:
             if operation == STEP:
                 self.slots[offset].step()
             elif operation in (RESET, RESET_TO_DRAW):
+                if offset in self.slots and self.orders["remake_each_episode"]:
+                    self.slots.pop(offset).adapter.close()
                 if offset not in self.slots:
                     self.open(offset, seed, operation == RESET_TO_DRAW)
                 self.slots[offset].reset(seed)
@@ -90,7 +92,7 @@ class Worker:
 
     def close(self) -> None:
         adapters = [slot.adapter for slot in self.slots.values()]
-        for adapter in [*adapters, *([self.trial] if self.trial else [])]:
+        for adapter in [*adapters, *self.survey.adapters]:
             try:
                 adapter.close()
             except Exception:
@@ -114,6 +116,7 @@ def set_up_process() -> None:
 def serve(connection: socket.socket, stream: BinaryIO, orders: dict[str, Any]) -> None:
     """Answers batches until the trainer hangs up, or until the first exception."""
     set_up_process()
+    allow_drawing_unseen()
     worker = Worker(orders)
     status = DONE
     with contextlib.suppress(ConnectionError):

@@ -1,0 +1,229 @@
+"""Finds the action masks, wherever an environment gives them."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+from .adapters import Adapter, Step, layers
+from .space_codecs import Choices, Codec
+from .spaces import UnsupportedError, flat, kind_of, np, numbers_of
+
+#: What has one of these names is a mask, or a mistake.
+SURE = (
+    "action_mask",
+    "action_masks",
+    "actions_mask",
+    "valid_action_mask",
+    "legal_action_mask",
+    "legal_actions_mask",
+)
+#: These are taken if they fit the action space, as flags or as a list of the allowed actions.
+LIKELY = ("avail_actions", "available_actions", "legal_actions", "valid_actions", "legal_moves")
+#: Tianshou's name, which other things have too. It is taken if it fits as flags.
+VAGUE = "mask"
+KEYS = frozenset((*SURE, *LIKELY, VAGUE))
+MEMBERS = [
+    *(prefix + name for name in (*SURE, *LIKELY) for prefix in ("", "get_")),
+    "get_avail_agent_actions",
+]
+
+
+def holds_mask(value: Any) -> bool:
+    return isinstance(value, Mapping) and not KEYS.isdisjoint(value)
+
+
+def declares_mask(space: Any, strict: bool) -> bool:
+    kind = kind_of(space)
+    if kind == "Dict" and any(key in space.spaces for key in (SURE if strict else SURE[:1])):
+        return True
+    if not strict or kind not in ("Dict", "Tuple"):
+        return False
+    parts = space.spaces.values() if kind == "Dict" else space.spaces
+    return any(declares_mask(part, strict) for part in parts)
+
+
+def entries(holder: Any) -> list[tuple[str, Any]]:
+    """Those that have a mask's name."""
+    if not holds_mask(holder):
+        return []
+    return [(key, value) for key, value in holder.items() if key in KEYS and value is not None]
+
+
+def nested_entries(observation: Any, what: str) -> Iterator[tuple[str, Any]]:
+    """The shallowest come first."""
+    level = [observation]
+    while level := [part for part in level if isinstance(part, (dict, tuple))]:
+        found = [entry for part in level for entry in entries(part)]
+        sure = [key for key, _ in found if key in SURE]
+        if len(set(sure)) < len(sure):
+            raise UnsupportedError(
+                f"several parts of {what} have a mask; give the agent's own at the top level"
+            )
+        yield from found
+        level = [p for part in level for p in (part.values() if isinstance(part, dict) else part)]
+
+
+def as_flags(mask: Any, codec: Codec, what: str, strict: bool) -> Any:
+    """Takes a flat mask, or one for each part of a MultiDiscrete."""
+    if isinstance(mask, (tuple, list)) and mask and np.ndim(mask[0]):
+        mask = np.concatenate([np.ravel(part) for part in mask])
+    flags = flat(numbers_of(mask, what) if strict else mask, codec.value_count, what)
+    allowed = flags != 0
+    if strict and flags.dtype != bool:
+        odd = flags != allowed
+        if codec.kind == "multi_binary":
+            odd &= flags != 2  # Gymnasium's mark for a part that is free.
+        if odd.any():
+            raise UnsupportedError(
+                f"{what} holds {flags[odd][0]}; it must have 1 for an allowed action, and else 0"
+            )
+    return allowed
+
+
+def listed_actions(value: Any, codec: Codec) -> Any:
+    """The flags for a list of different actions; None if it is no such list."""
+    if not isinstance(codec, Choices) or codec.kind != "discrete":
+        return None
+    if not isinstance(value, (Sequence, set, frozenset, np.ndarray)) or not np.iterable(value):
+        return None
+    if not all(isinstance(a, (int, np.integer)) and not isinstance(a, bool) for a in value):
+        return None
+    flags = np.isin(np.arange(codec.value_count) + codec.start, list(value))
+    return flags if flags.sum() == len(value) else None
+
+
+def if_it_fits(name: str, value: Any, codec: Codec) -> Any:
+    listed = None if name == VAGUE else listed_actions(value, codec)
+    # Only with two actions can a value be both. OpenSpiel lists them, and SMAC has flags.
+    if listed is not None and "avail" not in name and not isinstance(value, np.ndarray):
+        return listed
+    try:
+        return None if np.isscalar(value) else as_flags(value, codec, name, strict=True)
+    except (UnsupportedError, ValueError):
+        return listed
+
+
+class Masks:
+    """Those of one environment, once it has been reset."""
+
+    def __init__(self, adapter: Adapter, codecs: Sequence[Codec]) -> None:
+        self.adapter = adapter
+        self.codecs = codecs
+        self.strict = adapter.version > 1
+        self.declared = [declares_mask(space, self.strict) for space in adapter.observation_spaces]
+        #: What was taken for a mask or left unread, that a user should hear of.
+        self.warnings: set[str] = set()
+        self.member_name = ""
+        #: Gives the mask of the agent that it is told, or else the masks of all.
+        self.member: Callable[..., Any] | None = None
+        self.member_takes_agent = False
+        self.unusable_member = ""
+        if self.strict and adapter.may_hold_masks:
+            self.find_member()
+
+    def find_member(self) -> None:
+        for name, layer in ((n, layer) for layer in layers(self.adapter.env) for n in MEMBERS):
+            # Wrappers would answer for what lies below them, and some warn of it.
+            if name not in getattr(layer, "__dict__", ()) and not hasattr(type(layer), name):
+                continue
+            member = getattr(layer, name)
+            if not callable(member):
+                if name not in SURE or np.isscalar(member):
+                    continue  # It may be a setting, or the names of all actions.
+                self.member = functools.partial(getattr, layer, name)
+            else:
+                parameters = list(inspect.signature(member).parameters.values())
+                first = parameters[0].name if parameters else ""
+                takes_agent = bool(re.search(r"agent|player|^(i|a|id|idx|index|name)$", first))
+                variable = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
+                others = parameters[takes_agent:]
+                if any(p.default is p.empty and p.kind not in variable for p in others):
+                    self.unusable_member = name
+                    continue
+                self.member, self.member_takes_agent = member, takes_agent
+            self.member_name = name
+            return
+
+    def ask(self, *agent: Any) -> Any:
+        try:
+            return self.member(*agent) if self.member else None
+        except NotImplementedError:  # It is a base class's.
+            return None
+
+    def of(self, step: Step) -> list[Any]:
+        """Each agent's flags, or None where it has no mask."""
+        of_team = self.ask() if not self.member_takes_agent and any(step.present) else None
+        return [self.of_agent(step, agent, of_team) for agent in range(self.adapter.count)]
+
+    def of_agent(self, step: Step, agent: int, of_team: Any) -> Any:
+        codec, name = self.codecs[agent], self.adapter.names[agent]
+        if step.masks:
+            found = [] if codec.kind == "box" else [(SURE[0], step.masks[agent])]
+        elif self.strict:
+            found = self.candidates(step, agent, of_team)
+        else:
+            found = [(SURE[0], self.in_version_1(step, agent))]
+        found = [(key, value) for key, value in found if value is not None]
+        for key, value in found:
+            if "_mask" not in key:
+                continue
+            if codec.kind != "box":
+                return as_flags(value, codec, f"the {key} of {name}", self.strict)
+            self.warnings.add(f"{key} is not used for a Box, whose actions cannot be masked")
+        for key, value in found if codec.kind != "box" else ():
+            flags = if_it_fits(key, value, codec)
+            if flags is not None:
+                if key == VAGUE:
+                    self.warnings.add(f"{key!r} is read as an action mask; rename it if it is none")
+                return flags
+            if key != VAGUE and not np.isscalar(value):
+                self.warnings.add(f"{key} is not used as a mask, since it does not fit the actions")
+        if self.unusable_member and not self.member and not found and step.present[agent]:
+            self.warnings.add(
+                f"{self.unusable_member}() is not used as a mask, since it needs arguments; give "
+                "the mask as action_mask in the info"
+            )
+        return None
+
+    def candidates(self, step: Step, agent: int, of_team: Any) -> list[tuple[str, Any]]:
+        seen, info = step.observations[agent], step.infos[agent]
+        found = entries(info) if info else []
+        if isinstance(seen, (dict, tuple)):
+            found[:0] = nested_entries(seen, f"the observation of {self.adapter.names[agent]}")
+        if step.team_info:
+            found += [(k, self.share(k, value, agent)) for k, value in entries(step.team_info)]
+        if self.member and step.present[agent] and not any(key in SURE for key, _ in found):
+            if self.member_takes_agent:
+                found.append((self.member_name, self.ask(self.adapter.agents[agent])))
+            else:
+                found.append((self.member_name, self.share(self.member_name, of_team, agent)))
+        return found
+
+    def in_version_1(self, step: Step, agent: int) -> Any:
+        seen, info = step.observations[agent], step.infos[agent]
+        is_wrapped = kind_of(self.adapter.observation_spaces[agent]) != "Dict"
+        if isinstance(seen, Mapping) and (self.declared[agent] or is_wrapped):
+            return seen.get(SURE[0])
+        if step.team_info and step.team_info.get(SURE[0]) is not None:
+            return step.team_info[SURE[0]][agent]
+        return info.get(SURE[0]) if isinstance(info, dict) else None
+
+    def share(self, name: str, masks: Any, agent: int) -> Any:
+        """An agent's part of what is given for all: by agent, in rows, joined, or one for all."""
+        adapter = self.adapter
+        if isinstance(masks, Mapping):
+            if masks and not any(key in masks for key in (*adapter.agents, *adapter.names)):
+                raise UnsupportedError(f"{name} has the keys {list(masks)}, which name no agent")
+            return masks.get(adapter.agents[agent], masks.get(adapter.names[agent]))
+        if adapter.count == 1 or not isinstance(masks, (tuple, list, np.ndarray)):
+            return masks
+        if len(masks) == adapter.count and not np.isscalar(masks[0]):
+            return masks[agent]
+        widths = [codec.value_count for codec in self.codecs]
+        if len(masks) == sum(widths):
+            return masks[sum(widths[:agent]) : sum(widths[: agent + 1])]
+        return masks

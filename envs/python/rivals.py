@@ -1,0 +1,126 @@
+"""Tells from names and rewards whether agents play against each other, and on which sides."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Hashable, Iterable, Iterator
+from typing import Any
+
+from .spaces import np
+
+#: Patterns of two sides' names; None stands for all the others.
+ENEMIES = (
+    ("adversar|opponent|enem(y|ies)", None),
+    ("predator|hunter", "prey"),
+    ("pursuer|chaser", "evader|runner"),
+    ("hider", "seeker"),
+    ("tiger|wolf", "deer|sheep"),
+)
+#: Teammates may have these too, so the rewards must agree.
+PERHAPS_ENEMIES = (
+    (r"\bred", r"\bblue"),
+    (r"\bhome\b", r"\baway\b"),
+    ("attacker", "defender"),
+    (r"\beve\b", r"\b(alice|bob)\b"),
+    (r"\bteam ?[0a]\b", r"\bteam ?[1b]\b"),
+    (r"\bteam ?1\b", r"\bteam ?2\b"),
+)
+#: With fewer steps, a sum other than 0 may stay the same by chance.
+FEWEST_CONSTANT_SUMS = 16
+
+
+def grouped(keys: Iterable[Hashable]) -> list[list[int]]:
+    """The positions of each different key."""
+    groups: dict[Hashable, list[int]] = {}
+    for position, key in enumerate(keys):
+        groups.setdefault(key, []).append(position)
+    return list(groups.values())
+
+
+def stem(name: str) -> str:
+    return re.sub(r"[\W_]*\d+$", "", name)
+
+
+def matching_sides(names: list[str], pairs: Any) -> Iterator[list[list[int]]]:
+    words = [re.sub(r"[\W_]+", " ", name).lower() for name in names]
+    for ours, theirs in pairs:
+        first = [agent for agent, own in enumerate(words) if re.search(ours, own)]
+        second = [
+            a for a, own in enumerate(words) if a not in first and re.search(theirs or "", own)
+        ]
+        if first and second:
+            yield sorted([first, second])
+
+
+def sides_by_name(names: list[str], rewards: Any) -> list[list[int]] | None:
+    for sides in matching_sides(names, ENEMIES):
+        return sides
+    for sides in matching_sides(names, PERHAPS_ENEMIES):
+        ours, theirs = (rewards[:, side].mean(axis=1) for side in sides)
+        if np.allclose(ours, theirs):
+            continue
+        are_crowds = min(map(len, sides)) > 1
+        if are_crowds or (ours.std() * theirs.std() > 0 and np.corrcoef(ours, theirs)[0, 1] < -0.5):
+            return sides
+    return None
+
+
+def is_mirrored(rewards: Any) -> bool:
+    """Whether in each row some gain what the others lose, in all or each."""
+    scale = np.abs(rewards).max()
+    if not scale > 0:
+        return False
+    if np.abs(rewards.sum(axis=1)).max() < 1e-6 * scale:
+        return True
+    kinds = np.unique(rewards, axis=1)
+    return kinds.shape[1] == 2 and bool(np.abs(kinds.sum(axis=1)).max() < 1e-6 * scale)
+
+
+def has_constant_sum(rewards: Any) -> bool:
+    spread = np.ptp(rewards, axis=0).max()
+    is_constant = np.ptp(rewards.sum(axis=1)) < 1e-6 * spread
+    return len(rewards) >= FEWEST_CONSTANT_SUMS and bool(is_constant)
+
+
+def ends_with_a_winner(episode: Any) -> bool:
+    """All fare alike until the last step, whose rewards may include a cost that each step has."""
+    if len(episode) < 2 or np.ptp(episode[:-1], axis=1).any():
+        return False
+    return is_mirrored(episode[-1:]) or is_mirrored(episode[-1:] - episode[-2])
+
+
+def common_part(stems: list[str]) -> str:
+    """ "red" of "redmelee" and "redranged", and "adversary" of that and "leadadversary"."""
+    shortest = min(stems, key=len)
+    return shortest if all(shortest in each for each in stems) else os.path.commonprefix(stems)
+
+
+def labels(names: list[str], sides: list[list[int]]) -> list[str]:
+    """A name for each side's team, which no agent has."""
+    stems = [common_part([stem(names[agent]).lower() for agent in side]) for side in sides]
+    stems = [re.sub(r"\W", "_", each).strip("_") for each in stems]
+    taken = {"", *(name.lower() for name in names)}
+    if len(set(stems)) == len(sides) and taken.isdisjoint(stems):
+        return stems
+    return [f"side_{number}" for number in range(len(sides))]
+
+
+def find_rivalry(names: list[str], episodes: list[Any]) -> dict[str, Any] | None:
+    """What `read_rivalry` in description.cpp reads. An episode is its rewards, as [step][agent]."""
+    rewards = np.concatenate(episodes) + 0.0  # No -0.
+    if not np.isfinite(rewards).all():
+        return None
+    sides = sides_by_name(names, rewards)
+    if is_mirrored(rewards) or has_constant_sum(rewards) or any(map(ends_with_a_winner, episodes)):
+        evidence = "in a trial some agents gained what others lost"
+        if sides is None:
+            sides = grouped(column.tobytes() for column in rewards.T)
+            kinds = grouped(map(stem, names))
+            sides = kinds if len(sides) > len(kinds) > 1 else sides
+    elif sides is not None:
+        evidence = f"it has the agents {names[sides[0][0]]!r} and {names[sides[1][0]]!r}"
+    else:
+        return None
+    named = [[label, sides[index]] for index, label in enumerate(labels(names, sides))]
+    return {"evidence": evidence, "sides": named}
