@@ -23,6 +23,27 @@ constexpr int kWindow = 32;
 /// The streams that must all give one episode before an environment is said to ignore them.
 constexpr int kOtherStreams = 256;
 
+/// How many episodes are started twice, after different ones. What a reset leaves behind may show
+/// in only a few of them, so there are as many as their size allows.
+int starts_to_compare(const TaskSpec& spec) {
+  constexpr int64_t kElements = int64_t{1} << 16U;
+  const Space state = spec.state_space();
+  int64_t size = 1 + state.value_count() + state.pixel_count();
+  for (const AgentSpec& agent : spec.agents) {
+    size += agent.observation.value_count() + agent.observation.pixel_count();
+  }
+  return static_cast<int>(std::clamp<int64_t>(kElements / size, 8, 256));
+}
+
+/// Why one of the checks of `Player` has nothing to look at; empty if it has.
+std::string nothing_to_inspect(std::string_view check, const TaskSpec& spec) {
+  if (check == kState && !spec.state) return "the critic gets the joined observations";
+  if (check == kMasks && std::ranges::none_of(spec.agents, &AgentSpec::has_action_mask)) {
+    return "no agent has one";
+  }
+  return "";
+}
+
 std::string describe(const TaskSpec& spec) {
   std::string description = text("{} with state {}", spec.name, spec.state_space().describe());
   for (const AgentSpec& agent : spec.agents) {
@@ -44,7 +65,8 @@ class Suite {
     if (failed()) return results_;
     Faults faults = player_->faults();
     for (const std::string_view check : {kObservations, kState, kFinite, kMasks, kOutcomes}) {
-      results_.push_back({std::string(check), faults[check]});
+      results_.push_back(
+          {std::string(check), faults[check], nothing_to_inspect(check, player_->spec())});
     }
     results_.push_back(
         {"episodes end",
@@ -55,11 +77,18 @@ class Suite {
 
     attempt("seeding", [&] { return check_seeding(); });
     if (failed()) return results_;
+    results_.back().caveat = carry_over_;
 
     attempt("independent copies", [&] { return check_independence(); });
     attempt("automatic reset", [&] { return check_automatic_reset(); });
     attempt("save and restore", [&] { return check_restoring(); });
+    if (!carry_over_.empty()) {
+      results_.back().caveat =
+          "a resume is not exact, since an episode depends on the ones before it; for an "
+          "environment in Python, set remake_each_episode to true";
+    }
     attempt("drawing", [&] { return check_drawing(); });
+    if (draws_nothing_) results_.back().skipped = "it draws nothing, so it cannot be rendered";
     return results_;
   }
 
@@ -109,7 +138,7 @@ class Suite {
       const int limit = episode == 0 ? kLongestEpisode : std::max(kWindow, kStepsInspected - total);
       std::vector<Digest>& digests = episodes_.emplace_back(1, player_->start(episode));
       while (!player_->ended() && player_->steps() < limit) {
-        if (episode == 0) keep_snapshot();
+        if (episode < 2) keep_snapshot(episode);
         digests.push_back(player_->step());
       }
       endless_ |= player_->steps() == kLongestEpisode && !player_->ended();
@@ -118,11 +147,15 @@ class Suite {
     return "";
   }
 
-  /// Keeps steps 0, 1, 2, 4, 8 and so on, and a step whose window reaches the episode's end.
-  void keep_snapshot() {
-    const auto is_lasting = [](unsigned step) { return std::popcount(step) <= 1; };
+  /// Keeps steps 0, 1, 2, 4, 8 and so on of the first episode, and of each a step whose window
+  /// reaches its end.
+  void keep_snapshot(int episode) {
+    const auto is_lasting = [&](unsigned step) { return episode == 0 && std::popcount(step) <= 1; };
     if (!is_lasting(player_->steps()) && player_->steps() % kWindow != 0) return;
-    if (!snapshots_.empty() && !is_lasting(snapshots_.back().progress.step)) snapshots_.pop_back();
+    if (!snapshots_.empty() && snapshots_.back().progress.episode == episode &&
+        !is_lasting(snapshots_.back().progress.step)) {
+      snapshots_.pop_back();
+    }
     try {
       snapshots_.push_back(player_->save());
     } catch (...) {
@@ -158,10 +191,9 @@ class Suite {
       return "with the same stream and actions in a new copy, " + difference;
     }
     const bool drew = fresh.drew();
-    // The first was played by a new copy and is repeated by a used one; the second the other way.
-    Player unused(make_, seed_);
-    for (const std::string& difference : {replay(*player_, 0), replay(unused, 1)}) {
-      if (!difference.empty()) return "an episode depends on the ones before it: " + difference;
+    if (const std::string difference = find_carry_over(); !difference.empty()) {
+      carry_over_ = "an episode depends on the ones before it: " + difference;
+      if (!fresh.is_remote()) return carry_over_;
     }
     if (!drew) return "";
     for (int copy = 1; copy <= kOtherStreams; ++copy) {
@@ -171,11 +203,31 @@ class Suite {
                 kOtherStreams);
   }
 
-  std::string check_independence() {
+  /// How an episode differs when other ones come before it, if one does.
+  std::string find_carry_over() {
+    // The first was played by a new copy and is repeated by a used one; the second the other way.
+    Player unused(make_, seed_);
+    for (const std::string& difference : {replay(*player_, 0), replay(unused, 1)}) {
+      if (!difference.empty()) return difference;
+    }
+    std::vector<Digest> starts(starts_to_compare(unused.spec()));
+    const int count = static_cast<int>(starts.size());
+    for (int episode = 0; episode < count; ++episode) starts[episode] = unused.start(episode);
+    for (int episode = count - 1; episode >= 0; --episode) {
+      const Digest seen = unused.start(episode);
+      if (seen == starts[episode]) continue;
+      return text("the {} differ at the start of episode {}", seen.difference(starts[episode]),
+                  episode);
+    }
+    return "";
+  }
+
+  std::string check_independence() const {
+    Player player(make_, seed_);
     Player neighbour(make_, seed_);
-    player_->start(0);
+    player.start(0);
     neighbour.start(1);
-    const std::string difference = follow(*player_, 0, &neighbour);
+    const std::string difference = follow(player, 0, &neighbour);
     return difference.empty() ? "" : "while another copy plays, " + difference;
   }
 
@@ -209,33 +261,51 @@ class Suite {
     return "";
   }
 
-  std::string check_restoring() const {
+  /// How a new copy that is restored to the snapshot differs, if it does.
+  std::string resume(const Player::Snapshot& snapshot) const {
+    Player fresh(make_, seed_);
+    fresh.restore(snapshot);
+    if (fresh.lost_episode()) return "the episode does not repeat";
+    if (fresh.save().game != snapshot.game) return "it saves other values";
+    return follow(fresh, snapshot.progress.episode);
+  }
+
+  std::string check_restoring() {
     if (saving_error_) std::rethrow_exception(saving_error_);
     for (const Player::Snapshot& snapshot : snapshots_) {
-      Player fresh(make_, seed_);
-      fresh.restore(snapshot);
-      const std::string difference =
-          fresh.save().game == snapshot.game ? follow(fresh, 0) : "it saves other values";
-      if (!difference.empty()) {
-        return text("in a new copy restored to step {}, {}", snapshot.progress.step, difference);
+      const std::string difference = resume(snapshot);
+      if (difference.empty()) continue;
+      if (snapshot.progress.episode == 0 || !player_->is_remote()) {
+        return text("in a new copy restored to step {} of episode {}, {}", snapshot.progress.step,
+                    snapshot.progress.episode, difference);
       }
+      carry_over_ = difference;
     }
     return "";
   }
 
-  /// An environment that draws nothing passes.
-  std::string check_drawing() const {
+  /// As a clip is made: by copies that are prepared for it, one after another.
+  std::string check_drawing() {
     Player player(make_, seed_);
+    Player next(make_, seed_);
+    player.prepare_to_draw();
+    next.prepare_to_draw();
     player.start(0);
     const int last = std::min<int>(kWindow, episodes_[0].size() - 1);
     for (int step = 0;; ++step) {
       Frame frame;
       player.draw(frame);
       if (const auto fault = frame.fault()) return text("at step {}, {}", step, *fault);
-      if (step == last || (step == 0 && frame.empty())) return "";
+      draws_nothing_ = step == 0 && frame.empty();
+      if (draws_nothing_) return "";
+      if (step == last) break;
       const std::string difference = compare(player.step(), 0, step + 1);
       if (!difference.empty()) return "when it is drawn, " + difference;
     }
+    Frame frame;
+    next.start(0);
+    next.draw(frame);
+    return frame.empty() ? "a second copy draws nothing" : frame.fault().value_or("");
   }
 
   EnvironmentFactory make_;
@@ -246,9 +316,12 @@ class Suite {
   /// [episode][step], where step 0 is the reset.
   std::vector<std::vector<Digest>> episodes_;
   bool endless_ = false;
-  /// Of the first episode.
+  /// Of the first two episodes.
   std::vector<Player::Snapshot> snapshots_;
   std::exception_ptr saving_error_;
+  /// How an episode was seen to depend on the ones before it; empty if none was.
+  std::string carry_over_;
+  bool draws_nothing_ = false;
 };
 
 }  // namespace

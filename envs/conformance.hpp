@@ -12,6 +12,10 @@ struct ConformanceResult {
   std::string check;
   /// One line on the first fault that the check found; empty if it passed.
   std::string problem;
+  /// Why there was nothing to try; empty if the check was made.
+  std::string skipped{};
+  /// One line on a shortcoming that does not stop training.
+  std::string caveat{};
 };
 
 /// Plays random legal actions, and reports whether the environment keeps the contract of
@@ -25,7 +29,10 @@ struct ConformanceResult {
 ///   3. seeding
 ///   4. independent copies, automatic reset, save and restore, drawing
 ///
-/// It costs two whole episodes and some hundreds of steps.
+/// A remote environment's episode may depend on the ones before it. That is a caveat of its seeding
+/// and of its restoring.
+///
+/// It costs two whole episodes, and some hundreds of steps and resets.
 std::vector<ConformanceResult> check_conformance(const EnvironmentFactory& make, uint64_t seed);
 
 }  // namespace harl

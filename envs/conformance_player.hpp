@@ -66,8 +66,13 @@ class Player {
   /// Starts the episode that copy `copy` of a `VectorEnv` would. The actions do not depend on it.
   Digest start(int episode, int copy = 0);
   Digest step();
+  void prepare_to_draw() { environment_->prepare_to_draw(); }
   void draw(Frame& frame) { environment_->draw(frame); }
 
+  const TaskSpec& spec() const { return spec_; }
+  bool is_remote() const { return environment_->is_remote(); }
+  /// Whether the last `restore` failed to reach the saved state.
+  bool lost_episode() const { return is_remote() && environment_->lost_episode(); }
   int steps() const { return now_.step; }
   bool ended() const;
   /// Whether the environment has drawn a random number in this episode.

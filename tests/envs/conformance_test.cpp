@@ -1,5 +1,6 @@
 #include "envs/conformance.hpp"
 
+#include <cmath>
 #include <limits>
 #include <stdexcept>
 
@@ -45,6 +46,11 @@ class Toy : public Environment {
     if (has("static score")) *shared_ = 0;
     luck_ = has("draws nothing") ? 0.5 : random.uniform();
     if (has("ignores its draws")) luck_ = 0.5;
+    if (has("avoids its last start")) {
+      const double drawn = luck_;
+      if (std::abs(drawn - last_start_) < 0.02 && drawn != last_start_) luck_ = 0;
+      last_start_ = drawn;
+    }
     if (has("own generator")) luck_ = RandomStream(copy_).uniform();
   }
 
@@ -104,8 +110,10 @@ class Toy : public Environment {
     if (has("inexact restore") && archive.restoring()) luck_ = static_cast<float>(luck_);
   }
 
+  void prepare_to_draw() override { prepared_ = true; }
+
   void draw(Frame& frame) override {
-    if (has("draws nothing")) return;
+    if (has("draws nothing") || !prepared_) return;
     frame.circle({luck_, has("NaN shape") && step_ == 2 ? kNan : 0}, 0.1, Frame::kInk);
     if (has("drawing plays")) ++score_;
     if (has("torn picture")) frame.picture = {2, 2, {0, 0, 0}};
@@ -124,6 +132,8 @@ class Toy : public Environment {
   int clock_ = 0;
   int score_ = 0;
   double luck_ = 0;
+  double last_start_ = -1;
+  bool prepared_ = false;
 };
 
 std::vector<ConformanceResult> check_toy(std::string_view fault) {
@@ -153,6 +163,13 @@ TEST_CASE("every task of every family conforms") {
 TEST_CASE("a sound environment conforms, whether or not it draws random numbers") {
   check_all_pass(check_toy(""));
   check_all_pass(check_toy("draws nothing"));
+}
+
+TEST_CASE("a check with nothing to try says that it was skipped") {
+  for (const ConformanceResult& result : check_toy("")) CHECK(result.skipped == "");
+  for (const ConformanceResult& result : check_toy("draws nothing")) {
+    CHECK(result.skipped.empty() == (result.check != "drawing"));
+  }
 }
 
 TEST_CASE("each fault fails its own check and no other") {
@@ -189,6 +206,7 @@ TEST_CASE("each fault fails its own check and no other") {
       {"unshared reward", "outcomes", "rewards_are_shared"},
       {"own generator", "seeding", "in a new copy, the observations differ at step 0"},
       {"score outlives reset", "seeding", "depends on the ones before it: the rewards differ"},
+      {"avoids its last start", "seeding", "differ at the start of episode"},
       {"ignores its draws", "seeding", "other streams gave the same episode"},
       {"static score", "independent copies", "the rewards differ"},
       {"reads its slot", "automatic reset", "step 0 of episode 0 differs"},
