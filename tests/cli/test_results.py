@@ -35,12 +35,15 @@ def test_the_kept_runs_have_their_suites_options(harl, root):
     suites = [folder.parent for folder in (root / "docs/results").glob("*/runs")]
     assert suites
     for suite in suites:
-        if suite.name in ("mujoco", "walker") and not has_mujoco:
+        if suite.name in ("mujoco", "mujoco_clipped", "walker") and not has_mujoco:
             continue
         file = root / f"configs/suites/{suite.name}.json"
         jobs = {j["name"]: j["config"] for j in harl.json("sweep", file, "--dry_run", "--json")}
         for config in suite.glob("runs/*/*/*/seed-*/config.json"):
             kept, planned = read_json(config), jobs[str(config.parent.relative_to(suite / "runs"))]
+            if kept["format_version"] == 1 and kept["main_args"]["env"] == "mamujoco":
+                rules = {"capsule_inertia": "exact", "control_cost": "clipped"}
+                kept["env_args"] = rules | kept["env_args"]
             assert kept["env_args"].items() <= planned["env_args"].items(), config
             for section in ("seed", "train", "eval", "model", "algo"):
                 options = kept["algo_args"][section]

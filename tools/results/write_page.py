@@ -38,6 +38,7 @@ class Layout:
 LAYOUTS = {
     "mpe": Layout(beside_paper=True),
     "mujoco": Layout(decimals=0, beside_paper=True),
+    "mujoco_clipped": Layout(decimals=0, beside_paper=True),
     "walker": Layout(decimals=0, beside_paper=True),
     "smax": Layout(metric="win_rate", decimals=3),
     "fast": Layout(is_race=True),
@@ -79,6 +80,7 @@ def report_on(program: Path, suite: Path, layout: Layout) -> list[Group]:
     """Also replaces the suite's figure."""
     with tempfile.TemporaryDirectory() as folder:
         flags = ["--episodes", "0", "--metric", layout.metric, "--band", "range"]
+        flags += ["--formats", "svg", "--task_names", "environment"]
         command = [str(program), "report", str(suite), *flags, "--out", f"{folder}/report.html"]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         files = Path(folder, "report_files")
