@@ -3,58 +3,59 @@
 import json
 
 import pytest
-from runs import read_json
+from runs import flags, read_json
 
 
-def resolved(harl, config, *words):
-    (harl.folder / "config.json").write_text(json.dumps(config))
-    return harl.json("train", "config.json", *words, "--dry_run")
+@pytest.fixture
+def stored(harl):
+    """A config of version 1 that lacks every key."""
+    (harl.folder / "stored.json").write_text('{"format_version": 1}')
+    return "stored.json"
 
 
 @pytest.mark.parametrize("env", ["mamujoco", "gym"])
-def test_mujoco_keeps_its_earlier_rules_also_where_the_keys_are_missing(harl, env):
+def test_mujoco_keeps_its_earlier_rules_also_where_the_keys_are_missing(harl, stored, env):
     if not harl.has_mujoco():
         pytest.skip("this build lacks MuJoCo")
-    config = {"env": env, "scenario": "HalfCheetah-v2", "hidden_sizes": [8], "use_eval": False}
-    config |= {"n_rollout_threads": 1, "episode_length": 50, "num_env_steps": 50}
-    config |= {"std_y_coef": 2}  # Most actions are then out of range.
+    task = flags(env=env, scenario="HalfCheetah-v2", hidden_sizes=8, use_eval=False)
+    task += flags(n_rollout_threads=1, episode_length=50, num_env_steps=50)
+    task += flags(std_y_coef=2)  # Half the actions are then out of range.
 
-    def weights(name, **more):
-        (harl.folder / f"{name}.json").write_text(json.dumps(config | more))
-        return harl.json("train", f"{name}.json", "--run_dir", name)["weights_sha256"]
+    def weights(name, *config, **rules):
+        words = [*config, *task, *flags(**rules), "--run_dir", name]
+        return harl.json("train", *words)["weights_sha256"]
 
-    stored = weights("stored", format_version=1)
-    assert stored == weights("spelt_out", capsule_inertia="exact", control_cost="clipped")
+    earlier = weights("earlier", stored)
+    assert earlier == weights("spelt_out", capsule_inertia="exact", control_cost="clipped")
     today = weights("today")
     assert today == weights("papers", capsule_inertia="cylinder", control_cost="raw")
-    assert len({stored, today, weights("half", capsule_inertia="exact")}) == 3
+    assert len({earlier, today, weights("half", capsule_inertia="exact")}) == 3
 
-    saved = read_json(harl.folder / "stored/config.json")
-    assert saved["format_version"] == 2
-    again = harl.json("train", "stored/config.json", "--run_dir", "again")
-    assert again["weights_sha256"] == stored
+    assert read_json(harl.folder / "earlier/config.json")["format_version"] == 2
+    assert weights("again", "earlier/config.json") == earlier
 
 
-def test_gym_defaults_to_harls_task_under_harls_algorithms(harl):
+def test_gym_defaults_to_harls_task_under_harls_algorithms(harl, stored):
     if not harl.has_mujoco():
         pytest.skip("this build lacks MuJoCo")
 
-    def scenario(**config):
-        return resolved(harl, {"env": "gym", **config})["env_args"]["scenario"]
+    def scenario(algo, *config):
+        words = [*config, *flags(env="gym", algo=algo), "--dry_run"]
+        return harl.json("train", *words)["env_args"]["scenario"]
 
-    assert scenario(algo="happo") == scenario(algo="mappo") == "Ant-v2"
-    assert scenario(algo="ppo") == scenario(algo="happo", format_version=1) == "CartPole-v1"
-
-
-def test_a_stored_run_keeps_its_long_evaluation_episodes(harl):
-    def limit(**config):
-        return resolved(harl, config)["algo_args"]["eval"]["eval_episode_limit"]
-
-    assert (limit(), limit(format_version=1)) == (10_000, 1_000_000)
+    assert scenario("happo") == scenario("mappo") == "Ant-v2"
+    assert scenario("ppo") == scenario("happo", stored) == "CartPole-v1"
 
 
-def test_a_stored_config_that_is_saved_again_gets_no_warning(harl):
-    saved = resolved(harl, {"format_version": 1, "env": "gym", "algo": "ppo", "cuda": False})
+def test_a_stored_run_keeps_its_long_evaluation_episodes(harl, stored):
+    def limit(*config):
+        return harl.json("train", *config, "--dry_run")["algo_args"]["eval"]["eval_episode_limit"]
+
+    assert (limit(), limit(stored)) == (10_000, 1_000_000)
+
+
+def test_a_stored_config_that_is_saved_again_gets_no_warning(harl, stored):
+    saved = harl.json("train", stored, *flags(env="gym", algo="ppo"), "--dry_run")
     assert saved["env_args"]["control_cost"] == "clipped"
     (harl.folder / "saved.json").write_text(json.dumps(saved))
     assert "no effect" not in harl("train", "saved.json", "--dry_run").stderr
