@@ -74,6 +74,7 @@ TEST_CASE("a fault in JSON is named, with its line and column") {
   const std::vector<std::pair<std::string, const char*>> cases = {
       {"{\n  /* \u00e9 */ \"a\": 1 2\n}", "file, line 2, column 18: unexpected number"},
       {"{\r\n  a: 1}", "line 2, column 3: not JSON; names and text need double quotes"},
+      {"```json\n{}\n```", "line 1, column 1: a backtick; leave out Markdown's"},
       {"[1,,]", "line 1, column 4"},
       {"[,]", "line 1, column 2"},
       {"{\"a\": 1", "unexpected end of input"},

@@ -38,6 +38,11 @@ TEST_CASE("YAML's blocks, anchors and merges are read") {
         Json{{"k", "\u00e9"}});
 }
 
+TEST_CASE("no-break spaces lay YAML out as spaces do") {
+  CHECK(parse_yaml("a:\n\u00a0\u00a0b:\u00a0x\u00a0y\u00a0# z\n  c: [1,\u00a02]\u00a0", "file") ==
+        Json{{"a", {{"b", "x\u00a0y"}, {"c", {1, 2}}}}});
+}
+
 TEST_CASE("a word of YAML has the type that its writer means") {
   const std::vector<std::pair<const char*, const char*>> cases = {
       {"~", "null"},
@@ -81,6 +86,7 @@ TEST_CASE("a fault in YAML is named, with its line and column") {
   const std::vector<std::pair<std::string, const char*>> cases = {
       {"a: 1\n b: 2", "file, line 2, column 3: mapping values are not allowed"},
       {"a:\n\tb: 2", "indented with spaces, not tabs"},
+      {"```yaml\na: 1\n```", "line 1, column 1: a backtick; leave out Markdown's"},
       {"a: [1, 2", "did not find expected ',' or ']'"},
       {"a: 1\nb: 2\na: 3", "line 3, column 1: the key 'a' stands twice"},
       {"a: 1\n---\nb: 2", "line 2, column 1: a second document"},

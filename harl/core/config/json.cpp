@@ -62,6 +62,7 @@ std::string to_strict_json(const std::string& content, std::string_view origin) 
     }
     const char letter = rest.front();
     if (letter == '\0') fail_at(content, at, origin, "a NUL byte; this is not a text file");
+    if (letter == '`') fail_at(content, at, origin, "a backtick; leave out Markdown's ``` lines");
     if (std::isspace(static_cast<unsigned char>(letter))) {
       ++at;
       continue;

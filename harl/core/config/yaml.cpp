@@ -24,6 +24,24 @@ bool has_tag(const YamlEvent& event, std::initializer_list<std::string_view> nam
          std::ranges::find(names, event.tag.substr(kStandardTag.size())) != names.end();
 }
 
+/// A text that is pasted from a web page may have no-break spaces for any of its spaces. Only one
+/// between two letters stays, as part of a value.
+std::string with_plain_spaces(std::string_view content) {
+  constexpr std::string_view kNoBreak = "\xC2\xA0";
+  constexpr std::string_view kSyntax = " \r\n:,-#[]{}";
+  std::string plain;
+  while (!content.empty()) {
+    const std::string_view next = content.substr(0, content.starts_with(kNoBreak) ? 2 : 1);
+    content.remove_prefix(next.size());
+    const bool is_layout =
+        next == kNoBreak && (plain.empty() || content.empty() || content.starts_with(kNoBreak) ||
+                             kSyntax.find(plain.back()) != std::string_view::npos ||
+                             kSyntax.find(content.front()) != std::string_view::npos);
+    plain += is_layout ? " " : next;
+  }
+  return plain;
+}
+
 /// The number that a word without quotes stands for, or else the word.
 Json number_or_word(const std::string& word) {
   if (word.starts_with('_') || word.find_first_not_of("0123456789+-._eE") != std::string::npos) {
@@ -133,7 +151,7 @@ class Composer {
 }  // namespace
 
 Json parse_yaml(std::string_view content, std::string_view origin) {
-  std::vector<YamlEvent> events = yaml_events(to_utf8(content, origin), origin);
+  std::vector<YamlEvent> events = yaml_events(with_plain_spaces(to_utf8(content, origin)), origin);
   if (events.empty()) throw ConfigError(text("{} is empty", origin));
   size_t first = 0;
   return Composer(std::move(events), origin).value(first, 0);

@@ -51,9 +51,9 @@ class Parser {
                              std::ranges::count(before, '\n') + 1, reason));
     }
     if (parser_.context != nullptr) reason = text("{} {}", reason, parser_.context);
-    if (parser_.error == YAML_SCANNER_ERROR && *parser_.buffer.pointer == '\t') {
-      reason += "; YAML is indented with spaces, not tabs";
-    }
+    const int letter = parser_.error == YAML_SCANNER_ERROR ? *parser_.buffer.pointer : 0;
+    if (letter == '\t') reason = "a tab; YAML is indented with spaces, not tabs";
+    if (letter == '`') reason = "a backtick; leave out Markdown's ``` lines, or put text in quotes";
     YamlEvent{.line = parser_.problem_mark.line, .column = parser_.problem_mark.column}.refuse(
         origin_, reason);
   }
