@@ -201,10 +201,11 @@ RecordingMemoryCheck::RecordingMemoryCheck(const TaskSpec& task, int episodes, i
       envs_(envs) {}
 
 void RecordingMemoryCheck::add_step(bool ends_episode) {
-  constexpr int64_t kEnoughToTell = 100;
+  // So many that those which are under way hardly matter.
+  const int64_t enough_to_tell = std::max<int64_t>(100, int64_t{10} * envs_);
   const double so_far = step_bytes_ * static_cast<double>(++steps_);
   const int64_t ended = ends_episode ? ++ended_ : ended_.load();
-  if (ended < kEnoughToTell && so_far <= free_bytes_) return;
+  if (ended < enough_to_tell && so_far <= free_bytes_) return;
   // Episodes that are under way count as whole, which errs towards letting it go on.
   const double begun = static_cast<double>(std::min<int64_t>(ended + envs_, episodes_));
   const double whole = so_far * episodes_ / begun;

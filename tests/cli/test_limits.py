@@ -56,10 +56,10 @@ def test_a_recording_that_cannot_fit_is_refused_at_its_start(harl, root):
 
 
 def test_memory_that_runs_out_later_gets_the_commands_advice(harl):
-    """A sum of gradients for each of 32 blocks is beyond what the check counts."""
-    sizes = flags(algo="ppo", scenario="simple_v3", hidden_sizes="5000,5000", num_env_steps=10_000)
-    sizes += flags(n_rollout_threads=50, initialization_method="xavier_uniform_", torch_threads=1)
-    result = harl("train", *sizes, "--episode_length", 200, status=1, **THREE_GB)
+    """The check does not count activations, of which one layer has 3.3 GB here."""
+    sizes = flags(algo="pg", scenario="simple_v3", hidden_sizes="16384,1", n_rollout_threads=1)
+    sizes += flags(use_naive_recurrent_policy=True, episode_length=50_000, num_env_steps=50_000)
+    result = harl("train", *sizes, status=1, **THREE_GB)
     assert "error: out of memory; lower n_rollout_threads, episode_length or hid" in result.stderr
 
 
@@ -73,7 +73,7 @@ def run(harl):
     ("words", "leftover"),
     [
         ("export run --out out", "out/onnx/actor_agent0.onnx.partial"),
-        ("report run --out out", "out/contents.json.partial"),
+        ("report run --out out.html", "out_files/contents.json.partial"),
         ("eval run --record out", "out.partial"),
     ],
 )

@@ -10,7 +10,7 @@ from runs import flags, small
 OF_PLAYING = {
     *("seed", "seed_specify", "backend", "cuda", "device", "torch_threads", "model_dir"),
     *("eval_actions", "eval_episode_limit", "eval_episodes", "n_eval_rollout_threads"),
-    *("actor_network", "activation_func", "hidden_sizes", "recurrent_n", "action_scaling"),
+    *("actor_network", "activation_func", "hidden_sizes", "recurrent_n"),
     *("use_recurrent_policy", "use_naive_recurrent_policy", "std_x_coef", "std_y_coef"),
     *("use_agent_id", "use_previous_action", "use_feature_normalization", "use_obs_normalization"),
     *("scripted", "share_groups", "share_param"),
