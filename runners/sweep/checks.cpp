@@ -1,6 +1,8 @@
 #include "runners/sweep/checks.hpp"
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include <nlohmann/json.hpp>
 
@@ -30,6 +32,8 @@ Resolved resolve(const Experiment& experiment, const Objective& objective) {
   if (objective.is_cost() && !resolved.stop_return) {
     throw ConfigError(text("the objective is {}, but stop_return is not set", objective.name));
   }
+  if (is_evaluated) resolved.actions = config[run::kEvalActions];
+  if (resolved.figure.starts_with("train/")) resolved.actions = "sampled";
   const int64_t interval = is_evaluated ? config[run::kEvalInterval] : config[run::kLogInterval];
   resolved.figure_period = rollout * std::min(interval, resolved.total_steps / rollout);
   return resolved;
@@ -38,7 +42,8 @@ Resolved resolve(const Experiment& experiment, const Objective& objective) {
 bool leaves_results_alone(const std::string& key) {
   static const std::vector<std::string> keys = split(
       "format_version exp_name log_dir torch_threads device cuda checkpoint_interval "
-      "checkpoint_minutes keep_checkpoints python trust_code workers step_timeout start_timeout",
+      "checkpoint_minutes keep_checkpoints python trust_code workers step_timeout start_timeout "
+      "eval_episode_limit",
       ' ');
   return find_name(split(key, '.').back(), keys).has_value();
 }
@@ -48,6 +53,33 @@ bool has_plugins(const Json& present, const Json& earlier) {
   return std::ranges::all_of(earlier, [&](const Json& file) {
     return std::ranges::any_of(present, [&](const Json& other) { return other == file; });
   });
+}
+
+/// What the keys that a saved config lacks mean, which is how its run would be resumed.
+Settings implied_settings(const Settings& saved) {
+  try {
+    const Config main = Config::of_some({&run::main_options}, saved);
+    const Algorithm& algorithm = Registry<Algorithm>::find(main[run::kAlgo]);
+    const EnvironmentFamily& family = Registry<EnvironmentFamily>::find(main[run::kEnv]);
+    const Config whole(run_option_groups(&algorithm, &family), saved, algorithm.defaults);
+    return settings_from_json(whole.to_json(), "the run's config.json");
+  } catch (const ConfigError&) {
+    return {};  // The key or the value that is refused is itself a change.
+  }
+}
+
+void warn_of_unlike_scores(const Sweep& sweep) {
+  std::map<std::string, std::set<std::string>> actions;
+  for (const Variant& variant : sweep.variants) {
+    actions[variant.task_label].insert(variant.resolved.actions);
+  }
+  for (const auto& [task, kinds] : actions) {
+    if (kinds.size() < 2) continue;
+    log_warning(
+        text("on {}, some settings are scored by greedy actions and others by sampled ones; give "
+             "all the same eval_actions and use_eval to rank them alike",
+             in_quotes(task)));
+  }
 }
 
 }  // namespace
@@ -97,6 +129,7 @@ void check_variants(Sweep& sweep) {
   }
   faults.refuse("correct the above");
   for (const std::string& line : warnings.lines()) log_warning(line);
+  warn_of_unlike_scores(sweep);
 }
 
 std::vector<std::string> changed_options(const Json& saved, const Json& wanted) {
@@ -106,8 +139,17 @@ std::vector<std::string> changed_options(const Json& saved, const Json& wanted) 
   };
   const Settings present = leaves(wanted);
   std::vector<std::string> changes;
-  // Keys that only `wanted` has are options of a later release.
-  for (const Setting& earlier : leaves(saved)) {
+  Settings trained_with = leaves(saved);
+  const auto has = [](const Settings& settings, const Setting& setting) {
+    return std::ranges::find(settings, setting.key, &Setting::key) != settings.end();
+  };
+  // Keys that only `wanted` has are options of a later release, or of another job's plugin.
+  if (!std::ranges::all_of(present, [&](const Setting& one) { return has(trained_with, one); })) {
+    for (const Setting& implied : implied_settings(settings_from_json(saved, "the config"))) {
+      if (has(present, implied) && !has(trained_with, implied)) trained_with.push_back(implied);
+    }
+  }
+  for (const Setting& earlier : trained_with) {
     const auto found = std::ranges::find(present, earlier.key, &Setting::key);
     const Json now = found == present.end() ? Json() : *found->value;
     if (leaves_results_alone(earlier.key)) continue;

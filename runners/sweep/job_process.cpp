@@ -23,10 +23,11 @@ Descriptor orders_for(const SweepFolder& folder, const Job& job, const Horizon& 
                  {"steps", horizon.steps},
                  {"seconds", horizon.seconds}};
   for (const Setting& setting : job.settings()) {
-    // A task may be a saved config. The user has agreed to its code while it was checked.
-    if (setting.names(run::kFormat)) continue;
+    // A task may be a saved config. Its version's rules hold, but the user has agreed to its code
+    // while it was checked.
     orders["settings"].push_back({setting.key, *setting.value, setting.origin,
-                                  setting.key_is_whole_path, setting.from_command_line});
+                                  setting.key_is_whole_path, setting.from_command_line,
+                                  setting.is_implied || setting.names(run::kFormat)});
   }
   const std::vector<uint8_t> bytes = Json::to_cbor(orders);
   Descriptor file = file_in_memory("start a job");
@@ -101,7 +102,8 @@ int work_on_job() {
                         .value = std::make_shared<const Json>(given.at(1)),
                         .origin = given.at(2).get<std::string>(),
                         .key_is_whole_path = given.at(3).get<bool>(),
-                        .from_command_line = given.at(4).get<bool>()});
+                        .from_command_line = given.at(4).get<bool>(),
+                        .is_implied = given.at(5).get<bool>()});
   }
   const Horizon horizon{orders.at("steps").get<int64_t>(), orders.at("seconds").get<double>()};
 

@@ -27,6 +27,7 @@ Json run_entry(const Sweep& sweep, const Standing& standing, const Job& job, con
                 {"train_seconds", run.seconds},
                 {"weights_sha256", run.weights_sha256.empty() ? Json() : Json(run.weights_sha256)}};
   if (run.status == RunState::Status::kFailed) entry["error"] = run.error;
+  if (!run.log_fault.empty()) entry["log_fault"] = run.log_fault;
   return entry;
 }
 
@@ -59,6 +60,7 @@ Json row_of(const Sweep& sweep, const Standing& standing, int place, const RunSt
           {"figure_mean", or_null(standing.mean_figure)},
           {"env_steps", steps / runs.size()},
           {"train_seconds", seconds / runs.size()},
+          {"actions", variant.resolved.actions.empty() ? Json() : Json(variant.resolved.actions)},
           {"options", options},
           {"runs", runs}};
 }
@@ -103,11 +105,15 @@ Json ranking_of(const Sweep& sweep, const RunStates& states) {
 std::string ranking_table(const Json& ranking) {
   const std::string objective = ranking["objective"].get<std::string>();
   const bool is_cost = objective.ends_with("_to_stop_return");
-  constexpr size_t kColumns = 10;
+  constexpr size_t kColumns = 11;
   constexpr size_t kReturnColumn = 5;
+  constexpr size_t kActionsColumn = 8;
+  const bool is_sampled = std::ranges::any_of(
+      ranking["ranking"], [](const Json& row) { return row["actions"] == "sampled"; });
   using Line = std::array<std::string, kColumns>;
-  const Line heading = {"rank",   "algo",  objective, "std",    is_cost ? "reached" : "seeds",
-                        "return", "steps", "seconds", "status", "setting"};
+  const Line heading = {"rank",   "algo",  objective, "std",     is_cost ? "reached" : "seeds",
+                        "return", "steps", "seconds", "actions", "status",
+                        "setting"};
   std::vector<std::pair<std::string, Line>> lines;
   Json last_task;
   for (const Json& row : ranking["ranking"]) {
@@ -123,7 +129,8 @@ std::string ranking_table(const Json& ranking) {
              number_cell(row["score_std"]),
              json_text(row["seeds_scored"]) + "/" + json_text(row["seeds"]),
              number_cell(row["figure_mean"]), text("{:.0f}", row["env_steps"].get<double>()),
-             text("{:.1f}", row["train_seconds"].get<double>()), word("status") + rung,
+             text("{:.1f}", row["train_seconds"].get<double>()),
+             row["actions"].is_null() ? "-" : word("actions"), word("status") + rung,
              word("setting")});
   }
   std::array<size_t, kColumns> widths{};
@@ -135,7 +142,7 @@ std::string ranking_table(const Json& ranking) {
     if (cells == heading) page += (page.empty() ? "" : "\n\n") + task;
     page += '\n';
     for (size_t at = 0; at + 1 < kColumns; ++at) {
-      if (at == kReturnColumn && !is_cost) continue;
+      if ((at == kReturnColumn && !is_cost) || (at == kActionsColumn && !is_sampled)) continue;
       const bool is_word = heading[at] == "algo" || heading[at] == "status";
       page += text(is_word ? "{:<{}}  " : "{:>{}}  ", cells[at], widths[at]);
     }

@@ -7,23 +7,22 @@
 #include <nlohmann/json.hpp>
 
 #include "harl/core/util/text.hpp"
+#include "runners/report/read/metrics_log.hpp"
 
 namespace harl::sweep {
 namespace {
 
 namespace fs = std::filesystem;
 
-double number_at(const Json& object, const std::string& key, double otherwise) {
-  return object.contains(key) && object[key].is_number() ? object[key].get<double>() : otherwise;
+using report::number_at;
+using report::word_at;
+
+/// 0 for NaN.
+int64_t whole_steps(double steps) {
+  return static_cast<int64_t>(std::fmin(std::fmax(steps, 0.0), 0x1p53));
 }
 
-std::string word_at(const Json& object, const std::string& key) {
-  return object.contains(key) && object[key].is_string() ? object[key].get<std::string>() : "";
-}
-
-int64_t steps_at(const Json& object) {
-  return static_cast<int64_t>(std::clamp(number_at(object, "env_steps", 0), 0.0, 0x1p53));
-}
+int64_t steps_at(const Json& object) { return whole_steps(number_at(object, "env_steps")); }
 
 }  // namespace
 
@@ -36,21 +35,21 @@ RunState read_run_state(const SweepFolder& folder, const Job& job) {
   if (status.empty()) return {};
   RunState state{.status = status == "finished" ? Status::kFinished : Status::kInterrupted,
                  .steps = steps_at(summary),
-                 .seconds = number_at(summary, "train_seconds", 0),
+                 .seconds = std::fmax(number_at(summary, "train_seconds"), 0.0),
+                 .evaluation_is_due = summary.contains("evaluation_is_due"),
                  .error = word_at(summary, "error"),
                  .weights_sha256 = word_at(summary, "weights_sha256")};
   if (status == "failed") state.status = Status::kFailed;
 
-  const std::string& figure = job.variant->resolved.figure;
-  const std::string key = json_text(figure);
-  std::ifstream metrics(folder.run_of(job) / "metrics.jsonl");
-  for (std::string line; std::getline(metrics, line);) {
-    if (line.find(key) == std::string::npos) continue;
-    const Json figures = Json::parse(line, nullptr, false);
-    const double value = number_at(figures, figure, NAN);
-    if (std::isnan(value)) continue;
-    state.curve.push_back({steps_at(figures), number_at(figures, "wall_s", 0), value});
+  const Resolved& wanted = job.variant->resolved;
+  const report::MetricsLog log = report::read_metrics_log(
+      folder.run_of(job), {wanted.figure}, summary, static_cast<double>(wanted.figure_period));
+  for (const auto& [steps, seconds, value] : log.curves.at(wanted.figure)) {
+    // A restored value has no time, and gets that of a run at an even pace.
+    const double guess = state.seconds * steps / std::max<int64_t>(state.steps, 1);
+    state.curve.push_back({whole_steps(steps), std::isnan(seconds) ? guess : seconds, value});
   }
+  state.log_fault = join(log.faults, ". ");
   return state;
 }
 

@@ -24,10 +24,14 @@ struct RunState {
   Status status = Status::kNoSummary;
   int64_t steps = 0;
   double seconds = 0;
+  /// Whether it was interrupted before it had logged the evaluation at `steps`.
+  bool evaluation_is_due = false;
   std::string error;
   std::string weights_sha256;
   /// The objective's figure.
   std::vector<Point> curve;
+  /// What is wrong with the log, as sentences; empty if it is whole.
+  std::string log_fault;
 };
 
 /// By the job's name.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include <nlohmann/json.hpp>
 
@@ -21,11 +22,29 @@ void assign(Settings& point, const std::string& keys, const Json& value, const F
   }
 }
 
+void require_few(size_t points, const Field& origin) {
+  if (points <= kMostJobs) return;
+  throw ConfigError(text("{} makes more than {} jobs", origin.place(), kMostJobs));
+}
+
+/// A point for each value. Of two spellings of one value, the first counts.
+std::vector<Settings> axis_of(const std::string& keys, const Field& values, const Field& grid) {
+  require_few(values.json().size(), grid);
+  std::vector<Settings> axis;
+  std::set<std::string> meanings;
+  for (const Field& value : values.elements()) {
+    Settings point;
+    assign(point, keys, value.json(), grid);
+    std::string meaning;
+    for (const Setting& setting : point) meaning += json_text(meaning_of(setting));
+    if (point.empty() || meanings.insert(meaning).second) axis.push_back(std::move(point));
+  }
+  return axis;
+}
+
 std::vector<Settings> product(const std::vector<Settings>& firsts,
                               const std::vector<Settings>& seconds, const Field& origin) {
-  if (firsts.size() * seconds.size() > kMostJobs) {
-    throw ConfigError(text("{} makes more than {} jobs", origin.place(), kMostJobs));
-  }
+  require_few(firsts.size() * seconds.size(), origin);
   std::vector<Settings> points;
   for (const Settings& first : firsts) {
     for (const Settings& second : seconds) {
@@ -49,8 +68,9 @@ Json draw(const Field& distribution, RandomStream stream) {
     distribution.must_be(R"(one distribution, as {"log_uniform": [1e-4, 1e-2]})");
   }
   distribution.allow_keys("uniform log_uniform integer choice");
-  const auto [kind, given] = distribution.members().front();
-  const std::vector<Field> values = given.elements();
+  const auto [written, given] = distribution.members().front();
+  const std::string kind = lower_case(trimmed(written));
+  const std::vector<Field> values = (kind == "choice" ? given : given.as_list()).elements();
   if (kind == "choice") return values[stream.below(static_cast<int>(values.size()))].json();
 
   const double low = values.front().number();
@@ -95,11 +115,7 @@ std::vector<Settings> search_points(const std::optional<Field>& grid,
   std::vector<Settings> points(1);
   if (grid) {
     for (const auto& [keys, values] : grid->members()) {
-      std::vector<Settings> axis;
-      for (const Field& value : values.elements()) {
-        assign(axis.emplace_back(), keys, value.json(), *grid);
-      }
-      points = product(points, axis, *grid);
+      points = product(points, axis_of(keys, values, *grid), *grid);
     }
   }
   if (random) points = product(points, random_points(*random), *random);

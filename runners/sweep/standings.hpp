@@ -17,7 +17,8 @@ struct Horizon {
     return steps_made >= steps || seconds_taken >= seconds;
   }
   bool is_reached(const RunState& run) const {
-    return run.status == RunState::Status::kFinished || is_reached(run.steps, run.seconds);
+    return run.status == RunState::Status::kFinished ||
+           is_reached(run.steps - (run.evaluation_is_due ? 1 : 0), run.seconds);
   }
 
   int64_t steps = std::numeric_limits<int64_t>::max();

@@ -45,6 +45,8 @@ struct Resolved {
   std::string figure;
   int64_t figure_period = 1;
   std::optional<double> stop_return;
+  /// "greedy" or "sampled", if the figure comes from episodes.
+  std::string actions;
 };
 
 /// A task, an algorithm and a setting of the swept options. It has a job for each seed.
@@ -58,6 +60,8 @@ struct Variant {
   /// The task and the setting in the user's own words.
   std::string task_label;
   std::string setting_label;
+  /// Whether the file gives the task a `name`.
+  bool task_is_named = false;
   /// The options that the grid and the draws gave it.
   Settings swept;
   /// All but the seed.

@@ -6,6 +6,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "harl/core/config/yaml.hpp"
 #include "harl/core/system/files.hpp"
 #include "harl/core/util/errors.hpp"
 #include "runners/setup/run_options.hpp"
@@ -41,9 +42,10 @@ std::string with_algo(std::string pattern, const std::string& algo) {
 
 struct Task {
   std::string name;
-  /// May be empty, and may have "{algo}".
-  std::string config;
+  /// Paths, which may have "{algo}".
+  std::vector<std::string> configs;
   Settings settings;
+  bool is_named = false;
 };
 
 /// "spread/{algo}.json", "spread/happo.json" and "spread.json" all give "spread".
@@ -56,18 +58,22 @@ std::string name_of_config(const fs::path& config) {
 }
 
 Task read_task(const Field& field) {
-  if (field.json().is_string()) return {name_of_config(field.word()), field.word(), {}};
+  if (field.json().is_string()) return {name_of_config(field.word()), {field.word()}, {}};
   if (!field.json().is_object()) field.must_be("a config's path, or an object of options");
   Task task{.settings = field.settings()};
-  std::erase_if(task.settings,
-                [](const Setting& own) { return own.key == "name" || own.key == "config"; });
-  if (const auto config = field.find("config")) task.config = config->word();
-  if (const auto name = field.find("name")) {
-    task.name = name->word();
-  } else if (task.config.empty()) {
+  std::erase_if(task.settings, [](const Setting& own) {
+    return is_key(own.key, "name") || is_key(own.key, "config");
+  });
+  if (const auto config = field.find("config")) {
+    for (const Field& path : config->one_or_more()) task.configs.push_back(path.word());
+  }
+  if (const auto name = field.find_word("name")) {
+    task.name = *name;
+    task.is_named = true;
+  } else if (task.configs.empty()) {
     task.name = task.settings.empty() ? "default" : label_of(task.settings);
   } else {
-    task.name = name_of_config(task.config);
+    task.name = name_of_config(task.configs.back());
   }
   return task;
 }
@@ -92,7 +98,12 @@ Objective read_objective(const Field& field) {
     if (const auto minimize = field.find("minimize")) objective.minimize = minimize->boolean();
     if (const auto last = field.find("last")) objective.last = last->integer(1, 1'000'000);
   }
-  if (name) objective.name = name->word();
+  if (name) {
+    // What follows a metric's section may be an agent's name, whose letter case counts.
+    const std::string written(trimmed(name->word()));
+    const size_t slash = std::min(written.find('/'), written.size());
+    objective.name = lower_case(written.substr(0, slash)) + written.substr(slash);
+  }
   if (objective.name == "seconds_to_stop_return") {
     objective.kind = Objective::Kind::kSecondsToStopReturn;
   } else if (objective.name == "steps_to_stop_return") {
@@ -112,7 +123,7 @@ Halving read_halving(const Field& field) {
   if (field.find("at").has_value() == halving.in_seconds) {
     field.must_be(R"(an object with either at or at_seconds, as {"at": [0.25, 0.5]})");
   }
-  const Field rungs = *field.find(halving.in_seconds ? "at_seconds" : "at");
+  const Field rungs = field.find(halving.in_seconds ? "at_seconds" : "at")->as_list();
   for (const Field& rung : rungs.one_or_more()) {
     const double earlier = halving.rungs.empty() ? 0 : halving.rungs.back();
     if (rung.number() <= earlier || (!halving.in_seconds && rung.number() >= 1)) {
@@ -153,7 +164,8 @@ void refuse_overriding(const Settings& swept, const Settings& later) {
 
 bool same_settings(const Settings& a, const Settings& b) {
   return std::ranges::equal(a, b, [](const Setting& first, const Setting& second) {
-    return first.key == second.key && *first.value == *second.value;
+    return equal_ignoring_case(first.key, second.key) &&
+           (*first.value == *second.value || meaning_of(first) == meaning_of(second));
   });
 }
 
@@ -176,7 +188,7 @@ class Expander {
     refuse_overriding(points[0], points[0]);
     refuse_overriding(points[0], typed_);
     const std::vector<int64_t> seeds = seeds_of(inherited("seeds"));
-    const std::string name = block.find("name") ? block.find("name")->word() : "";
+    const std::string name = block.find_word("name").value_or("");
 
     for (const Field& field : tasks->one_or_more()) {
       const Task task = read_task(field);
@@ -207,7 +219,8 @@ class Expander {
       if (!equal_ignoring_case(setting.key, "plugin")) continue;
       Json files = *setting.value;
       for (Json& file : files) {  // A single value iterates over itself.
-        if (file.is_string()) file = (folder_ / expand_home(file.get<std::string>())).string();
+        if (!file.is_string() || file.get_ref<const std::string&>().empty()) continue;
+        file = (folder_ / expand_home(file.get<std::string>())).string();
       }
       setting.value = std::make_shared<const Json>(files);
     }
@@ -226,29 +239,33 @@ class Expander {
     if (const Setting* seed = last_setting(typed_, run::kSeed)) {
       return {run::kSeed.accept(*seed->value).get<int64_t>()};
     }
-    return listed ? read_seeds(*listed) : std::vector<int64_t>{1};
+    return listed ? read_seeds(listed->as_list()) : std::vector<int64_t>{1};
   }
 
   /// An empty name stands for the task's own algorithm.
   std::vector<std::string> algos_of(const std::optional<Field>& listed) const {
     if (const Setting* algo = last_setting(typed_, run::kAlgo)) {
-      return {lower_case(algo->value->get<std::string>())};
+      return {lower_case(trimmed(algo->value->get<std::string>()))};
     }
     if (!listed) return {""};
     std::vector<std::string> algos;
-    for (const Field& algo : listed->one_or_more()) algos.push_back(lower_case(algo.word()));
+    for (const Field& algo : listed->as_list().one_or_more()) algos.push_back(algo.name());
     return algos;
   }
 
   Variant base_variant(const Task& task, const std::string& algo, const Field& field) const {
-    if (algo.empty() && task.config.find(kAlgoMark) != std::string::npos) {
-      throw ConfigError(text("{} has {}, but algos is missing", field.place(), kAlgoMark));
-    }
-    Variant variant{.task = safe_name(task.name), .task_label = task.name};
-    try {
-      if (!task.config.empty()) {
-        variant.settings = read_settings(folder_ / expand_home(with_algo(task.config, algo)));
+    std::vector<fs::path> files;
+    files.reserve(task.configs.size());
+    for (const std::string& config : task.configs) {
+      if (algo.empty() && config.find(kAlgoMark) != std::string::npos) {
+        throw ConfigError(text("{} has {}, but algos is missing", field.place(), kAlgoMark));
       }
+      files.push_back(folder_ / expand_home(with_algo(config, algo)));
+    }
+    Variant variant{
+        .task = safe_name(task.name), .task_label = task.name, .task_is_named = task.is_named};
+    try {
+      if (!files.empty()) variant.settings = read_config_files(files);
     } catch (const ConfigError& error) {
       variant.fault = error.what();
     }
@@ -257,7 +274,8 @@ class Expander {
       variant.settings.push_back(Setting::written(run::kAlgo.path(), algo, "algos"));
     const Setting* chosen = last_setting(variant.settings, run::kAlgo);
     const Json& name = chosen ? *chosen->value : run::kAlgo.default_value();
-    variant.algo = safe_name(lower_case(name.is_string() ? name.get<std::string>() : "unknown"));
+    const std::string written = name.is_string() ? name.get<std::string>() : "unknown";
+    variant.algo = safe_name(lower_case(trimmed(written)));
     return variant;
   }
 
@@ -291,7 +309,7 @@ class Expander {
 }  // namespace
 
 Sweep read_sweep(const fs::path& file, const Settings& typed) {
-  const Json document = read_json(file);
+  const Json document = read_json_or_yaml(file);
   const Field top(document, in_quotes(file.string()));
   if (const auto version = top.find("format_version")) version->integer(1, kSweepVersion);
   top.allow_keys(text("{} blocks objective halving format_version", kBlockKeys));
@@ -301,7 +319,7 @@ Sweep read_sweep(const fs::path& file, const Settings& typed) {
   if (const auto halving = top.find("halving")) sweep.halving = read_halving(*halving);
   Expander expander(expand_home(file).parent_path(), top, typed);
   if (const auto blocks = top.find("blocks")) {
-    for (const Field& block : blocks->elements()) {
+    for (const Field& block : blocks->one_or_more()) {
       block.allow_keys(text("name {}", kBlockKeys));
       expander.add_block(block);
     }

@@ -2,6 +2,7 @@
 
 #include <cerrno>
 #include <chrono>
+#include <fstream>
 #include <set>
 #include <thread>
 
@@ -12,6 +13,7 @@
 #include "harl/core/util/errors.hpp"
 #include "harl/core/util/text.hpp"
 #include "runners/logging/console.hpp"
+#include "runners/report/read/metrics_log.hpp"
 #include "runners/storage/run_folder.hpp"
 #include "runners/sweep/checks.hpp"
 #include "runners/sweep/field.hpp"
@@ -67,10 +69,23 @@ SweepFolder::SweepFolder(fs::path path) : path_(std::move(path)) {
     const Json marker = read_json(path_ / kMarker);
     const Field top(marker, in_quotes((path_ / kMarker).string()));
     if (const auto version = top.find("format_version")) version->integer(1, kSweepVersion);
+    if (const auto version = top.find("config_version")) {
+      config_version_ = static_cast<int>(version->integer(1, kConfigVersion));
+    } else if (!runs_below(path_ / "runs").empty()) {
+      config_version_ = 1;
+    }
   } else if (has_files) {
     throw ConfigError(text("{} is neither empty nor a sweep's folder; choose another with --out",
                            in_quotes(path_.string())));
   }
+}
+
+void SweepFolder::impose_rules(Sweep& sweep) const {
+  if (config_version_ != 1) return;
+  log_info(text("{} was begun with configs of format version 1, and keeps that version's defaults",
+                in_quotes(path_.string())));
+  const Setting rules = version_1_rules(in_quotes((path_ / kMarker).string()));
+  for (Variant& variant : sweep.variants) variant.settings.insert(variant.settings.begin(), rules);
 }
 
 void SweepFolder::check_earlier_runs(const Sweep& sweep) const {
@@ -101,7 +116,7 @@ void SweepFolder::check_earlier_runs(const Sweep& sweep) const {
            in_quotes(path_.string()), others.size(), in_quotes(*others.begin())));
 }
 
-void SweepFolder::claim(const std::vector<Job>& jobs) {
+void SweepFolder::claim(const Sweep& sweep, const std::vector<Job>& jobs) {
   make_folders(path_);
   const fs::path file = path_ / kLocks;
   locks_ = Descriptor(open(file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666),
@@ -118,15 +133,38 @@ void SweepFolder::claim(const std::vector<Job>& jobs) {
         std::this_thread::sleep_for(50ms);
       }
     }
-    if (fs::exists(path_ / kMarker)) return;
-    write_file_atomically(path_ / kMarker, json_text({{"format_version", kSweepVersion}}) + "\n");
+    write_marker(sweep);
   });
+}
+
+void SweepFolder::write_marker(const Sweep& sweep) const {
+  const Json earlier = fs::exists(path_ / kMarker) ? read_json(path_ / kMarker) : Json::object();
+  // The names of other sweeps that share the folder stay.
+  Json names = earlier.value("task_names", Json());
+  if (!names.is_object()) names = Json::object();
+  for (const Variant& variant : sweep.variants) {
+    if (variant.task_is_named) names[variant.task] = variant.task_label;
+  }
+  const Json marker = {{"format_version", kSweepVersion},
+                       {"config_version", config_version_},
+                       {"task_names", names}};
+  if (marker != earlier) write_file_atomically(path_ / kMarker, json_text(marker) + "\n");
 }
 
 void SweepFolder::exclusively(FunctionRef<void()> write) const {
   set_lock(claims(), F_OFD_SETLKW, F_WRLCK, 0);
   write();  // If it throws, the sweep ends, and its locks with it.
   set_lock(claims(), F_OFD_SETLK, F_UNLCK, 0);
+}
+
+std::string task_name_in_sweep(const fs::path& run) {
+  const fs::path task = run.parent_path().parent_path().parent_path();
+  const fs::path marker = task.parent_path().parent_path() / kMarker;
+  std::error_code missing;
+  if (task.parent_path().filename() != "runs" || !fs::is_regular_file(marker, missing)) return "";
+  const Json document = Json::parse(std::ifstream(marker), nullptr, false);
+  if (!document.contains("task_names")) return "";
+  return report::word_at(document["task_names"], task.filename().string());
 }
 
 }  // namespace harl::sweep

@@ -3,8 +3,11 @@
 import csv
 import json
 from html.parser import HTMLParser
+from xml.etree import ElementTree
 
 from runs import read_json
+
+SVG = "{http://www.w3.org/2000/svg}"
 
 
 def write_run(folder, returns, algo="happo", seed=1, task=None, steps=None, **options):
@@ -19,6 +22,7 @@ def write_run(folder, returns, algo="happo", seed=1, task=None, steps=None, **op
         "env_args": task or {},
     }
     sections = {"exp_name": None, "torch_threads": "device", "eval_interval": "train"}
+    sections["eval_actions"] = "eval"
     for key, value in options.items():
         section = sections.get(key, "algo" if key == "entropy_coef" else "model")
         (config["algo_args"].setdefault(section, {}) if section else config["main_args"])[key] = (
@@ -42,9 +46,10 @@ def write_run(folder, returns, algo="happo", seed=1, task=None, steps=None, **op
 class Report(HTMLParser):
     """Runs `harl report`, and reads what it wrote."""
 
-    def __init__(self, harl, *args, episodes=0):
+    def __init__(self, harl, *args, episodes=0, formats="svg"):
         super().__init__()
-        result = harl("report", *(args or ["runs"]), "--episodes", episodes, "--out", "out/r.html")
+        flags = ["--episodes", episodes, *(["--formats", formats] if formats else [])]
+        result = harl("report", *(args or ["runs"]), *flags, "--out", "out/r.html")
         assert result.stdout == "out/r.html\n"
         self.log = result.stderr
         self.page = harl.folder / "out/r.html"
@@ -70,8 +75,28 @@ class Report(HTMLParser):
     def column(self, name, key):
         return [row[key] for row in self.table(name)]
 
+    def file(self, name):
+        return (self.folder / name).read_text()
+
+    def words_in(self, figure):
+        """The texts that an SVG file shows."""
+        tree = ElementTree.parse(self.folder / f"{figure}.svg")
+        return [element.text for element in tree.iter(SVG + "text")]
+
     def marl_eval(self):
         return read_json(self.folder / "marl-eval.json")
+
+
+def edit_json(file, change):
+    document = read_json(file)
+    change(document)
+    file.write_text(json.dumps(document))
+
+
+def keep_lines(file, kept):
+    """`kept` is a slice, or the numbers of lines."""
+    lines = file.read_text().splitlines(keepends=True)
+    file.write_text("".join(lines[kept] if isinstance(kept, slice) else [lines[n] for n in kept]))
 
 
 def estimate(row, key):

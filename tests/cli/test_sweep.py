@@ -186,20 +186,50 @@ def test_settings_are_ranked_by_what_reaching_a_return_costs(harl, cost, key):
 
 
 def test_rungs_in_seconds_judge_by_what_was_logged_by_then(harl):
-    keys = {"grid": {"ppo_epoch": [1, 5]}, "halving": {"at_seconds": 0.2}}
-    command = write_sweep(harl, {"num_env_steps": 20_000, "eval_interval": 1}, **keys)
-    best, worst = harl.json(*command, "--out", "out", "--json")["ranking"]
+    """No clock decides: the runs' logs are given times and returns."""
+    keys = {"grid": {"ppo_epoch": [1, 2, 3]}}
+    harl(*write_sweep(harl, **keys), "--out", "out")
+    # The first leads after 10 seconds, the second after any number of steps, the third at the end.
+    logs = {
+        1: [(2, 10), (4, 20), (10, 35), (11, 40)],
+        2: [(5, 30), (10.5, 50), (15, 60), (20, 70)],
+        3: [(12, 0), (13, 0), (14, 0), (15, 99)],
+    }
+    for epochs, points in logs.items():
+        lines = (
+            {"env_steps": 200 * number, "wall_s": seconds, "eval/return": value}
+            for number, (seconds, value) in enumerate(points, start=1)
+        )
+        log = harl.folder / f"out/runs/spread/happo/ppo_epoch={epochs}/seed-1/metrics.jsonl"
+        log.write_text("".join(json.dumps(line) + "\n" for line in lines))
+    harl(*write_sweep(harl, **keys, halving={"at_seconds": 10, "keep": 0.3}), "--out", "out")
+    assert [row[2:6] for row in decisions(harl.folder / "out")] == [
+        ["ppo_epoch=1", "finished", None, 40],
+        ["ppo_epoch=2", "stopped", 1, 30],
+        ["ppo_epoch=3", "stopped", 1, None],
+    ]
 
-    def early_returns(row):
-        lines = metrics(harl.folder / "out" / row["runs"][0]["run_dir"])
-        return [line["eval/return"] for line in lines if line["wall_s"] <= 0.2]
 
-    # On a busy machine a run may have logged nothing by then. If neither has, both go on.
-    ahead, behind = early_returns(best)[-1:], early_returns(worst)[-1:]
-    assert (best["status"], worst["status"]) == ("finished", "stopped" if ahead else "finished")
-    assert ahead >= behind
-    if behind:
-        assert [worst["score"]] == behind
+def test_jobs_pause_at_a_rung_in_seconds_and_all_go_on_if_none_has_logged(harl):
+    command = write_sweep(harl, grid={"ppo_epoch": [1, 2]}, halving={"at_seconds": 1e-9})
+    log = harl(*command, "--out", "out").stderr
+    assert log.count("paused at step 0\n") == 2 and log.count("finished at step 800") == 2
+
+
+def test_a_rung_is_not_passed_until_its_evaluation_is_logged(harl):
+    settings = {"eval_episodes": 100_000, "max_cycles": 5000}
+    command = write_sweep(harl, settings, grid={"lr": RATES[:2]}, halving={"at": 0.25})
+    sweep = harl.start(*command, "--out", "out", "--jobs", 2)
+    try:
+        saved = "out/runs/*/*/*/*/checkpoints/*200.safetensors"
+        wait_until(lambda: len(list(harl.folder.glob(saved))) == 2, sweep)
+    finally:
+        sweep.terminate()
+        log = sweep.communicate()[1]
+    assert [row[3:5] + row[7:] for row in decisions(harl.folder / "out")] == [
+        ["incomplete", 1, 200]
+    ] * 2
+    assert "damaged" not in log
 
 
 def test_a_slurm_array_runs_the_shards_whatever_the_paths(harl):

@@ -45,6 +45,43 @@ def test_blocks_multiply_out_and_later_sources_win(harl):
     ]
 
 
+CLEAN = {
+    "tasks": [SPREAD | {"name": "5"}],
+    "algos": ["happo", "mappo"],
+    "seeds": 2,
+    "grid": {"gamma": [0.9], "activation_func": ["relu"]},
+    "random": {"draws": 1, "seed": 3, "options": {"lr": {"log_uniform": [1e-4, 1e-2]}}},
+}
+
+
+@pytest.mark.parametrize(
+    "loose",
+    [
+        {"seeds": "2", "algos": ["happo", " happo", "MAPPO "], "format_version": "1"},
+        {"seeds": ["1", 2.0], "algos": "happo, mappo", "halving": "None", "blocks": {}},
+        {"seeds": "[1, 2]", "tasks": SPREAD | {"name": 5}, "objective": " Return "},
+        {"grid": {"gamma": [0.9, "0.9", "9e-1"], "activation_func": ["relu", " ReLU"]}},
+        {"random": {"Draws": "1", "seed": "3", "options": {"lr": {"Log_Uniform": "1e-4, 1e-2"}}}},
+        {
+            "halving": {"AT": "0.25, 0.5", "keep": "0.5"},
+            "objective": {"Figure": "EVAL/return", "minimize": "no", "last": "2"},
+            "blocks": [{"settings": {"ppo_epoch": 5}}, {" Settings": {"PPO_epoch": "5"}}],
+        },
+    ],
+)
+def test_values_are_read_as_in_a_config(harl, loose):
+    assert planned(harl, **CLEAN | loose) == planned(harl, **CLEAN)
+
+
+def test_keys_and_names_have_any_letter_case(harl):
+    (harl.folder / "base.json").write_text(json.dumps({"main_args": {"algo": " MAPPO "}}))
+    sweep = {"TASKS": [{"Name": "none", "Config": "base.json"}], " Seeds ": 1}
+    (harl.folder / "s.json").write_text(json.dumps(sweep))
+    for flags, algo in ([], "mappo"), (["--algo", " Happo"], "happo"):
+        (job,) = harl.json("sweep", "s.json", "--dry_run", "--json", *flags)
+        assert job["name"] == f"none/{algo}/default/seed-1"
+
+
 def test_draws_follow_their_distributions_and_stay_when_more_are_added(harl):
     options = {
         "lr": {"log_uniform": [1e-6, 1e-2]},
@@ -92,6 +129,10 @@ def drawn(distribution):
         ({"seed": 3}, [], "unknown key 'seed'; choose from tasks"),
         ({"tasks": None}, [], "tasks is missing"),
         ({"tasks": ["{algo}.json"]}, [], "algos is missing"),
+        ({"Seeds": 2, "seeds": 3}, [], "seeds is given twice"),
+        ({"seeds": "two"}, [], "seeds is '\"two\"'; it must be an integer"),
+        ({"halving": {"at": "nan"}}, [], "it must be a number"),
+        ({"algos": [" "]}, [], "text that is not empty"),
         ({"seeds": [1.5]}, [], "seeds[0] is '1.5'; it must be an integer"),
         ({"grid": {"lr": []}}, [], "grid.lr is '[]'"),
         ({"grid": {"seed": [1]}}, [], "belongs in the list `seeds`"),

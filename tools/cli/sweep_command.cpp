@@ -9,6 +9,7 @@
 #include "harl/core/util/errors.hpp"
 #include "runners/logging/console.hpp"
 #include "runners/plugins/plugins.hpp"
+#include "runners/setup/run_options.hpp"
 #include "runners/sweep/checks.hpp"
 #include "runners/sweep/job_process.hpp"
 #include "runners/sweep/ranking.hpp"
@@ -50,8 +51,8 @@ sweep::Shard shard_of(const Arguments& arguments) {
 
 fs::path folder_of(const Arguments& arguments, const Sweep& plan) {
   if (const auto out = arguments.flag("out")) return expand_home(*out);
-  const Json& log_dir = plan.variants.front().resolved.config->at("algo_args")["logger"]["log_dir"];
-  return (expand_home(log_dir.get<std::string>()) / "sweeps" / plan.name).lexically_normal();
+  const Config config = Config::of_some({&run::logger_options}, plan.variants.front().settings);
+  return (expand_home(config[run::kLogDir]) / "sweeps" / plan.name).lexically_normal();
 }
 
 std::string script_for(const Arguments& arguments, const Sweep& plan, const SweepFolder& folder,
@@ -102,8 +103,12 @@ Json write_ranking(const Sweep& plan, const SweepFolder& folder, sweep::RunState
   });
   sweep::Findings blanks;
   for (const Job& job : plan.jobs()) {
-    const sweep::RunState& run = states.at(job.name());
-    if (run.status != sweep::RunState::Status::kFinished || !run.curve.empty()) continue;
+    const sweep::RunState& state = states.at(job.name());
+    if (!state.log_fault.empty()) {
+      log_warning(text("{} is ranked by a damaged log: {}. Remove its folder to train it again",
+                       job.name(), state.log_fault));
+    }
+    if (state.status != sweep::RunState::Status::kFinished || !state.curve.empty()) continue;
     blanks.add(job.name(),
                text("the objective {} was never logged", in_quotes(job.variant->resolved.figure)));
   }
@@ -125,8 +130,9 @@ int run_sweep(Arguments arguments) {
   }
   sweep::this_program();  // Found now, since a rebuild may replace the file.
   Sweep plan = sweep::read_sweep(arguments.require_operand("the sweep file"), arguments.settings);
-  check_variants(plan);
   SweepFolder folder(folder_of(arguments, plan));
+  folder.impose_rules(plan);
+  check_variants(plan);
   folder.check_earlier_runs(plan);
   if (array_size) {
     print(script_for(arguments, plan, folder, *array_size));
@@ -143,7 +149,7 @@ int run_sweep(Arguments arguments) {
     return 0;
   }
 
-  folder.claim(jobs);
+  folder.claim(plan, jobs);
   const sweep::Outcome outcome = run_jobs(plan, folder, jobs, slots);
   const Json ranking = write_ranking(plan, folder, outcome.states);
   print(arguments.has("json") ? json_text(ranking, 2) : sweep::ranking_table(ranking));
