@@ -2,13 +2,13 @@
 #include <algorithm>
 #include <set>
 
-#include <nlohmann/json.hpp>
-
 #include "harl/core/util/errors.hpp"
 #include "harl/core/util/text.hpp"
 #include "runners/logging/console.hpp"
 #include "runners/report/request.hpp"
+#include "runners/report/statistics/scoring.hpp"
 #include "runners/report/write/escape.hpp"
+#include "runners/report/write/figure_files.hpp"
 #include "runners/report/write/marl_eval.hpp"
 #include "runners/report/write/page.hpp"
 #include "runners/report/write/result_tables.hpp"
@@ -16,12 +16,28 @@
 namespace harl::report {
 namespace {
 
+void require_curve(const std::vector<Run>& runs, const std::string& curve) {
+  const auto has_it = [](const Run& run) { return !run.chosen_curve.empty(); };
+  if (curve.empty() || std::ranges::any_of(runs, has_it)) return;
+  std::set<std::string> keys;
+  for (const Run& run : runs) keys.insert(run.logged_keys.begin(), run.logged_keys.end());
+  const std::vector<std::string> known(keys.begin(), keys.end());
+  // A name without its section is likelier than a slip of the pen.
+  const std::string ending = "/" + curve.substr(curve.rfind('/') + 1);
+  const auto namesake =
+      std::ranges::find_if(known, [&](const std::string& key) { return key.ends_with(ending); });
+  const std::string hint = namesake != known.end() ? *namesake : nearest(curve, known);
+  throw ConfigError(text("--curve is {}, which no run has logged{}", in_quotes(curve),
+                         hint.empty() ? "" : "; the nearest is " + in_quotes(hint)));
+}
+
 std::vector<Run> load_runs(const Request& request, std::vector<std::string>& notes) {
   std::vector<Run> runs = find_runs(request.places, notes);
+  for (Run& run : runs) read_run(run, request);
+  require_curve(runs, request.curve);
   int number = 0;
   for (Run& run : runs) {
     ++number;
-    read_run(run, request.metric);
     if (!run.readable || !run.counts(request)) continue;
     if (request.episodes > 0) {
       log_info(text("evaluating {} of {}: {}", number, runs.size(), in_quotes(run.name)));
@@ -32,6 +48,8 @@ std::vector<Run> load_runs(const Request& request, std::vector<std::string>& not
   for (Run& run : runs) {
     if (run.readable) resolve_options(run);
   }
+  level_idle_rules(runs);
+  score_alike(runs, request);
   return runs;
 }
 
@@ -53,32 +71,17 @@ std::string summary_of(const Study& study) {
               others > 0 ? text(", and {} not counted", others) : "");
 }
 
-std::string scoring_of(const Request& request) {
-  if (request.episodes == 0) return "A run's score is the last evaluation that it logged.";
-  std::vector<std::string> changes;
-  for (const Setting& setting : request.overrides) {
-    const Json& value = *setting.value;
-    changes.push_back(text("{}={}", setting.key,
-                           value.is_string() ? value.get<std::string>() : json_text(value)));
-  }
-  return text(
-      "A run's score is its mean {} over {}, played greedily by its latest weights. No evaluation "
-      "in training saw these episodes.{}",
-      request.metric, counted(request.episodes, "fresh episode"),
-      changes.empty() ? "" : text(" They were played with {}.", join(changes)));
-}
-
 void add_results(Page& page, const Study& study) {
   for (const Against against : {Against::kSteps, Against::kSeconds}) {
     const Figure curves = curves_figure(study, against);
-    if (curves.panels.empty()) continue;
+    if (curves.plots.empty()) continue;
     page.section(against == Against::kSteps ? "Learning curves" : "Wall-clock time");
     page.add({curves});
   }
   const Table scores = final_table(study);
   if (scores.rows.empty()) return;
   page.section("Final scores");
-  page.paragraph(scoring_of(study.request));
+  page.paragraph(scoring_sentence(study));
   page.add({final_figure(study)});
   page.add(scores);
 }
@@ -113,7 +116,7 @@ void add_clips(Page& page, const Study& study, const std::vector<Clip>& clips) {
 /// What the figures and tables do not say by themselves, for those who get only the folder.
 std::string notes_file(const Study& study, const std::string& relabelled,
                        const std::vector<std::string>& notes) {
-  std::vector<std::string> lines = {summary_of(study), scoring_of(study.request)};
+  std::vector<std::string> lines = {summary_of(study), scoring_sentence(study)};
   if (!relabelled.empty()) lines.push_back(relabelled);
   lines.insert(lines.end(), notes.begin(), notes.end());
   for (std::string& line : lines) line = to_bytes(characters(line));
@@ -136,18 +139,21 @@ void add_setup(Page& page, const Study& study, const std::string& relabelled) {
 
 void write_report(const Request& request) {
   check_output(request.page);
+  figure_formats(request);  // A bad one is refused before any run plays.
   std::vector<std::string> notes;
   Study study = make_study(load_runs(request, notes), request);
   const std::vector<std::string> labels = relabel(study, notes);
   const std::string relabelled = labels.empty() ? "" : text("Labels: {}.", join(labels, "; "));
+  if (const std::string note = scoring_note(study); !note.empty()) notes.push_back(note);
   std::ranges::move(caveats(study), std::back_inserter(notes));
+  check_letters(study, notes);
   const Comparison comparison = compare(study, notes);
   const std::vector<Clip> clips = gather_clips(study, notes);
   const std::string marl_eval = marl_eval_json(study, notes);
 
   std::vector<std::string> methods(study.methods.size());
   std::ranges::transform(study.methods, methods.begin(), &Method::label);
-  Page page(methods, folder_beside(request.page).filename().string());
+  Page page(methods, request);
   if (!notes.empty()) {
     page.section("Caveats");
     page.list(notes);

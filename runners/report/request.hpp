@@ -3,6 +3,7 @@
 #include <exception>
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,12 @@ namespace harl::report {
 
 /// What the shading around a learning curve shows.
 enum class Band { kInterval, kDeviation, kRange };
+
+/// Of each figure's file, in inches. There is a height only with a width.
+struct FigureSize {
+  std::optional<double> width;
+  std::optional<double> height;
+};
 
 /// What a user asks of a report.
 struct Request {
@@ -38,6 +45,17 @@ struct Request {
   bool render = false;
   /// They come after each run's config when its weights play.
   Settings overrides;
+  /// Whether fresh episodes sample their actions. By default each task's runs decide.
+  std::optional<bool> sampled;
+  /// A logged metric to draw in place of `metric`, such as "critic/value_loss".
+  std::string curve;
+  /// The points that each seed's curve is averaged over, in figures.
+  int smoothing = 1;
+  /// Of figures: "svg", "pdf" or "png". By default, all that the build can write.
+  std::vector<std::string> formats;
+  FigureSize figure_size;
+  /// Whether a task has the name that its sweep file gives it.
+  bool names_from_sweeps = true;
 };
 
 /// Writes the page and the folder beside it. Runs that are faulty are told of on the page; a bad

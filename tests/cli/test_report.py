@@ -4,6 +4,7 @@ import base64
 import io
 import json
 import os
+import resource
 import shutil
 import subprocess
 from urllib.parse import unquote
@@ -160,7 +161,7 @@ def test_faulty_runs_are_told_of(harl):
         log.write('[1]\n{"env_steps": 300, "eval/return": null}\n{"env_steps": 400, "eval/ret')
     (write_run(runs / "no summary", [70], seed=5) / "summary.json").write_text("{")
     (write_run(runs / "no config", [1], seed=6) / "config.json").write_text("\0\1")
-    (write_run(runs / "later", [1], seed=7) / "config.json").write_text('{"format_version": 2}')
+    (write_run(runs / "later", [1], seed=7) / "config.json").write_text('{"format_version": 3}')
     (write_run(runs / "empty", [1], seed=8) / "metrics.jsonl").write_text("")
     report = Report(harl)
     assert [(row["mean"], row["seeds"]) for row in report.table("final")] == [("15", "2")]
@@ -198,11 +199,11 @@ def test_output_depends_on_the_runs_alone(harl):
         write_run(harl.folder / f"runs/{algo}/{index}", [0, index**2, index], algo, index)
     (harl.folder / "runs/loop").symlink_to(harl.folder / "runs")
     (harl.folder / "runs/config.json").write_text("{}")
-    Report(harl)
+    Report(harl, formats=None)
     first = contents(harl.folder / "out")
     shutil.rmtree(harl.folder / "out")
     (harl.folder / "runs").rename(harl.folder / "moved")
-    Report(harl, "moved/mappo", harl.folder / "moved/happo/2", "moved/happo/")
+    Report(harl, "moved/mappo", harl.folder / "moved/happo/2", "moved/happo/", formats=None)
     assert contents(harl.folder / "out") == first
 
 
@@ -306,6 +307,29 @@ def test_only_a_reports_own_files_are_replaced(harl):
     assert contents(harl.folder) == before
 
 
+def test_a_write_that_fails_is_named_and_the_next_report_is_whole(harl):
+    for cues in (2, 3):
+        write_run(harl.folder / f"runs/{cues}", [1, 2], task={"cues": cues})
+    Report(harl, formats=None)
+    whole = contents(harl.folder / "out")
+    shutil.rmtree(harl.folder / "out")
+    # Too little for the list of files, and then too little for a figure.
+    for limit, file in (1024, "contents.json"), (4096, "aggregates"):
+        result = harl(
+            *("report", "runs", "--episodes", 0, "--out", "out/r.html"),
+            preexec_fn=lambda size=limit: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size)),
+            status=1,
+        )
+        assert (
+            f"cannot write 'out/r_files/{file}" in result.stderr
+            and "File too large" in result.stderr
+        )
+        assert not list(harl.folder.rglob("*.partial"))
+    (harl.folder / "out/r_files/final.png.partial").write_text("left by a kill")
+    Report(harl, formats=None)
+    assert contents(harl.folder / "out") == whole
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
@@ -324,6 +348,16 @@ def test_only_a_reports_own_files_are_replaced(harl):
         ("runs --out r.html --metric eval/", "--metric is empty"),
         ("runs --out r.html --episodes 3 --eval_episodes 4", "only one"),
         ("runs --out r.html --model_dir runs/a", "same weights"),
+        ("runs --out r.html --episodes 0 --sampled", "need fresh episodes"),
+        ("runs --out r.html --sampled --eval_actions greedy", "contradicts"),
+        ("runs --out r.html --eval_actions best", "one of greedy, sampled"),
+        ("runs --out r.html --curve eval/retrun", "the nearest is 'eval/return'"),
+        ("runs --out r.html --smooth 0.6", "--smooth is '0.6'; it must be an integer"),
+        ("runs --out r.html --formats eps", "'eps'; choose from svg, pdf, png"),
+        ("runs --out r.html --figure_size 800x600", "from 0.5 to 100 inches"),
+        ("runs --out r.html --figure_size 3xnan", "--figure_size"),
+        ("runs --out r.html --figure_size 3x", "--figure_size"),
+        ("runs --out r.html --task_names mine", "sweep, environment"),
         ("runs --out r.html --labels lost.json", "lost.json"),
         ("runs --out r.html --labels {HAPPO}", "--labels"),
         ('runs --out r.html --labels {"HAPPO":1}', "'HAPPO' a text"),

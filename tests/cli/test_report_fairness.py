@@ -11,10 +11,9 @@ from xml.etree import ElementTree
 import pytest
 from PIL import Image
 from pytest import approx
-from reports import Report, write_run
+from reports import SVG, Report, write_run
 from runs import small
 
-SVG = "{http://www.w3.org/2000/svg}"
 RESULTS = ["final.svg", "aggregates.svg", "profiles.svg", "marl-eval.json"]
 RESULTS += ["final.csv", "final-wide.csv", "aggregates.csv", "improvement.csv"]
 

@@ -1,13 +1,15 @@
 // `harl report`.
+#include <algorithm>
 #include <cmath>
 
 #include <nlohmann/json.hpp>
 
+#include "harl/core/config/loose_values.hpp"
+#include "harl/core/config/yaml.hpp"
 #include "harl/core/system/files.hpp"
 #include "harl/core/util/errors.hpp"
 #include "harl/core/util/text.hpp"
 #include "runners/report/request.hpp"
-#include "runners/report/write/escape.hpp"
 #include "runners/setup/run_options.hpp"
 #include "tools/cli/command.hpp"
 
@@ -16,11 +18,11 @@ namespace {
 
 using report::Request;
 
-int episodes_from(const std::string& word) {
-  const double count = report::parse_number(word).value_or(-1);
-  if (count >= 0 && count <= 1e9 && count == std::trunc(count)) return static_cast<int>(count);
+int count_from(const std::string& word, std::string_view flag, int least, int most) {
+  const double count = to_number(word).value_or(-1);
+  if (count >= least && count <= most && count == std::trunc(count)) return static_cast<int>(count);
   throw ConfigError(
-      text("--episodes is {}; it must be an integer from 0 to a billion", in_quotes(word)));
+      text("--{} is {}; it must be an integer from {} to {}", flag, in_quotes(word), least, most));
 }
 
 /// Takes out of the overrides what would make the page untrue: `eval_episodes` is `--episodes`.
@@ -36,13 +38,92 @@ void take_episodes(const Arguments& arguments, Request& request) {
   }
   std::erase_if(request.overrides,
                 [](const Setting& one) { return one.names(run::kEvalEpisodes); });
-  if (word) request.episodes = episodes_from(*word);
+  if (word) request.episodes = count_from(*word, "episodes", 0, 1'000'000'000);
+}
+
+/// `--sampled` is short for `--eval_actions sampled`.
+void take_actions(const Arguments& arguments, Request& request) {
+  const auto chooses = [](const Setting& setting) { return setting.names(run::kEvalActions); };
+  if (std::ranges::any_of(request.overrides, chooses)) {
+    request.sampled =
+        run::evaluates_by_sampling(Config::of_some({&run::eval_options}, request.overrides));
+    std::erase_if(request.overrides, chooses);
+  }
+  if (arguments.has("sampled")) {
+    if (!request.sampled.value_or(true)) {
+      throw ConfigError("--sampled contradicts --eval_actions greedy; give only one of them");
+    }
+    request.sampled = true;
+  }
+  if (request.sampled && request.episodes == 0 && !request.render) {
+    throw ConfigError(
+        "--sampled and --eval_actions need fresh episodes; with --episodes 0, scores are as the "
+        "runs logged them");
+  }
+}
+
+/// "3.25", "6.75x2in" or "84x60mm".
+report::FigureSize size_from(const std::string& typed) {
+  static const std::map<std::string, double> units_per_inch = {
+      {"in", 1}, {"cm", 2.54}, {"mm", 25.4}, {"pt", 72}};
+  const auto refusal = [&] {
+    return ConfigError(
+        text("--figure_size is {}; it must be WIDTH or WIDTHxHEIGHT, from 0.5 to 100 inches, as "
+             "6.75x2, or end in cm, mm or pt",
+             in_quotes(typed)));
+  };
+  std::vector<std::string> sides = split(lower_case(typed), 'x');
+  if (sides.size() > 2) throw refusal();
+  // A side without a unit has that of the one after it.
+  double unit = 1;
+  std::vector<double> inches(sides.size());
+  for (size_t index = sides.size(); index-- > 0;) {
+    std::string_view side = trimmed(sides[index]);
+    for (const auto& [name, per_inch] : units_per_inch) {
+      if (!side.ends_with(name)) continue;
+      side.remove_suffix(name.size());
+      unit = per_inch;
+      break;
+    }
+    inches[index] = to_number(std::string(side)).value_or(0) / unit;
+    if (std::isnan(inches[index]) || inches[index] < 0.5 || inches[index] > 100) throw refusal();
+  }
+  return {inches[0], inches.size() == 2 ? std::optional(inches[1]) : std::nullopt};
+}
+
+void take_figure_flags(const Arguments& arguments, Request& request) {
+  if (const auto band = arguments.flag("band")) {
+    // In the order of the enumeration.
+    request.band =
+        static_cast<report::Band>(require_name(*band, split("ci std range", ' '), "band"));
+  }
+  if (const auto curve = arguments.flag("curve")) {
+    const std::string name(trimmed(*curve));
+    if (name.empty()) throw ConfigError("--curve is empty");
+    const size_t slash = name.find('/');
+    request.curve = slash == std::string::npos
+                        ? "eval/" + name
+                        : lower_case(name.substr(0, slash)) + name.substr(slash);
+  }
+  if (const auto points = arguments.flag("smooth")) {
+    request.smoothing = count_from(*points, "smooth", 1, 10'000);
+  }
+  if (const auto size = arguments.flag("figure_size")) request.figure_size = size_from(*size);
+  if (const auto formats = arguments.flag("formats")) {
+    for (const Json& format : split_list(*formats)) {
+      request.formats.emplace_back(trimmed(format.get_ref<const std::string&>()));
+    }
+  }
+  if (const auto source = arguments.flag("task_names")) {
+    request.names_from_sweeps =
+        require_name(*source, split("sweep environment", ' '), "source of task names") == 0;
+  }
 }
 
 /// `typed` is a JSON object, or the path of a file with one.
 std::map<std::string, std::string> labels_from(const std::string& typed) {
   const Json object = trimmed(typed).starts_with('{') ? parse_json(typed, "--labels")
-                                                      : read_json(expand_home(typed));
+                                                      : read_json_or_yaml(expand_home(typed));
   if (!object.is_object()) {
     throw ConfigError(
         R"(--labels must be a JSON object, as {"HAPPO": "Ours"}, or a file with one)");
@@ -69,12 +150,9 @@ Request request_from(const Arguments& arguments) {
   if (request.metric.starts_with("eval/")) request.metric.erase(0, request.metric.find('/') + 1);
   if (request.metric.empty()) throw ConfigError("--metric is empty");
   take_episodes(arguments, request);
+  take_actions(arguments, request);
+  take_figure_flags(arguments, request);
   if (const auto labels = arguments.flag("labels")) request.labels = labels_from(*labels);
-  if (const auto band = arguments.flag("band")) {
-    // In the order of the enumeration.
-    request.band =
-        static_cast<report::Band>(require_name(*band, split("ci std range", ' '), "band"));
-  }
   if (const auto keys = arguments.flag("group_by")) request.group_by = split(*keys, ',');
   if (request.episodes == 0 && !request.render && !request.overrides.empty()) {
     throw ConfigError(
@@ -102,7 +180,14 @@ const Registration<Command> registration({
                text("Fresh episodes for each final score; {} by default. With 0, scores come from "
                     "the logs.",
                     Request().episodes)},
+              {"sampled", "",
+               "Score by sampled actions; by default, as the runs' eval_actions say."},
               {"metric", "NAME", "The figure to compare, such as win_rate; return by default."},
+              {"curve", "NAME", "Any logged metric to draw as the curves, as critic/value_loss."},
+              {"smooth", "N", "Average each seed's curve over N points, in the figures."},
+              {"figure_size", "W[xH]", "The size of each figure's file, in inches, or as 84x60mm."},
+              {"formats", "LIST", "Of the figures' files; svg,pdf,png by default."},
+              {"task_names", "FROM", "sweep (the default), where it names a task, or environment."},
               {"band", "KIND", "The shading of curves: ci (the default), std or range."},
               {"group_by", "KEYS", "More options that tell methods apart, as exp_name,backend."},
               {"labels", "JSON",

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harl/core/util/text.hpp"
+#include "runners/report/statistics/scoring.hpp"
 
 namespace harl::report {
 namespace {
@@ -29,9 +30,12 @@ void add_group(LinePlot& plot, const Study& study, const Group& group, Against a
              {group.method, text("{}, {}", name, what), thinned(places, kMostPoints), {}, true},
              {&curve, 1}, Band::kInterval);
   };
+  const auto shown = [&](const Run& run) {
+    return smoothed(curve_of(study.shown_curve(run), against), study.request.smoothing);
+  };
   std::vector<Curve> curves;
-  for (const Run* run : group.curve_runs()) {
-    if (Curve curve = curve_of(*run, against); !curve.x.empty()) curves.push_back(std::move(curve));
+  for (const Run* run : study.shown_runs(group)) {
+    if (Curve curve = shown(*run); !curve.x.empty()) curves.push_back(std::move(curve));
   }
   const std::vector<double> grid = thinned(common_grid(curves), kMostPoints);
   add_line(plot, {group.method, name, grid}, curves, study.request.band);
@@ -42,7 +46,7 @@ void add_group(LinePlot& plot, const Study& study, const Group& group, Against a
     if (curve.x.back() > slack * end) add_single(curve, end, "one seed");
   }
   for (const Run& run : group.unfinished) {
-    add_single(curve_of(run, against), -1, text("seed {}, unfinished", run.seed));
+    add_single(shown(run), -1, text("seed {}, unfinished", run.seed));
   }
 }
 
@@ -75,35 +79,70 @@ std::string_view describe(Band band) {
   return band == Band::kDeviation ? "one standard deviation" : "the lowest to the highest seed";
 }
 
+/// How the task's shown evaluations took their actions; empty if it shows none.
+std::string shown_actions(const Study& study, int task) {
+  const std::string& chosen = study.request.curve;
+  std::vector<const Run*> evaluated;
+  for (const Group& group : study.groups_of(task)) {
+    for (const Run* run : study.shown_runs(group)) {
+      if (chosen.empty() ? !run->curve_is_training : chosen.starts_with("eval/")) {
+        evaluated.push_back(run);
+      }
+    }
+  }
+  return logged_actions(evaluated);
+}
+
+/// "Team return (sampled, smoothed)".
+std::string curve_label(const Study& study, int task) {
+  const std::string actions = shown_actions(study, task);
+  const auto has_runs = [&](const Group& group) { return !study.shown_runs(group).empty(); };
+  std::string label = study.request.curve;
+  if (label.empty()) {
+    label = study.metric_label(study.tasks[task]);
+    if (actions.empty() && std::ranges::any_of(study.groups_of(task), has_runs)) {
+      label += " in training";
+    }
+  }
+  std::vector<std::string> remarks;
+  if (actions == "sampled") remarks.push_back(actions);
+  if (study.request.smoothing > 1) remarks.emplace_back("smoothed");
+  return remarks.empty() ? label : text("{} ({})", label, join(remarks));
+}
+
 }  // namespace
 
 Figure curves_figure(const Study& study, Against against) {
-  Figure figure{against == Against::kSteps ? "curves-steps" : "curves-time",
-                text("The mean over seeds of the evaluations logged in training, not smoothed. The "
-                     "shading is {}.",
-                     describe(study.request.band))};
+  const Request& request = study.request;
+  Figure figure{
+      against == Against::kSteps ? "curves-steps" : "curves-time",
+      text("The mean over seeds of {} logged in training, {}. The shading is {}.",
+           request.curve.empty() ? "the evaluations" : request.curve + " as",
+           request.smoothing > 1
+               ? text("after a centred moving average of {} points on each seed", request.smoothing)
+               : "not smoothed",
+           describe(request.band))};
   if (against == Against::kSeconds) {
     figure.caption += " Times include evaluating and saving. A mean ends with its fastest seed.";
   }
   bool has_thin_lines = false;
+  bool has_cut_band = false;
+  std::vector<std::string> mixed;
   for (int task = 0; task < std::ssize(study.tasks); ++task) {
-    LinePlot plot{.title = study.tasks[task].label,
-                  .y_label = study.metric_label(study.tasks[task])};
-    bool training = false;
-    bool evaluated = false;
-    for (const Group& group : study.groups) {
-      if (group.task != task) continue;
-      add_group(plot, study, group, against);
-      for (const Run* run : group.curve_runs())
-        (run->curve_is_training ? training : evaluated) = true;
-    }
+    LinePlot plot{.title = study.tasks[task].label, .y_label = curve_label(study, task)};
+    for (const Group& group : study.groups_of(task)) add_group(plot, study, group, against);
     if (plot.lines.empty()) continue;
-    if (training && !evaluated) plot.y_label += " in training";
+    if (shown_actions(study, task) == kBothKinds) mixed.push_back(plot.title);
     has_thin_lines = has_thin_lines || std::ranges::any_of(plot.lines, &Line::is_thin);
     scale_axis(plot, against);
-    figure.panels.push_back(draw(plot));
+    has_cut_band = has_cut_band || draw(plot).frame.has_value();
+    figure.plots.emplace_back(std::move(plot));
   }
-  if (std::ranges::any_of(figure.panels, &Panel::has_cut_band)) {
+  if (!mixed.empty()) {
+    figure.note = text("On {}, some curves are of greedy actions and others of sampled ones.",
+                       some_of(mixed));
+  }
+  if (has_cut_band) {
     figure.caption += " Where a panel says so, the shading goes on beyond the frame.";
   }
   if (has_thin_lines) figure.caption += " Thin lines are single runs, outside the mean.";
@@ -114,17 +153,20 @@ Figure final_figure(const Study& study) {
   Figure figure{"final",
                 "Rings are seeds, the stroke is their mean, and the bar is its 95% interval by "
                 "Student's t."};
+  figure.note = scoring_note(study);
   for (int task = 0; task < std::ssize(study.tasks); ++task) {
     IntervalPlot plot{study.tasks[task].label, study.metric_label(study.tasks[task])};
     const std::string& changes = study.tasks[task].played_with;
     if (!changes.empty()) plot.x_label += " with " + changes;
+    if (scored_actions(study.groups_of(task)) == "sampled") plot.x_label += " (sampled)";
     for (const Group& group : study.groups) {
       const std::vector<double> scores = group.scores();
       if (group.task != task || scores.empty()) continue;
-      plot.rows.push_back(
-          {group.method, study.methods[group.method].label, estimate_mean(scores), scores});
+      std::string label = study.methods[group.method].label;
+      if (is_marked(study, group)) label += text(" {}", kMark);
+      plot.rows.push_back({group.method, label, estimate_mean(scores), scores});
     }
-    if (!plot.rows.empty()) figure.panels.push_back(draw(plot));
+    if (!plot.rows.empty()) figure.plots.emplace_back(std::move(plot));
   }
   return figure;
 }
@@ -136,6 +178,7 @@ Figure aggregates_figure(const Study& study, const Comparison& comparison) {
                      "runs. The median and the mean are of the tasks' means. The optimality gap is "
                      "the mean shortfall from 1.",
                      kAggregateResamples)};
+  figure.note = scoring_note(study);
   if (comparison.standings.empty()) return figure;
   const auto add = [&](const char* title, const char* x_label, Estimate Aggregates::* which) {
     IntervalPlot plot{title, x_label};
@@ -143,7 +186,7 @@ Figure aggregates_figure(const Study& study, const Comparison& comparison) {
       plot.rows.push_back(
           {standing.method, study.methods[standing.method].label, standing.aggregates.*which});
     }
-    figure.panels.push_back(draw(plot));
+    figure.plots.emplace_back(std::move(plot));
   };
   add("Interquartile mean", "Normalised score", &Aggregates::interquartile_mean);
   add("Median", "Normalised score", &Aggregates::median);
@@ -157,6 +200,7 @@ Figure improvement_figure(const Study& study, const Comparison& comparison) {
                 "The chance that a run of X scores above a run of Y on a task drawn at random, "
                 "however small the margin; a tie counts half. Bars are 95% stratified bootstrap "
                 "intervals."};
+  figure.note = scoring_note(study);
   const size_t methods = comparison.standings.size();
   const bool only_leader = 2 * comparison.improvements.size() + methods < methods * methods;
   IntervalPlot plot{"Probability of improvement", "P(X > Y)", {}, Span{0, 1}, 0.5};
@@ -171,7 +215,7 @@ Figure improvement_figure(const Study& study, const Comparison& comparison) {
          only_leader ? rival : text("{} > {}", study.methods[pair.method].label, rival),
          pair.probability});
   }
-  if (!plot.rows.empty()) figure.panels.push_back(draw(plot));
+  if (!plot.rows.empty()) figure.plots.emplace_back(std::move(plot));
   return figure;
 }
 
@@ -179,6 +223,7 @@ Figure profile_figure(const Study& study, const Comparison& comparison) {
   Figure figure{"profiles",
                 "The share of runs that score above each threshold, with pointwise 95% stratified "
                 "bootstrap intervals. A higher curve is better."};
+  figure.note = scoring_note(study);
   LinePlot plot{"Performance profiles", "Normalised score τ", "Share of runs above τ", {}, {0, 1}};
   if (comparison.standings.empty()) return figure;
   // Trained runs crowd near 1, so the axis starts at the last tenth that all of them are above.
@@ -195,7 +240,7 @@ Figure profile_figure(const Study& study, const Comparison& comparison) {
                           {thresholds.begin() + first, thresholds.end()},
                           {standing.profile.begin() + first, standing.profile.end()}});
   }
-  figure.panels.push_back(draw(plot));
+  figure.plots.emplace_back(std::move(plot));
   return figure;
 }
 

@@ -15,7 +15,9 @@ struct Figure {
   std::string name;
   std::string caption;
   /// Empty if there is nothing to show.
-  std::vector<Panel> panels;
+  std::vector<Plot> plots;
+  /// What it must not be read without. Its files print it, since they have no caption.
+  std::string note;
 };
 
 Figure curves_figure(const Study& study, Against against);

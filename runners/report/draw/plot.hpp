@@ -1,44 +1,24 @@
-// Plots as SVG. Shapes carry their colours for a white ground as attributes, which any editor
-// reads, and classes through which the page gives them others in the dark.
+// The two kinds of plot, and how each is drawn at any size.
 #pragma once
 
 #include <optional>
-#include <span>
 #include <string>
+#include <variant>
 #include <vector>
 
+#include "runners/report/draw/axis.hpp"
+#include "runners/report/draw/shapes.hpp"
 #include "runners/report/statistics/statistics.hpp"
 
 namespace harl::report {
 
-/// One plot, as SVG elements in a box that is kPanelWidth wide.
-struct Panel {
-  std::string title;
-  double height;
-  std::string elements;
-  /// The styles that a legend must explain.
-  std::vector<int> styles;
-  /// Whether a band goes beyond the axes.
-  bool has_cut_band = false;
-};
-
-constexpr double kPanelWidth = 360;
-
 struct Line {
-  /// Each number has its own colour, marker and dashes.
   int style;
   std::string name;
   std::vector<double> x;
   std::vector<Estimate> y;
   /// A single run beside the means.
   bool is_thin = false;
-};
-
-struct Span {
-  void include(double value);
-
-  double low = NAN;
-  double high = NAN;
 };
 
 struct LinePlot {
@@ -69,20 +49,15 @@ struct IntervalPlot {
   std::optional<double> reference;
 };
 
-Panel draw(const LinePlot& plot);
-Panel draw(const IntervalPlot& plot);
+using Plot = std::variant<LinePlot, IntervalPlot>;
 
-/// The styles of all the panels, each once and in order.
-std::vector<int> styles_of(std::span<const Panel> panels);
+/// On a page, and in files of no given size.
+constexpr double kPanelWidth = 360;
 
-/// An <svg> element for a page.
-std::string inline_svg(const Panel& panel);
-/// An <svg> element that shows a style in a page's legend.
-std::string inline_swatch(int style);
-/// The CSS rules that recolour plots for a dark ground.
-std::string dark_plot_rules();
+/// The height below which the plot's text would collide.
+double least_height(const Plot& plot, double width);
 
-/// A file with the panels in a grid, over one legend. `names` has one for each style.
-std::string svg_file(std::span<const Panel> panels, std::span<const std::string> names);
+/// Without a `height`, it gets one that suits it.
+Panel draw(const Plot& plot, double width = kPanelWidth, std::optional<double> height = {});
 
 }  // namespace harl::report

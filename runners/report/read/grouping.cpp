@@ -55,8 +55,16 @@ std::string task_name(const Runs& runs) {
   return runs[0]->environment;
 }
 
+/// Runs that their sweeps call by several names keep their environment's.
+std::string chosen_task_name(const Runs& runs) {
+  Names names;
+  for (const Run* run : runs) names.insert(run->task_name_in_sweep);
+  names.erase("");
+  return names.size() == 1 ? *names.begin() : task_name(runs);
+}
+
 Task describe_task(const Runs& runs) {
-  Task task{.label = task_name(runs), .environment = runs[0]->environment};
+  Task task{.environment = runs[0]->environment};
   Names changed;
   for (const auto& [name, value] : runs[0]->changed_task_options) changed.insert(name);
   task.settings = assignments(runs[0]->task_options, changed);
@@ -74,31 +82,48 @@ Runs counted_among(Runs runs, const Request& request) {
   return runs;
 }
 
+/// A label for each task: its name, and what tells it from others of that name.
+std::vector<std::string> task_labels(const std::vector<Runs>& tasks, const Request& request,
+                                     std::string (*name_of)(const Runs&)) {
+  std::map<std::string, Runs> namesakes;
+  for (const Runs& own : tasks) namesakes[name_of(own)].push_back(own[0]);
+  std::vector<std::string> labels;
+  for (const Runs& own : tasks) {
+    std::string& label = labels.emplace_back(name_of(own));
+    const std::string& environment = own[0]->environment;
+    Runs rivals = namesakes[label];
+    if (own[0]->counts(request)) rivals = counted_among(rivals, request);
+    if (std::erase_if(rivals, [&](auto* run) { return run->environment != environment; }) > 0) {
+      label = text("{} {}", environment, label);
+    }
+    if (rivals.size() > 1) {
+      label += " " + assignments(own[0]->task_options, differing(rivals, &Run::task_options));
+    }
+  }
+  return labels;
+}
+
 /// Each task with its runs, in the order of their labels.
 std::vector<std::pair<Task, Runs>> form_tasks(const std::vector<Run>& runs,
                                               const Request& request) {
   std::map<std::pair<std::string, OptionValues>, Runs> by_settings;
   for (const Run& run : runs) by_settings[{run.environment, run.task_options}].push_back(&run);
-  std::map<std::string, Runs> namesakes;
+  std::vector<Runs> alike;
+  alike.reserve(by_settings.size());
   for (auto& [settings, own] : by_settings) {
     // The first run stands for the task, so it is one that counts if any does.
     std::ranges::stable_partition(own, [&](const Run* run) { return run->counts(request); });
-    namesakes[task_name(own)].push_back(own[0]);
+    alike.push_back(own);
   }
+  const std::vector<std::string> labels = task_labels(alike, request, chosen_task_name);
+  const std::vector<std::string> full_names = task_labels(alike, request, task_name);
 
   std::vector<std::pair<Task, Runs>> tasks;
-  for (const auto& [settings, own] : by_settings) {
-    Task task = describe_task(own);
-    Runs rivals = namesakes[task.label];
-    if (own[0]->counts(request)) rivals = counted_among(rivals, request);
-    if (std::erase_if(rivals, [&](auto* run) { return run->environment != task.environment; }) >
-        0) {
-      task.label = text("{} {}", task.environment, task.label);
-    }
-    if (rivals.size() > 1) {
-      task.label += " " + assignments(own[0]->task_options, differing(rivals, &Run::task_options));
-    }
-    tasks.emplace_back(std::move(task), own);
+  for (size_t index = 0; index < alike.size(); ++index) {
+    Task task = describe_task(alike[index]);
+    task.label = labels[index];
+    task.full_name = full_names[index];
+    tasks.emplace_back(std::move(task), alike[index]);
   }
   std::ranges::stable_sort(tasks, {}, [](const auto& entry) {
     return std::tie(entry.first.environment, entry.first.label);
@@ -254,8 +279,11 @@ void require_metric(const std::vector<Run>& runs, const std::string& metric) {
   Names known;
   for (const Run& run : runs) known.insert(run.metrics.begin(), run.metrics.end());
   if (known.empty() || known.contains(metric)) return;
-  throw ConfigError(text("unknown metric {}; choose from {}", in_quotes(metric),
-                         to_bytes(characters(join(std::vector(known.begin(), known.end()))))));
+  const bool is_logged =
+      std::ranges::any_of(runs, [&](const Run& run) { return run.logged_keys.contains(metric); });
+  throw ConfigError(text("unknown metric {}; choose from {}{}", in_quotes(metric),
+                         to_bytes(characters(join(std::vector(known.begin(), known.end())))),
+                         is_logged ? ". It is no score, but --curve draws it" : ""));
 }
 
 }  // namespace
@@ -263,7 +291,9 @@ void require_metric(const std::vector<Run>& runs, const std::string& metric) {
 Study make_study(std::vector<Run> runs, const Request& request) {
   require_metric(runs, request.metric);
   Study study{request};
-  const auto is_empty = [](const Run& run) { return run.curve.empty() && !run.score; };
+  const auto is_empty = [](const Run& run) {
+    return run.curve.empty() && run.chosen_curve.empty() && !run.score;
+  };
   std::ranges::copy_if(runs, std::back_inserter(study.left_out), is_empty);
   std::erase_if(runs, is_empty);
   if (runs.empty()) {

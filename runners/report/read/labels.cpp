@@ -12,14 +12,16 @@ std::vector<std::string> relabel(Study& study, std::vector<std::string>& notes) 
   const std::map<std::string, std::string>& labels = study.request.labels;
   std::vector<std::string> originals;
   std::vector<std::string> changes;
-  const auto rename = [&](auto& things, std::string_view kind) {
+  // A task that its sweep has named answers to its full name too.
+  const auto rename = [&](auto& things, auto full_name, std::string_view kind) {
     std::multiset<std::string> names;
     for (auto& thing : things) {
-      originals.push_back(thing.label);
-      if (const auto found = labels.find(thing.label); found != labels.end()) {
-        changes.push_back(text("{} stands for {}", found->second, thing.label));
-        thing.label = found->second;
-      }
+      const std::string full = thing.*full_name;
+      originals.insert(originals.end(), {thing.label, full});
+      auto found = labels.find(thing.label);
+      if (found == labels.end()) found = labels.find(full);
+      if (found != labels.end()) thing.label = found->second;
+      if (thing.label != full) changes.push_back(text("{} stands for {}", thing.label, full));
       names.insert(thing.label);
     }
     for (const auto& [original, name] : labels) {
@@ -27,8 +29,8 @@ std::vector<std::string> relabel(Study& study, std::vector<std::string>& notes) 
       throw ConfigError(text("--labels would call two {} {}", kind, in_quotes(name)));
     }
   };
-  rename(study.tasks, "tasks");
-  rename(study.methods, "methods");
+  rename(study.tasks, &Task::full_name, "tasks");
+  rename(study.methods, &Method::label, "methods");
   for (const auto& [original, name] : labels) {
     if (std::ranges::count(originals, original) > 0) continue;
     notes.push_back(text("--labels names {}, which is no task or method here; the nearest is {}.",

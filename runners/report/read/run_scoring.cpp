@@ -1,4 +1,6 @@
 // Lets a run's weights play, for its final score or for a clip.
+#include <set>
+
 #include <nlohmann/json.hpp>
 
 #include "harl/core/system/files.hpp"
@@ -32,8 +34,10 @@ double play(Run& run, const Request& request) {
   const std::vector<std::string> names = EpisodeStatistics(policy.roster()).names();
   run.metrics.insert(names.begin(), names.end());
   const int figure = require_name(request.metric, names, "metric");
-  const double score = policy.evaluate(true).mean(figure);
+  const bool sampled = request.sampled.value_or(run.log_is_sampled);
+  const double score = policy.evaluate(!sampled).mean(figure);
   if (!is_usable(score)) throw RunError(text("the {} is {}", request.metric, score));
+  run.score_is_sampled = sampled;
   if (!request.overrides.empty()) {
     run.played_config = std::make_shared<const Json>(policy.experiment().config().to_json());
   }
@@ -45,7 +49,9 @@ double play(Run& run, const Request& request) {
 std::string film_run(const Run& run, const Request& request) {
   // The run's own clip options are left aside, so that all of a page's clips are alike.
   const Config config = Config::of_some({&render::options}, request.overrides);
-  const render::Shoot shoot = {render::ClipStyle(config), config[render::kClipEpisodes]};
+  const bool sampled =
+      run.score_is_fresh ? run.score_is_sampled : request.sampled.value_or(run.log_is_sampled);
+  const render::Shoot shoot = {render::ClipStyle(config), config[render::kClipEpisodes], !sampled};
   // With one seed, and an environment for each episode, all clips start from the same states.
   const SavedPolicy policy =
       load_policy(run,
@@ -61,6 +67,8 @@ std::string film_run(const Run& run, const Request& request) {
 
 void score_run(Run& run, const Request& request) {
   if (!run.curve.empty() && !run.curve_is_training) run.score = run.curve.back().value;
+  run.score_is_sampled = run.log_is_sampled;
+  run.score_is_fresh = false;
   if (request.episodes == 0) {
     if (!run.score) run.remarks.emplace_back("No final score, as no evaluation was logged");
     return;
@@ -74,6 +82,27 @@ void score_run(Run& run, const Request& request) {
                               "evaluated"
                             : "No final score, as the weights could not be evaluated",
                   error);
+  }
+}
+
+void score_alike(std::vector<Run>& runs, const Request& request) {
+  if (request.sampled) return;
+  std::set<std::pair<std::string, OptionValues>> greedy_tasks;
+  for (const Run& run : runs) {
+    if (run.score && !run.score_is_sampled) greedy_tasks.emplace(run.environment, run.task_options);
+  }
+  Request greedy = request;
+  greedy.sampled = false;
+  for (Run& run : runs) {
+    if (!run.score_is_fresh || !run.score_is_sampled ||
+        !greedy_tasks.contains({run.environment, run.task_options})) {
+      continue;
+    }
+    run.score.reset();
+    run.remarks.emplace_back(
+        "Scored by greedy actions, like other runs of its task, though its eval_actions is "
+        "sampled; --sampled scores all by sampling");
+    score_run(run, greedy);
   }
 }
 

@@ -38,6 +38,23 @@ const Group* Study::find(int task, int method) const {
   return found == groups.end() ? nullptr : &*found;
 }
 
+std::span<const Group> Study::groups_of(int task) const {
+  return std::ranges::equal_range(groups, task, {}, &Group::task);
+}
+
+const LoggedCurve& Study::shown_curve(const Run& run) const {
+  return request.curve.empty() ? run.curve : run.chosen_curve;
+}
+
+std::vector<const Run*> Study::shown_runs(const Group& group) const {
+  if (request.curve.empty()) return group.curve_runs();
+  std::vector<const Run*> runs;
+  for (const Run& run : group.runs) {
+    if (!run.chosen_curve.empty()) runs.push_back(&run);
+  }
+  return runs;
+}
+
 Block Study::largest_block(const std::function<bool(const Group&)>& usable) const {
   std::map<int, std::vector<int>> tasks_of;
   for (const Group& group : groups) {

@@ -16,6 +16,8 @@ struct Task {
   double normalised(double score) const;
 
   std::string label;
+  /// The label that it has without a name from a sweep or from the user, with its version.
+  std::string full_name;
   std::string environment;
   /// Those that are not defaults.
   std::string settings;
@@ -59,6 +61,11 @@ struct Block {
 struct Study {
   /// Null if the method has no run on the task.
   const Group* find(int task, int method) const;
+  std::span<const Group> groups_of(int task) const;
+  /// What the figures of curves show of a run, before smoothing.
+  const LoggedCurve& shown_curve(const Run& run) const;
+  /// Those of a group's runs whose shown curves make its mean.
+  std::vector<const Run*> shown_runs(const Group& group) const;
   /// The block of the most groups that are `usable`. One that compares methods beats any that
   /// does not.
   Block largest_block(const std::function<bool(const Group&)>& usable) const;
@@ -90,8 +97,9 @@ Study make_study(std::vector<Run> runs, const Request& request);
 /// where each task's scores are normalised.
 void set_scales(Study& study);
 
-/// Applies the request's labels, and returns a phrase on each change. A label that matches nothing
-/// is added to `notes`; two tasks or two methods of one name are a ConfigError.
+/// Applies the request's labels, and returns a phrase on each that is not the full name. A label
+/// that matches nothing is added to `notes`; two tasks or two methods of one name are a
+/// ConfigError.
 std::vector<std::string> relabel(Study& study, std::vector<std::string>& notes);
 
 /// Sentences on all that makes the study's runs less than complete and alike.

@@ -5,6 +5,7 @@
 #include "harl/core/util/text.hpp"
 #include "runners/report/read/study.hpp"
 #include "runners/report/statistics/curves.hpp"
+#include "runners/report/statistics/scoring.hpp"
 #include "runners/report/write/escape.hpp"
 
 namespace harl::report {
@@ -32,11 +33,14 @@ class Findings {
   std::map<std::string, std::vector<std::string>> subjects_;
 };
 
-void check_curves(const Group& group, const std::string& label, Findings& findings) {
+void check_curves(const Study& study, const Group& group, Findings& findings) {
+  const std::string label = study.label(group);
   std::vector<Curve> curves;
-  for (const Run* run : group.curve_runs()) curves.push_back(curve_of(*run, Against::kSteps));
-  const auto with_curves =
-      std::ranges::count_if(group.runs, [](const Run& run) { return !run.curve.empty(); });
+  for (const Run* run : study.shown_runs(group)) {
+    curves.push_back(curve_of(study.shown_curve(*run), Against::kSteps));
+  }
+  const auto with_curves = std::ranges::count_if(
+      group.runs, [&](const Run& run) { return !study.shown_curve(run).empty(); });
   if (with_curves > std::ssize(curves)) {
     findings.add("The mean curve leaves out the seeds that have only training episodes", label);
   }
@@ -47,6 +51,32 @@ void check_curves(const Group& group, const std::string& label, Findings& findin
       "Seeds were evaluated at different steps. The mean curve interpolates them over the steps "
       "that all reached, and any that went further goes on as a thin line",
       label);
+}
+
+void check_actions(const Study& study, int task, Findings& findings) {
+  std::vector<const Run*> evaluated;
+  std::set<std::string> adapters;
+  for (const Group& group : study.groups_of(task)) {
+    for (const Run& run : group.runs) {
+      if (!run.curve.empty() && !run.curve_is_training) evaluated.push_back(&run);
+      const auto adapter = run.options.find("adapter_version");
+      if (!run.from_harl && adapter != run.options.end()) adapters.insert(adapter->second);
+    }
+  }
+  const std::string& label = study.tasks[task].label;
+  const std::string logged = logged_actions(evaluated);
+  const std::string scored = scored_actions(study.groups_of(task));
+  if (!logged.empty() && !scored.empty() && logged != scored) {
+    findings.add(text("Final scores are of {} actions, and the logged evaluations of {} ones",
+                      scored, logged),
+                 label);
+  }
+  if (adapters.size() > 1) {
+    findings.add(
+        "The runs differ in adapter_version, under which some environments give other data; "
+        "--group_by adapter_version tells them apart",
+        label);
+  }
 }
 
 void check_task(const Study& study, int task, Findings& findings) {
@@ -111,9 +141,12 @@ std::vector<std::string> caveats(const Study& study) {
     if (!group.runs.empty() && group.runs[0].from_harl) {
       findings.add("HARL logs no times, so its runs have no curve against them", label);
     }
-    check_curves(group, label, findings);
+    check_curves(study, group, findings);
   }
-  for (int task = 0; task < std::ssize(study.tasks); ++task) check_task(study, task, findings);
+  for (int task = 0; task < std::ssize(study.tasks); ++task) {
+    check_task(study, task, findings);
+    check_actions(study, task, findings);
+  }
   return findings.sentences();
 }
 

@@ -10,13 +10,26 @@ double Curve::at(double place) const {
   return std::lerp(y[after - 1], y[after], (place - x[after - 1]) / (x[after] - x[after - 1]));
 }
 
-Curve curve_of(const Run& run, Against against) {
+Curve curve_of(const LoggedCurve& points, Against against) {
   Curve curve;
-  for (const LoggedPoint& point : run.curve) {
+  for (const LoggedPoint& point : points) {
     const double place = against == Against::kSteps ? point.steps : point.seconds;
     if (std::isnan(place) || place < 0 || (!curve.x.empty() && place <= curve.x.back())) continue;
     curve.x.push_back(place);
     curve.y.push_back(point.value);
+  }
+  return curve;
+}
+
+Curve smoothed(Curve curve, int window) {
+  const std::vector<double> raw = curve.y;
+  const int64_t count = std::ssize(raw);
+  for (int64_t index = 0; index < count; ++index) {
+    const auto reach = std::min<int64_t>({window / 2, index, count - 1 - index});
+    double sum = 0;
+    for (int64_t other = index - reach; other <= index + reach; ++other) sum += raw[other];
+    if (2 * reach == window) sum -= (raw[index - reach] + raw[index + reach]) / 2;
+    curve.y[index] = sum / static_cast<double>(std::min<int64_t>(2 * reach + 1, window));
   }
   return curve;
 }

@@ -20,8 +20,12 @@ struct Curve {
 
 enum class Against { kSteps, kSeconds };
 
-/// Empty if the run has no such curve.
-Curve curve_of(const Run& run, Against against);
+/// Empty if the points have no such places.
+Curve curve_of(const LoggedCurve& points, Against against);
+
+/// Each value becomes the mean of the `window` around it; the two outermost of an even window count
+/// half. Near the ends the window narrows on both sides, so that a steady rise stays as it is.
+Curve smoothed(Curve curve, int window);
 
 /// Places within the span that all the curves cover, so that none is extrapolated: the span's ends
 /// and the points of the curve that has the fewest. Empty if they share no span.

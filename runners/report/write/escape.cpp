@@ -49,6 +49,8 @@ std::string latex_letter(char32_t letter) {
       return "\\textbar{}";
     case '"':
       return "\\texttt{\\char34}";
+    case U'†':
+      return "\\dag{}";
     default:
       break;
   }

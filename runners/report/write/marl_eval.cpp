@@ -7,6 +7,7 @@
 
 #include "harl/core/util/text.hpp"
 #include "runners/report/statistics/curves.hpp"
+#include "runners/report/statistics/scoring.hpp"
 #include "runners/report/write/escape.hpp"
 
 namespace harl::report {
@@ -58,7 +59,7 @@ class Part {
       const std::vector<double> grid = thinned(grids_[task], step_count_);
       Json methods = Json::object();
       for (const int method : block_.methods) {
-        methods[free_key(methods, study_.methods[method].label)] =
+        methods[free_key(methods, method_name(method))] =
             group_json(*study_.find(task, method), grid);
       }
       tasks[free_key(tasks, study_.tasks[task].label)] = methods;
@@ -70,12 +71,19 @@ class Part {
   std::vector<std::string> changes() const { return {changes_.begin(), changes_.end()}; }
 
  private:
+  /// The file has no place for a note, so the name tells of scores that are not as asked.
+  std::string method_name(int method) const {
+    const bool is_logged = std::ranges::any_of(
+        block_.tasks, [&](int task) { return is_marked(study_, *study_.find(task, method)); });
+    return study_.methods[method].label + (is_logged ? " (has logged scores)" : "");
+  }
+
   std::vector<double> grid_of(int task) const {
     std::vector<Curve> curves;
     for (const int method : block_.methods) {
       const std::vector<const Run*> runs = complete_runs(*study_.find(task, method));
       for (size_t index = 0; index < run_count_; ++index) {
-        curves.push_back(curve_of(*runs[index], Against::kSteps));
+        curves.push_back(curve_of(runs[index]->curve, Against::kSteps));
       }
     }
     return common_grid(curves);
@@ -89,7 +97,7 @@ class Part {
     const std::vector<const Run*> runs = complete_runs(group);
     Json all = Json::object();
     for (size_t index = 0; index < run_count_; ++index) {
-      const Curve curve = curve_of(*runs[index], Against::kSteps);
+      const Curve curve = curve_of(runs[index]->curve, Against::kSteps);
       if (curve.x != grid) {
         changes_.insert(text("interpolates each curve at {}", counted(std::ssize(grid), "step")));
       }

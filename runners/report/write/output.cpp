@@ -16,6 +16,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kListName = "contents.json";
+/// `write_file_atomically` adds it to a name until the file is whole.
+constexpr std::string_view kPartial = ".partial";
 constexpr int kReportFormat = 1;
 
 ConfigError in_the_way(const fs::path& path, std::string_view reason) {
@@ -39,9 +41,7 @@ bool is_report_page(const fs::path& page) {
 /// The files that an earlier report left in the folder.
 std::set<std::string> earlier_files(const fs::path& folder) {
   std::error_code ignored;
-  if (!is_there(folder) || (fs::is_directory(folder, ignored) && fs::is_empty(folder, ignored))) {
-    return {};
-  }
+  if (!is_there(folder) || is_unused_folder(folder)) return {};
   const Json list = fs::is_regular_file(folder / kListName, ignored)
                         ? Json::parse(read_file(folder / kListName), nullptr, false)
                         : Json();
@@ -87,7 +87,8 @@ void write_output(const fs::path& page, const std::string& html, const Files& fi
   std::vector<fs::path> stale;
   for (const fs::path& file : fs::directory_iterator(folder)) {
     const std::string name = file.filename().string();
-    if (earlier.contains(name) && !files.contains(name)) stale.push_back(file);
+    const bool is_leftover = file.extension() == kPartial && earlier.contains(file.stem().string());
+    if (is_leftover || (earlier.contains(name) && !files.contains(name))) stale.push_back(file);
   }
   for (const fs::path& file : stale) fs::remove(file);
   // The list comes first, so that a report that is stopped halfway can be written again.

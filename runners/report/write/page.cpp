@@ -1,7 +1,13 @@
 #include "runners/report/write/page.hpp"
 
+#include <algorithm>
+#include <cctype>
+
 #include "harl/core/util/text.hpp"
+#include "runners/report/draw/sheet.hpp"
+#include "runners/report/draw/svg.hpp"
 #include "runners/report/write/escape.hpp"
+#include "runners/report/write/figure_files.hpp"
 #include "runners/version.hpp"
 
 namespace harl::report {
@@ -64,6 +70,12 @@ constexpr std::string_view kPolicy =
 
 }  // namespace
 
+Page::Page(std::vector<std::string> style_names, const Request& request)
+    : style_names_(std::move(style_names)),
+      folder_(folder_beside(request.page).filename().string()),
+      formats_(figure_formats(request)),
+      figure_size_(request.figure_size) {}
+
 void Page::section(const std::string& heading) {
   const std::string id = lower_case(file_name_text(heading));
   contents_ += text(R"(<a href="#{}">{}</a>)", id, markup_text(heading));
@@ -85,7 +97,8 @@ std::string Page::link(const std::string& name, std::string content, const std::
 }
 
 std::string Page::figure_html(const Figure& figure) {
-  const std::vector<Panel>& panels = figure.panels;
+  std::vector<Panel> panels(figure.plots.size());
+  std::ranges::transform(figure.plots, panels.begin(), [](const Plot& plot) { return draw(plot); });
   std::string html = R"(<figure><div class="legend">)";
   for (const int style : styles_of(panels)) {
     html += text("<span>{}{}</span>", inline_swatch(style), markup_text(style_names_[style]));
@@ -94,18 +107,28 @@ std::string Page::figure_html(const Figure& figure) {
   for (size_t index = 0; index < panels.size(); ++index) {
     html += inline_svg(panels[index]);
     if (panels.size() == 1) break;
-    const std::string name =
-        text("{}-{}-{}.svg", figure.name, index + 1, file_name_text(panels[index].title));
-    files_[name] = svg_file({&panels[index], 1}, style_names_);
+    files_.merge(figure_files(
+        text("{}-{}-{}", figure.name, index + 1, file_name_text(panels[index].title)),
+        lay_out({&figure.plots[index], 1}, style_names_, figure.note, figure_size_), formats_));
   }
-  return html + text("</div><figcaption>{}{}</figcaption></figure>\n", markup_text(figure.caption),
-                     link(figure.name + ".svg", svg_file(panels, style_names_), "SVG"));
+  const Sheet sheet = lay_out(figure.plots, style_names_, figure.note, figure_size_);
+  std::string caption = figure.note.empty() ? figure.caption : figure.caption + " " + figure.note;
+  if (sheet.scale < 0.99) {
+    caption += text(" To fit --figure_size, its files are scaled to {:.0f}%.", 100 * sheet.scale);
+  }
+  html += "</div><figcaption>" + markup_text(caption);
+  for (auto& [name, content] : figure_files(figure.name, sheet, formats_)) {
+    std::string format = name.substr(figure.name.size() + 1);
+    for (char& letter : format) letter = std::toupper(static_cast<unsigned char>(letter));
+    html += link(name, std::move(content), format);
+  }
+  return html + "</figcaption></figure>\n";
 }
 
 void Page::add(const std::vector<Figure>& figures) {
   body_ += R"(<div class="beside">)";
   for (const Figure& figure : figures) {
-    if (!figure.panels.empty()) body_ += figure_html(figure);
+    if (!figure.plots.empty()) body_ += figure_html(figure);
   }
   body_ += "</div>\n";
 }

@@ -15,9 +15,8 @@ namespace harl::report {
 /// added from top to bottom, all text is plain, and empty figures and tables are skipped.
 class Page {
  public:
-  /// `style_names` are for legends. `folder` is the name of the one that will hold the files.
-  Page(std::vector<std::string> style_names, std::string folder)
-      : style_names_(std::move(style_names)), folder_(std::move(folder)) {}
+  /// `style_names` are for legends.
+  Page(std::vector<std::string> style_names, const Request& request);
 
   void section(const std::string& heading);
   void paragraph(const std::string& words);
@@ -38,7 +37,10 @@ class Page {
   std::string figure_html(const Figure& figure);
 
   std::vector<std::string> style_names_;
+  /// The name of the one that will hold the files.
   std::string folder_;
+  std::vector<std::string> formats_;
+  FigureSize figure_size_;
   std::string contents_;
   std::string body_;
   Files files_;

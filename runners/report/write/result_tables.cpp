@@ -4,6 +4,7 @@
 #include <set>
 
 #include "harl/core/util/text.hpp"
+#include "runners/report/statistics/scoring.hpp"
 
 namespace harl::report {
 namespace {
@@ -39,12 +40,15 @@ Cell final_cell(const Study& study, const Group* group) {
     ++rivals;
     is_highest = is_highest && mean(other.scores()) <= estimate.value;
   }
-  return {estimate, decimals_of(study, group->task), is_highest && rivals > 0};
+  Cell cell(estimate, decimals_of(study, group->task),
+            is_highest && rivals > 0 && is_scored_alike(study, group->task));
+  cell.is_marked = is_marked(study, *group);
+  return cell;
 }
 
-/// Empty unless overrides changed a task. It is for captions, which travel with the LaTeX files.
-std::string changed_tasks(const Study& study) {
-  std::string sentences;
+/// It is for captions, which travel with the LaTeX files.
+std::string how_scored(const Study& study) {
+  std::string sentences = " " + scoring_sentence(study);
   for (const Task& task : study.tasks) {
     if (task.played_with.empty()) continue;
     sentences += text(" Scores on {} were played with {}.", task.label, task.played_with);
@@ -55,8 +59,9 @@ std::string changed_tasks(const Study& study) {
 std::string final_caption(const Study& study) {
   return text(
       "The mean final {} over seeds, with its 95% interval by Student's t. Each task's highest "
-      "mean is in bold, whether or not its lead is significant.{}",
-      study.request.metric, changed_tasks(study));
+      "mean is in bold, whether or not its lead is significant, unless its scores were got in "
+      "different ways.{}",
+      study.request.metric, how_scored(study));
 }
 
 /// Calls `visit(run, whether it counts)`.
@@ -84,9 +89,11 @@ Table final_table(const Study& study) {
                {"std", "Std", Kind::kNumber},
                {"seeds", "Seeds", Kind::kNumber},
                {"env_steps", "Mean steps", Kind::kNumber},
-               {"scored_by", "Scored by"}},
+               {"scored_by", "Scored by"},
+               {"actions", "Actions"}},
               {},
-              true};
+              true,
+              scoring_note(study)};
   for (const Group& group : study.groups) {
     const std::vector<double> scores = group.scores();
     if (scores.empty()) continue;
@@ -106,13 +113,15 @@ Table final_table(const Study& study) {
                           {{deviation(scores)}, decimals_of(study, group.task)},
                           whole(scores.size()),
                           whole(std::round(mean(steps))),
-                          source});
+                          source,
+                          scored_actions({&group, 1})});
   }
   return table;
 }
 
 Table final_wide_table(const Study& study) {
   Table table{"final-wide", final_caption(study), {task_column}};
+  table.note = scoring_note(study);
   std::set<int> tasks;
   std::set<int> methods;
   for (const Group& group : study.groups) {
@@ -134,13 +143,14 @@ Table final_wide_table(const Study& study) {
 Table aggregates_table(const Study& study, const Comparison& comparison) {
   Table table{"aggregates",
               "Normalised scores across tasks, with 95% stratified bootstrap intervals." +
-                  changed_tasks(study),
+                  how_scored(study),
               {method_column,
                {"iqm", "Interquartile mean", Kind::kEstimate},
                {"median", "Median", Kind::kEstimate},
                {"mean", "Mean", Kind::kEstimate},
                {"optimality_gap", "Optimality gap", Kind::kEstimate},
                {"runs", "Runs", Kind::kNumber}}};
+  table.note = scoring_note(study);
   for (const Standing& standing : comparison.standings) {
     const Aggregates& own = standing.aggregates;
     table.rows.push_back({study.methods[standing.method].label,
@@ -156,8 +166,9 @@ Table aggregates_table(const Study& study, const Comparison& comparison) {
 Table improvement_table(const Study& study, const Comparison& comparison) {
   Table table{"improvement",
               "The chance that a run of X beats a run of Y, with its 95% bootstrap interval." +
-                  changed_tasks(study),
+                  how_scored(study),
               {{"x", "X"}, {"y", "Y"}, {"probability", "P(X > Y)", Kind::kEstimate}}};
+  table.note = scoring_note(study);
   for (const Improvement& pair : comparison.improvements) {
     table.rows.push_back({study.methods[pair.method].label,
                           study.methods[pair.rival].label,
@@ -170,6 +181,7 @@ Table profile_table(const Study& study, const Comparison& comparison) {
   Table table{"profiles",
               "",
               {method_column, {"threshold", "", Kind::kNumber}, {"share", "", Kind::kEstimate}}};
+  table.note = scoring_note(study);
   for (const Standing& standing : comparison.standings) {
     for (size_t index = 0; index < standing.profile.size(); ++index) {
       table.rows.push_back({study.methods[standing.method].label,
@@ -184,13 +196,15 @@ Table tasks_table(const Study& study) {
   Table table{"tasks",
               "Settings are those that differ from the environment's defaults. The lowest and the "
               "highest result of the compared methods become the normalised scores 0 and 1." +
-                  changed_tasks(study),
+                  how_scored(study),
               {task_column,
                {"environment", "Environment"},
                {"settings", "Settings", Kind::kProse},
                {"return_is", "The return is", Kind::kProse},
                {"lowest", "Lowest", Kind::kNumber},
-               {"highest", "Highest", Kind::kNumber}}};
+               {"highest", "Highest", Kind::kNumber},
+               {"full_name", "Full name"}}};
+  table.note = scoring_note(study);
   for (int index = 0; index < std::ssize(study.tasks); ++index) {
     const Task& task = study.tasks[index];
     const int decimals = decimals_of(study, index);
@@ -199,7 +213,8 @@ Table tasks_table(const Study& study) {
                           task.settings,
                           task.return_is,
                           {{task.lowest}, decimals},
-                          {{task.highest}, decimals}});
+                          {{task.highest}, decimals},
+                          task.full_name});
   }
   return table;
 }
@@ -234,7 +249,7 @@ Table options_table(const Study& study) {
 
 Table runs_table(const Study& study) {
   Table table{"runs",
-              "Every run that was found.",
+              "Every run that was found." + how_scored(study),
               {task_column,
                method_column,
                {"seed", "Seed", Kind::kNumber},
@@ -270,6 +285,7 @@ Table runs_table(const Study& study) {
 }
 
 Table curves_table(const Study& study) {
+  const std::string& chosen = study.request.curve;
   Table table{"curves",
               "",
               {task_column,
@@ -279,15 +295,17 @@ Table curves_table(const Study& study) {
                {"source"},
                {"env_steps", "", Kind::kNumber},
                {"wall_s", "", Kind::kNumber},
-               {study.request.metric, "", Kind::kNumber}}};
+               {chosen.empty() ? study.request.metric : chosen, "", Kind::kNumber}}};
   for (const Group& group : study.groups) {
     for_each_run(group, [&](const Run& run, bool counts) {
-      for (const LoggedPoint& point : run.curve) {
+      const bool is_training =
+          chosen.empty() ? run.curve_is_training : !chosen.starts_with("eval/");
+      for (const LoggedPoint& point : study.shown_curve(run)) {
         table.rows.push_back({study.tasks[group.task].label,
                               study.methods[group.method].label,
                               whole(run.seed),
                               counts ? "yes" : "no",
-                              run.curve_is_training ? "train" : "eval",
+                              is_training ? "train" : "eval",
                               whole(point.steps),
                               {{point.seconds}, 0},
                               {{point.value}, 0}});

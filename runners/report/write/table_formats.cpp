@@ -43,6 +43,7 @@ std::string html_cell(const Cell& cell, const Column& column) {
   const Estimate& number = cell.number;
   std::string content = std::isnan(number.value) ? "–" : shown(number.value);
   if (cell.bold) content = text("<b>{}</b>", content);
+  if (cell.is_marked) content += "<sup>†</sup>";
   if (number.has_interval()) {
     content += text(" <small>[{}, {}]</small>", shown(number.low), shown(number.high));
   }
@@ -52,7 +53,8 @@ std::string html_cell(const Cell& cell, const Column& column) {
 std::string latex_value(const Cell& cell, const Column& column) {
   if (!is_numeric(column)) return latex_text(cell.words);
   if (std::isnan(cell.number.value)) return "--";
-  const std::string value = rounded(cell.number.value, cell.decimals);
+  const std::string value =
+      rounded(cell.number.value, cell.decimals) + (cell.is_marked ? R"(^\dagger)" : "");
   return cell.bold ? text(R"({{\boldmath${}$}})", value) : text("${}$", value);
 }
 
@@ -103,7 +105,8 @@ std::string Table::html() const {
     }
     page += "</tr>\n";
   }
-  return page + "</tbody></table></div>\n";
+  page += "</tbody></table></div>\n";
+  return note.empty() ? page : page + text("<p>{}</p>\n", markup_text(note));
 }
 
 std::string Table::csv() const {
@@ -114,6 +117,7 @@ std::string Table::csv() const {
     fields.push_back(csv_text(column.key + "_low"));
     fields.push_back(csv_text(column.key + "_high"));
   }
+  if (!note.empty()) fields.emplace_back("note");
   std::string file = join(fields, ",") + "\n";
   for (const std::vector<Cell>& row : rows) {
     fields.clear();
@@ -125,6 +129,7 @@ std::string Table::csv() const {
       fields.push_back(csv_number(cell.number.low));
       fields.push_back(csv_number(cell.number.high));
     }
+    if (!note.empty()) fields.push_back(csv_text(note));
     file += join(fields, ",") + "\n";
   }
   return file;
@@ -150,7 +155,10 @@ std::string Table::latex() const {
     if (row == 0 || starts_group(*this, row)) file += "\\midrule\n";
     file += latex_row(*this, rows[row], !is_grouped || starts_group(*this, row));
   }
-  return file + "\\bottomrule\n\\end{tabular}}}\n";
+  file += "\\bottomrule\n\\end{tabular}}}\n";
+  if (note.empty()) return file;
+  return file + text("\\par\\smallskip{{\\footnotesize\\raggedright\\noindent {}\\par}}\n",
+                     latex_text(note));
 }
 
 }  // namespace harl::report

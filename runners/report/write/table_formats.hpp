@@ -35,6 +35,8 @@ struct Cell {
   Estimate number;
   int decimals = 0;
   bool bold = false;
+  /// Whether a dagger refers the reader to the table's note.
+  bool is_marked = false;
 };
 
 struct Table {
@@ -50,6 +52,8 @@ struct Table {
   std::vector<std::vector<Cell>> rows;
   /// Whether the first column is shown only where it changes.
   bool is_grouped = false;
+  /// What its numbers must not be read without. LaTeX prints it, and CSV has a column for it.
+  std::string note;
 };
 
 }  // namespace harl::report
