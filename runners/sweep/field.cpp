@@ -11,6 +11,15 @@
 #include "harl/core/util/text.hpp"
 
 namespace harl::sweep {
+namespace {
+
+void require_few_keys(size_t count, const Field& object) {
+  constexpr size_t kMostKeys = 1000;
+  if (count <= kMostKeys) return;
+  throw ConfigError(text("{} is over the limit of {} keys", object.place(), kMostKeys));
+}
+
+}  // namespace
 
 void Field::must_be(std::string_view what) const {
   throw ConfigError(text("{} is {}; it must be {}", place(), in_quotes(json_text(json())), what));
@@ -18,6 +27,7 @@ void Field::must_be(std::string_view what) const {
 
 std::vector<std::pair<std::string, Field>> Field::members() const {
   if (!json().is_object()) must_be("an object");
+  require_few_keys(json().size(), *this);
   std::vector<std::pair<std::string, Field>> all;
   for (const auto& entry : json().items()) {
     const std::string quoted = in_quotes(entry.key());
@@ -113,6 +123,7 @@ int64_t Field::integer(int64_t least, int64_t most) const {
 Settings Field::settings() const {
   if (!json().is_object()) must_be(R"(an object of options, as {"lr": 0.001})");
   Settings all = settings_from_json(json(), place());
+  require_few_keys(all.size(), *this);
   for (Setting& setting : all) setting = chosen_setting(setting.key, *setting.value, place());
   return all;
 }

@@ -22,6 +22,15 @@ void assign(Settings& point, const std::string& keys, const Json& value, const F
   }
 }
 
+/// Every point has a setting for each.
+void require_few_options(const Field& swept) {
+  constexpr size_t kMostOptions = 100;
+  size_t count = 0;
+  for (const auto& [keys, values] : swept.members()) count += 1 + std::ranges::count(keys, ',');
+  if (count <= kMostOptions) return;
+  throw ConfigError(text("{} is over the limit of {} swept options", swept.place(), kMostOptions));
+}
+
 void require_few(size_t points, const Field& origin) {
   if (points <= kMostJobs) return;
   throw ConfigError(text("{} makes more than {} jobs", origin.place(), kMostJobs));
@@ -97,6 +106,7 @@ std::vector<Settings> random_points(const Field& random) {
   if (!draws || !options || options->members().empty()) {
     random.must_be(R"(as {"draws": 8, "options": {"lr": {"log_uniform": [1e-4, 1e-2]}}})");
   }
+  require_few_options(*options);
   const int64_t key = seed ? seed->integer(0, kLargestInteger) : 1;
   std::vector<Settings> points(draws->integer(1, kMostJobs));
   for (const auto& [keys, distribution] : options->members()) {
@@ -114,6 +124,7 @@ std::vector<Settings> search_points(const std::optional<Field>& grid,
                                     const std::optional<Field>& random) {
   std::vector<Settings> points(1);
   if (grid) {
+    require_few_options(*grid);
     for (const auto& [keys, values] : grid->members()) {
       points = product(points, axis_of(keys, values, *grid), *grid);
     }
