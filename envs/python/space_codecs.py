@@ -153,7 +153,8 @@ class Image(Codec):
     def __init__(self, space: Any, what: str, rules: Rules) -> None:
         super().__init__(what, rules)
         self.given = tuple(map(int, space.shape))
-        rows = row_axis(self.given)
+        is_known = rules.strict and getattr(space, "channels_last", False)
+        rows = 0 if is_known else row_axis(self.given)
         self.axes = (rows, rows + 1, *range(rows), *range(rows + 2, len(self.given)))
         self.shape = self.arranged(np.empty(self.given, np.uint8)).shape
         self.pixel_count = int(np.prod(self.shape))

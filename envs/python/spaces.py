@@ -27,6 +27,8 @@ class Box:
     low: Any = -np.inf
     high: Any = np.inf
     dtype: Any = np.float32
+    #: Whether an image is known to be [height, width, channels].
+    channels_last: bool = False
 
 
 @dataclass
