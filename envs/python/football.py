@@ -39,7 +39,8 @@ class Football(Adapter):
 
         joint = env.observation_space  # A single player's has no axis for players.
         own = () if count == 1 else 0
-        seen = Box(joint.low[own].shape, joint.low[own], joint.high[own], joint.dtype)
+        low, high = joint.low[own], joint.high[own]
+        seen = Box(low.shape, low, high, joint.dtype, channels_last=True)
         choices = env.action_space.n if count == 1 else env.action_space.nvec[0]
         super().__init__(env, [seen] * count, [Discrete(int(choices))] * count)
         if right:
