@@ -158,6 +158,11 @@ Config Config::of_some(const OptionGroups& groups, const Settings& settings) {
 
 bool Config::has(const OptionBase& option) const { return state_->find(option) != nullptr; }
 
+bool Config::was_read(const OptionBase& option) const {
+  const State::Entry* entry = state_->find(option);
+  return entry != nullptr && entry->was_read;
+}
+
 const Json& Config::read(const OptionBase& option) const {
   State::Entry* entry = state_->find(option);
   if (entry == nullptr) {

@@ -33,6 +33,8 @@ class Config {
 
   /// The same values, for code that only looks at them: what it reads does not count as read.
   Config untracked() const;
+  /// Whether it has the option, and some code has read it.
+  bool was_read(const OptionBase& option) const;
   /// For an option that had to be read before it was known to have no effect.
   void forget_read(const OptionBase& option) const;
 
