@@ -56,6 +56,7 @@ def test_the_suites_hold_the_papers_runs(harl, root):
         "fast",
         "mpe",
         "mujoco",
+        "mujoco_clipped",
         "quick",
         "smax",
         "time_limits",
