@@ -4,6 +4,7 @@
 namespace {
 
 int read_table() {
+  // NOLINTNEXTLINE(bugprone-std-exception-baseclass): a plugin may throw anything.
   if (std::getenv("THROW_A_NUMBER") != nullptr) throw 7;
   throw std::runtime_error("table.csv is missing");
 }
