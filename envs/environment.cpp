@@ -30,7 +30,13 @@ EnvironmentFactory make_factory(const EnvironmentFamily& family, const Config& c
   if (family.code_options) config[kTrustCode];  // It had its effect before this config was made.
   EnvironmentFactory make = family.configure(config);
   if (!config[kPadAgents]) return make;
-  return [make] { return pad_agents(make()); };
+  return [make, config] {
+    std::unique_ptr<Environment> environment = make();
+    const Environment* unpadded = environment.get();
+    environment = pad_agents(std::move(environment));
+    if (environment.get() == unpadded) config.forget_read(kPadAgents);
+    return environment;
+  };
 }
 
 StateType state_type(const Config& config) {

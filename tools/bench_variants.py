@@ -12,7 +12,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 HARL = [str(ROOT / "build/bin/harl")]
-TWO_RANKS = [str(ROOT / "tools/mpirun"), "--allow-run-as-root", "-n", "2"]
+TWO_RANKS = [str(ROOT / "tools/mpirun"), "-n", "2"]
 DUAL_CLIP = ["--plugin", str(ROOT / "build/examples/dual_clip.so"), "--algo", "dual_clip"]
 MINIBATCHES = ["--actor_num_mini_batch", "4", "--critic_num_mini_batch", "4"]
 

@@ -9,9 +9,10 @@ namespace harl::gym {
 namespace {
 
 OptionGroup options("env_args");
-const Option<std::string> kScenario(options, "scenario", "CartPole-v1",
- "The task and its version. Under HARL's four algorithms the default is HARL's, Ant-v2.",
-                                    one_of(Registry<TaskEntry>::names));
+const Option<std::string> kScenario(
+    options, "scenario", "CartPole-v1",
+    "The task and its version. Under HARL's four algorithms the default is HARL's, Ant-v2.",
+    one_of(Registry<TaskEntry>::names));
 const Version1Default kEarlierScenario(kScenario, {R"("CartPole-v1")"});
 
 EnvironmentFactory configure(const Config& config) {

@@ -39,6 +39,10 @@ class SingleAgentTask : public Environment {
   SingleAgentTask(std::string name, Space observation, Space action, int time_limit,
                   bool takes_unclipped_actions = false);
 
+  void set_settled_options(std::map<std::string, std::string> values) {
+    spec_.settled_options = std::move(values);
+  }
+
  private:
   virtual void start(RandomStream& random) = 0;
   virtual Result advance(std::span<const float> action) = 0;

@@ -230,6 +230,7 @@ EnvironmentFactory configure(const Config& config) {
                 .state = Space::unbounded(rules.whole.size()),
                 .rewards_are_shared = true,
                 .takes_unclipped_actions = charges_raw_actions(config, scenario.version)};
+  rules.spec.settled_options = settled_options(config, scenario.version);
   if (rules.follows_harl()) {
     share_as_harl(rules, partition);
   } else {

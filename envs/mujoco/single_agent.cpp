@@ -21,11 +21,14 @@ std::vector<int> all_motors(const mjModel& model) {
 
 class WholeRobot : public gym::SingleAgentTask {
  public:
-  WholeRobot(const Scenario& scenario, const Model& model, const View& view, bool raw_actions)
+  WholeRobot(const Scenario& scenario, const Model& model, const View& view, bool raw_actions,
+             const std::map<std::string, std::string>& settled)
       : SingleAgentTask(scenario.name(), Space::unbounded(view.size()),
                         motor_space(*model, all_motors(*model)), kTimeLimit, raw_actions),
         robot_(scenario, model),
-        view_(view) {}
+        view_(view) {
+    set_settled_options(settled);
+  }
 
   void observe(int /*agent*/, const ObservationSlot& slot) const override {
     view_.read(robot_.simulation(), slot.values);
@@ -54,8 +57,9 @@ class WholeRobot : public gym::SingleAgentTask {
 
 EnvironmentFactory configure_single_agent(const Scenario& scenario, const Config& config) {
   return [scenario, model = load_model(scenario, capsule_inertia(config, scenario.version)),
-          view = whole_view(scenario), raw = charges_raw_actions(config, scenario.version)] {
-    return std::make_unique<WholeRobot>(scenario, model, view, raw);
+          view = whole_view(scenario), raw = charges_raw_actions(config, scenario.version),
+          settled = settled_options(config, scenario.version)] {
+    return std::make_unique<WholeRobot>(scenario, model, view, raw, settled);
   };
 }
 

@@ -36,4 +36,10 @@ bool charges_raw_actions(const Config& config, Version version) {
   return is_papers(config[kControlCost], "raw", version);
 }
 
+std::map<std::string, std::string> settled_options(const Config& config, Version version) {
+  const bool is_cylinder = capsule_inertia(config, version) == CapsuleInertia::kCylinder;
+  return {{kCapsuleInertia.name(), is_cylinder ? "cylinder" : "exact"},
+          {kControlCost.name(), charges_raw_actions(config, version) ? "raw" : "clipped"}};
+}
+
 }  // namespace harl::mujoco

@@ -109,7 +109,69 @@ std::vector<std::vector<int>> by_options(const TeamSetup& team, const std::vecto
   return groups;
 }
 
+void require_alike(const std::vector<int>& agents, const std::string& key, const TaskSpec& task) {
+  const AgentSpec& first = task.agents[agents.front()];
+  for (const int index : agents) {
+    const AgentSpec& agent = task.agents[index];
+    if (agent.observation.same_shape(first.observation) && agent.action.same_shape(first.action) &&
+        agent.has_action_mask == first.has_action_mask) {
+      continue;
+    }
+    throw ConfigError(
+        text("{} would share weights between unlike agents: {}, but {}; set "
+             "share_param to false, or list like agents in share_groups",
+             key, describe(first), describe(agent)));
+  }
+}
+
+std::vector<int> learners_of(const TeamSetup& team, std::span<const TeamSetup> teams,
+                             const TaskSpec& task) {
+  std::vector<int> learners = team.agents;
+  for (const AgentSetup& setup : team.exceptions) {
+    if (setup.frozen) std::erase(learners, setup.agent);
+  }
+  const Json scripts = read_object(team.config, kScripted);
+  for (const auto& [name, script] : scripts.items()) {
+    for (const int agent : select_agents(name, task, teams, kScripted.name()))
+      std::erase(learners, agent);
+  }
+  return learners;
+}
+
 }  // namespace
+
+std::vector<std::vector<int>> sharing_groups(const TeamSetup& team,
+                                             std::span<const TeamSetup> teams,
+                                             const TaskSpec& task) {
+  std::vector<int> alone = learners_of(team, teams, task);
+  std::vector<std::vector<int>> groups;
+  const Json named = read_object(team.config, kShareGroups);
+  for (const auto& [name, members] : named.items()) {
+    const std::string key = text("{}.{}", kShareGroups.name(), name);
+    const std::vector<int> agents = select_agents(members, task, teams, key);
+    require_own_or_common(kShareGroups, name, agents.front(), team, teams, task);
+    if (std::ranges::find_first_of(agents, team.agents) == agents.end()) continue;
+    for (const int agent : agents) {
+      if (std::erase(alone, agent) == 1) continue;
+      throw ConfigError(text("{}: {} is scripted, frozen, in another group, or not in the team {}",
+                             key, task.agents[agent].name, in_quotes(team.name)));
+    }
+    if (by_options(team, agents).size() > 1) {
+      throw ConfigError(
+          text("{} would share weights between agents with different agent_options", key));
+    }
+    require_alike(agents, key, task);
+    groups.push_back(agents);
+  }
+  if (groups.empty() && alone.size() > 1 && team.config[kShareParam]) {
+    groups = by_options(team, alone);
+    for (const std::vector<int>& agents : groups) require_alike(agents, kShareParam.name(), task);
+    return groups;
+  }
+  for (const int agent : alone) groups.push_back({agent});
+  std::ranges::sort(groups, {}, [](const std::vector<int>& group) { return group.front(); });
+  return groups;
+}
 
 Roster::Roster(TaskSpec task, std::vector<TeamSetup> teams, Compute& compute, uint64_t seed)
     : task_(std::move(task)),
@@ -121,7 +183,7 @@ Roster::Roster(TaskSpec task, std::vector<TeamSetup> teams, Compute& compute, ui
     add_scripts(team);
     add_frozen(team, compute);
     groups_.emplace_back();
-    for (const std::vector<int>& agents : sharing_groups(team)) {
+    for (const std::vector<int>& agents : sharing_groups(team, teams_, task_)) {
       require_same_scales(agents, team, task_);
       const AgentSetup setup = team.setup_of(agents[0]);
       if (!setup.algorithm->actor.make) {
@@ -221,54 +283,6 @@ void Roster::add_scripts(const TeamSetup& team) {
       }
       actors_[agent] = make_scripted_actor(script, task_.agents[agent]);
     }
-  }
-}
-
-std::vector<std::vector<int>> Roster::sharing_groups(const TeamSetup& team) const {
-  std::vector<int> alone = team.agents;
-  std::erase_if(alone, [&](int agent) { return actors_[agent] != nullptr; });
-
-  std::vector<std::vector<int>> groups;
-  const Json named = read_object(team.config, kShareGroups);
-  for (const auto& [name, members] : named.items()) {
-    const std::string key = text("{}.{}", kShareGroups.name(), name);
-    const std::vector<int> agents = select_agents(members, task_, teams_, key);
-    require_own_or_common(kShareGroups, name, agents.front(), team, teams_, task_);
-    if (std::ranges::find_first_of(agents, team.agents) == agents.end()) continue;
-    for (const int agent : agents) {
-      if (std::erase(alone, agent) == 1) continue;
-      throw ConfigError(text("{}: {} is scripted, frozen, in another group, or not in the team {}",
-                             key, task_.agents[agent].name, in_quotes(team.name)));
-    }
-    if (by_options(team, agents).size() > 1) {
-      throw ConfigError(
-          text("{} would share weights between agents with different agent_options", key));
-    }
-    require_alike(agents, key);
-    groups.push_back(agents);
-  }
-  if (groups.empty() && alone.size() > 1 && team.config[kShareParam]) {
-    groups = by_options(team, alone);
-    for (const std::vector<int>& agents : groups) require_alike(agents, kShareParam.name());
-    return groups;
-  }
-  for (const int agent : alone) groups.push_back({agent});
-  std::ranges::sort(groups, {}, [](const std::vector<int>& group) { return group.front(); });
-  return groups;
-}
-
-void Roster::require_alike(const std::vector<int>& agents, const std::string& key) const {
-  const AgentSpec& first = task_.agents[agents.front()];
-  for (const int index : agents) {
-    const AgentSpec& agent = task_.agents[index];
-    if (agent.observation.same_shape(first.observation) && agent.action.same_shape(first.action) &&
-        agent.has_action_mask == first.has_action_mask) {
-      continue;
-    }
-    throw ConfigError(
-        text("{} would share weights between unlike agents: {}, but {}; set "
-             "share_param to false, or list like agents in share_groups",
-             key, describe(first), describe(agent)));
   }
 }
 

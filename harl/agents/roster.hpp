@@ -23,6 +23,11 @@ struct TeamMove {
   const Algorithm* author;
 };
 
+/// The agents of one of the teams that learn, in groups that share an actor.
+std::vector<std::vector<int>> sharing_groups(const TeamSetup& team,
+                                             std::span<const TeamSetup> teams,
+                                             const TaskSpec& task);
+
 /// The actor of every agent and the policy of every team, which is all that playing needs.
 class Roster {
  public:
@@ -68,8 +73,6 @@ class Roster {
   void add_moves(const TeamSetup& team);
   void add_scripts(const TeamSetup& team);
   void add_frozen(const TeamSetup& team, Compute& compute);
-  std::vector<std::vector<int>> sharing_groups(const TeamSetup& team) const;
-  void require_alike(const std::vector<int>& agents, const std::string& key) const;
 
   TaskSpec task_;
   std::vector<TeamSetup> teams_;

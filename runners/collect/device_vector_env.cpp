@@ -11,7 +11,8 @@ namespace harl {
 
 std::unique_ptr<DeviceVectorEnv> DeviceVectorEnv::make(const EnvironmentFactory& make,
                                                        Trajectories& out, int first, uint64_t seed,
-                                                       Purpose purpose, int horizon, int episode_limit) {
+                                                       Purpose purpose, int horizon,
+                                                       int episode_limit) {
   std::unique_ptr<Environment> model = make();
   if (dynamic_cast<DeviceEnvironment*>(model.get()) == nullptr) return nullptr;
   std::unique_ptr<DeviceVectorEnv> copies(

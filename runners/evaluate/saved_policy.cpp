@@ -7,6 +7,7 @@
 #include "runners/collect/stepper.hpp"
 #include "runners/export/recording.hpp"
 #include "runners/setup/code_consent.hpp"
+#include "runners/setup/learning_options.hpp"
 #include "runners/setup/memory_check.hpp"
 #include "runners/setup/run_options.hpp"
 #include "runners/setup/weights.hpp"
@@ -26,10 +27,16 @@ Settings settings_of(const fs::path& run, const Settings& overrides) {
   return with_consent_to_code(settings);
 }
 
+Experiment experiment_that_fits(const Settings& settings) {
+  Experiment experiment(settings);
+  require_memory_to_load(experiment);
+  return experiment;
+}
+
 }  // namespace
 
 SavedPolicy::SavedPolicy(const fs::path& run, Weights weights, const Settings& overrides)
-    : experiment_(settings_of(run, overrides)),
+    : experiment_(experiment_that_fits(settings_of(run, overrides))),
       compute_(experiment_.config()),
       setting_up_(std::in_place, compute_),
       roster_(experiment_.task(), experiment_.teams(), compute_, experiment_.seed()),
@@ -45,6 +52,7 @@ SavedPolicy::SavedPolicy(const fs::path& run, Weights weights, const Settings& o
     }
   }
   load_weights(models_folder_, roster_);
+  forget_options_of_learning(experiment_.teams());
   setting_up_.reset();
 }
 
@@ -61,9 +69,12 @@ EpisodeStatistics SavedPolicy::evaluate(bool deterministic, StoredArrays* record
   EpisodeStatistics statistics(roster_);
   const Trajectories& steps = stepper->rollout().trajectories;
   Recording recording(roster_.task(), steps.envs);
+  RecordingMemoryCheck memory(roster_.task(), episodes, steps.envs);
   // Training numbers its evaluations by the update, from 1.
   const std::vector<Episode> played = stepper->play(episodes, 0, deterministic, [&](int env) {
-    if (recorded) recording.add_step(steps, env);
+    if (!recorded) return;
+    memory.add_step(steps.agents[0].masks(1, env) == 0);
+    recording.add_step(steps, env);
   });
   warn_of_cut_episodes(played, limit);
   statistics.add(played);

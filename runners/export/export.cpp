@@ -97,7 +97,7 @@ void check_can_export_to(const fs::path& folder) {
   std::error_code error;
   if (folder.empty()) throw ConfigError("cannot export to '': the path is empty");
   if (!fs::exists(folder, error)) return;
-  if (fs::is_directory(folder, error) && fs::is_empty(folder, error)) return;
+  if (is_unused_folder(folder)) return;
   throw ConfigError(text("cannot export to {}: it must be missing, or an empty folder",
                          in_quotes(folder.string())));
 }

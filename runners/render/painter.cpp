@@ -4,12 +4,13 @@
 #include <cmath>
 #include <numbers>
 
-#include "harl/core/system/installation.hpp"
 #include "harl/core/util/errors.hpp"
 #include "harl/core/util/text.hpp"
 
 #ifdef HARL_HAS_CAIRO
-#include <cairo-ft.h>
+#include <cairo.h>
+
+#include "runners/render/font.hpp"
 #endif
 
 namespace harl::render {
@@ -32,31 +33,6 @@ Surface make_surface(int width, int height) {
     throw RunError(text("cannot draw a picture of {} x {} pixels", width, height));
   }
   return surface;
-}
-
-/// The build's own font, which spares Fontconfig a search of the system's. It is never freed.
-cairo_font_face_t* load_font() {
-  static FT_Library library = nullptr;
-  FT_Face face = nullptr;
-  const std::string file = relocated(HARL_FONT);
-  if (FT_Init_FreeType(&library) == 0 && FT_New_Face(library, file.c_str(), 0, &face) == 0) {
-    return cairo_ft_font_face_create_for_ft_face(face, 0);
-  }
-  FcInit();
-  return cairo_toy_font_face_create("sans-serif", CAIRO_FONT_SLANT_NORMAL,
-                                    CAIRO_FONT_WEIGHT_NORMAL);
-}
-
-void choose_font(cairo_t* pen) {
-  static cairo_font_face_t* const font = load_font();
-  cairo_set_font_face(pen, font);
-  // Hinted letters would wobble as they move.
-  cairo_font_options_t* options = cairo_font_options_create();
-  cairo_font_options_set_hint_style(options, CAIRO_HINT_STYLE_NONE);
-  cairo_font_options_set_hint_metrics(options, CAIRO_HINT_METRICS_OFF);
-  cairo_font_options_set_antialias(options, CAIRO_ANTIALIAS_GRAY);
-  cairo_set_font_options(pen, options);
-  cairo_font_options_destroy(options);
 }
 
 std::string reward_text(double value) {

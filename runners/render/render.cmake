@@ -10,7 +10,8 @@ if(HARL_WITH_CAIRO AND HARL_CAIRO_FOUND)
   find_file(HARL_FONT DejaVuSans.ttf HINTS ${CMAKE_PREFIX_PATH} PATH_SUFFIXES fonts NO_DEFAULT_PATH
     DOC "The font of clips; without it, the system's sans-serif one is used")
   list(TRANSFORM HARL_CAIRO_INCLUDE_DIRS PREPEND "-isystem" OUTPUT_VARIABLE cairo_flags)
-  set_source_files_properties(render/painter.cpp PROPERTIES COMPILE_OPTIONS "${cairo_flags}"
+  set_source_files_properties(render/font.cpp render/painter.cpp PROPERTIES
+    COMPILE_OPTIONS "${cairo_flags}"
     COMPILE_DEFINITIONS "HARL_HAS_CAIRO;HARL_FONT=\"${HARL_FONT}\"")
   target_link_libraries(harl_runners PRIVATE ${HARL_CAIRO_LINK_LIBRARIES})
 else()

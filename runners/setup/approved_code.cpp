@@ -17,7 +17,8 @@ namespace fs = std::filesystem;
 /// Empty for a user without a home, since a relative folder could be a stranger's.
 fs::path approvals_folder() {
   const char* chosen = std::getenv("XDG_STATE_HOME");
-  const fs::path state = chosen != nullptr && *chosen == '/' ? chosen : expand_home("~/.local/state");
+  const fs::path state =
+      chosen != nullptr && *chosen == '/' ? chosen : expand_home("~/.local/state");
   return state.is_absolute() ? state / "harl" / "approved_code" : fs::path();
 }
 

@@ -128,7 +128,8 @@ void extend_trust(const Settings& settings) { trusts_all = trusts_all || gives_t
 void approve_code(const Settings& settings) {
   for (const std::filesystem::path& file : loaded_plugins()) identity_of_plugin(file).approve();
   const EnvironmentFamily& family = family_of(settings);
-  if (family.code_options && !family.code_options(Config::of_some(family.options, settings)).empty()) {
+  if (family.code_options &&
+      !family.code_options(Config::of_some(family.options, settings)).empty()) {
     identity_of_environment(family, settings).approve();
   }
 }

@@ -18,8 +18,9 @@ void approve_code(const Settings& settings);
 
 /// Loads the plugins and returns the other settings if the code has been approved before, if the
 /// command line itself gives each option that names code or has `--trust_code true`, or if the user
-/// agrees on a terminal. Otherwise it is a ConfigError. An `Experiment` calls this for a saved config; call it for any other that the
-/// user has not chosen as a file, such as that of a run folder.
+/// agrees on a terminal. Otherwise it is a ConfigError. An `Experiment` calls this for a saved
+/// config; call it for any other that the user has not chosen as a file, such as that of a run
+/// folder.
 Settings with_consent_to_code(const Settings& settings);
 
 }  // namespace harl

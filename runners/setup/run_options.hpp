@@ -85,7 +85,9 @@ inline const Option<int> kEvalEpisodeLimit(
     at_least(1));
 inline const Version1Default kEarlierEvalEpisodeLimit(kEvalEpisodeLimit, {"1000000"});
 
-inline bool evaluates_by_sampling(const Config& config) { return config[kEvalActions] == "sampled"; }
+inline bool evaluates_by_sampling(const Config& config) {
+  return config[kEvalActions] == "sampled";
+}
 
 inline OptionGroup logger_options("algo_args.logger", Applies::kToTheRun);
 inline const Option<std::string> kLogDir(logger_options, "log_dir", "./results",

@@ -80,6 +80,25 @@ std::optional<Metrics> stored_unreported(const StoredArrays& state) {
   return metrics;
 }
 
+/// The options whose rule has changed between config versions, and that nothing in this run reads.
+std::vector<std::string> idle_rules(const Experiment& experiment) {
+  std::vector<const Config*> configs = {&experiment.config()};
+  for (const TeamSetup& team : experiment.teams()) {
+    configs.push_back(&team.config);
+    for (const AgentSetup& agent : team.exceptions) configs.push_back(&agent.config);
+  }
+  std::vector<std::string> names;
+  for (const OptionGroup* group :
+       run_option_groups(experiment.teams().front().algorithm, nullptr)) {
+    for (const OptionBase* option : group->options()) {
+      const auto reads = [&](const Config* config) { return config->was_read(*option); };
+      if (Version1Default::of(*option) == nullptr || std::ranges::any_of(configs, reads)) continue;
+      names.push_back(option->name());
+    }
+  }
+  return names;
+}
+
 /// All but the best weights and the unreported metrics. Returns what `Stepper::serialize` does.
 int serialize_checkpoint(TrainerState& run, const Archive& archive) {
   const std::string present = json_text(run.experiment.resolved());
@@ -195,23 +214,26 @@ Json summary_of(TrainerState& run, const std::string& status) {
   const auto or_null = [](double value) { return std::isnan(value) ? Json() : Json(value); };
   Json phases = Json::object();
   for (const auto& [name, value] : run.times.metrics()) phases[name] = value;
-  return {{"format_version", kFormatVersion},
-          {"status", status},
-          {"task", run.experiment.task().name},
-          {"env_steps", run.env_steps()},
-          {"train_seconds", run.record.seconds()},
-          {"eval_return", or_null(run.record.eval_return)},
-          {"best_eval_return", or_null(run.record.best_return)},
-          {"eval_actions", run.evaluates_by_sampling ? "sampled" : "greedy"},
-          {"return_is", describe_return(run.roster)},
-          {"weights_sha256", sha256(run.weights())},
-          {"versions", {{"harl", harl_version()}, {"libtorch", torch_version()}}},
-          {"device", run.compute.device},
-          {"backend", run.backend()},
-          {"instruction_set", instruction_set()},
-          {"threads", run.compute.pool.threads()},
-          {"ranks", run.compute.ranks.size()},
-          {"time", phases}};
+  Json summary = {{"format_version", kFormatVersion},
+                  {"status", status},
+                  {"task", run.experiment.task().name},
+                  {"env_steps", run.env_steps()},
+                  {"train_seconds", run.record.seconds()},
+                  {"eval_return", or_null(run.record.eval_return)},
+                  {"best_eval_return", or_null(run.record.best_return)},
+                  {"eval_actions", run.evaluates_by_sampling ? "sampled" : "greedy"},
+                  {"idle_rules", idle_rules(run.experiment)},
+                  {"return_is", describe_return(run.roster)},
+                  {"weights_sha256", sha256(run.weights())},
+                  {"versions", {{"harl", harl_version()}, {"libtorch", torch_version()}}},
+                  {"device", run.compute.device},
+                  {"backend", run.backend()},
+                  {"instruction_set", instruction_set()},
+                  {"threads", run.compute.pool.threads()},
+                  {"ranks", run.compute.ranks.size()},
+                  {"time", phases}};
+  if (run.record.unreported) summary["evaluation_is_due"] = true;
+  return summary;
 }
 
 void write_summary(const RunFolder& folder, const Json& summary) {

@@ -5,7 +5,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "harl/core/system/files.hpp"
 #include "harl/core/util/errors.hpp"
+#include "harl/core/util/text.hpp"
 #include "harl/kernels/peak.hpp"
 #include "runners/logging/console.hpp"
 #include "runners/ranks/world.hpp"
@@ -21,6 +23,14 @@ namespace harl {
 namespace {
 
 namespace fs = std::filesystem;
+
+/// A config grows when it is saved, with every key and an indented line for each value.
+void require_config_to_stay_readable(const Experiment& experiment) {
+  if (json_text(experiment.resolved(), 2).size() < kLargestConfig) return;
+  throw ConfigError(
+      text("the run's config.json would be over the limit of {} MB, and could not be read again",
+           kLargestConfig / 1'000'000));
+}
 
 /// Every rank would otherwise draw a seed of its own.
 Settings with_common_seed(Settings settings, const Ranks& ranks) {
@@ -76,7 +86,9 @@ Json start_run(const Settings& settings, const RunStart& start, const Ranks& ran
     if (ranks.rank() != 0) return;
     const fs::path path = start.run_dir ? expand_home(*start.run_dir) : run->default_folder();
     RunFolder::check_can_create(start.run_dir ? path : path / "any");
+    require_config_to_stay_readable(run->experiment());
     warn_of_unused(*run, false, ranks);
+    std::ranges::for_each(run->experiment().task().warnings, log_warning);
     if (const auto rivals = rivals_warning(run->experiment().task(), run->experiment().teams())) {
       log_warning(*rivals);
     }

@@ -34,6 +34,15 @@ int64_t checked_rollout_size(const Experiment& experiment, const Ranks& ranks) {
   return size;
 }
 
+/// Only a centralised critic looks at the state.
+bool has_values_per_agent(const Experiment& experiment) {
+  const auto is_central = [](const TeamSetup& team) {
+    return team.algorithm->critic == CriticKind::kCentral;
+  };
+  return std::ranges::any_of(experiment.teams(), is_central) &&
+         state_type(experiment.config()) == StateType::kFeaturePruned;
+}
+
 }  // namespace
 
 Metrics PhaseTimes::metrics() const {
@@ -54,9 +63,7 @@ TrainerState::TrainerState(Experiment checked, const Ranks& ranks)
       stepper(Stepper::make({roster, experiment.environment(), StepperRole::kTraining,
                              experiment.config()[run::kRolloutSteps],
                              experiment.config()[run::kEnvs], experiment.seed(), ranks})),
-      teams(make_teams({roster, rollout(),
-                        state_type(experiment.config()) == StateType::kFeaturePruned,
-                        experiment.seed()})),
+      teams(make_teams({roster, rollout(), has_values_per_agent(experiment), experiment.seed()})),
       callbacks(experiment.config(), roster, compute, experiment.seed()),
       training_episodes(roster) {
   setting_up.reset();

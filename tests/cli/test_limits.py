@@ -112,3 +112,10 @@ def test_an_exception_in_a_plugins_static_initialiser_is_named(harl, variables, 
     (line,) = result.stderr.splitlines()
     assert "throwing.so' cannot be loaded: one of its static initialisers" in line
     assert reason in line
+
+
+def test_a_config_that_would_be_saved_over_the_limit_is_refused(harl):
+    game = {"main_args": {"env": "matrix_game"}, "env_args": {"payoff": [[0] * 700] * 700}}
+    (harl.folder / "large.json").write_text(json.dumps(game))
+    assert "over the limit of 4 MB" in harl.refuses("train", "large.json", "--run_dir", "run")
+    assert not (harl.folder / "run").exists()

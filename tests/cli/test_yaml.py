@@ -1,6 +1,8 @@
 """Configs and sweep files in YAML, and the two files that HARL keeps a run's options in."""
 
 import json
+import os
+from pathlib import Path
 
 import pytest
 from runs import flags, read_json
@@ -114,10 +116,9 @@ def test_a_sweep_in_yaml_takes_each_algorithms_file(harl, expected):
     assert first["env_args"] == second["env_args"] == expected["env_args"]
 
 
-def test_harls_own_files_mean_what_they_do_to_pyyaml(harl, root):
-    folder = root.parent / "shared/reference/harl_yaml"
-    if not folder.exists():
-        pytest.skip("HARL's YAML files are not beside the checkout")
+@pytest.mark.skipif("HARL_CHECKOUT" not in os.environ, reason="HARL_CHECKOUT names no HARL")
+def test_harls_own_files_mean_what_they_do_to_pyyaml(harl):
+    folder = Path(os.environ["HARL_CHECKOUT"]).resolve() / "harl/configs"
     yaml = pytest.importorskip("yaml")
     pairs = [("happo", "pettingzoo_mpe"), ("hatrpo", "pettingzoo_mpe")]
     robots = ("mamujoco", "gym") if harl.has_mujoco() else ("pettingzoo_mpe",) * 2

@@ -96,8 +96,9 @@ double measure_peak(int threads) {
 void require_passes_of_happo(const Experiment& experiment) {
   for (const TeamSetup& team : experiment.teams()) {
     const Algorithm& algorithm = *team.algorithm;
-    if (algorithm.order == UpdateOrder::kSequential && algorithm.critic == CriticKind::kCentral &&
-        team.config.has(kPpoEpochs) && experiment.teams().size() == 1) {
+    if (!algorithm.update && algorithm.order == UpdateOrder::kSequential &&
+        algorithm.critic == CriticKind::kCentral && team.config.has(kPpoEpochs) &&
+        experiment.teams().size() == 1) {
       continue;
     }
     throw ConfigError(
