@@ -5,8 +5,8 @@
 // all are terminated; at the step limit the living are truncated.
 #include <algorithm>
 
-#include "envs/environment.hpp"
 #include "envs/smax/battle.hpp"
+#include "envs/smax/battle_environment.hpp"
 #include "envs/smax/deployment.hpp"
 #include "envs/smax/drawing.hpp"
 #include "envs/smax/heuristic_enemy.hpp"
@@ -39,7 +39,7 @@ struct Rules {
   StateType state_type;
 };
 
-class SmaxEnvironment : public Environment {
+class SmaxEnvironment final : public BattleEnvironment {
  public:
   explicit SmaxEnvironment(const Rules& rules)
       : rules_(rules),
@@ -69,12 +69,20 @@ class SmaxEnvironment : public Environment {
   }
 
   void step(Actions actions, const Outcome& outcome, RandomStream& random) override {
+    give_orders(actions, random);
+    for (float& jitter : jitter_) jitter = random.uniform(-kTickSeconds, 2 * kTickSeconds);
+    carry_out_orders(jitter_, outcome);
+  }
+
+  void give_orders(Actions actions, RandomStream& random) override {
     for (int ally = 0; ally < battle_.allies(); ++ally) {
       battle_.action[ally] = battle_.alive(ally) ? static_cast<int>(actions[ally][0]) : kStop;
     }
     enemy_.give_orders(battle_, random);
-    for (float& jitter : jitter_) jitter = random.uniform(-kTickSeconds, 2 * kTickSeconds);
-    std::ranges::fill(outcome.rewards, battle_.advance(jitter_));
+  }
+
+  void carry_out_orders(std::span<const float> jitter, const Outcome& outcome) override {
+    std::ranges::fill(outcome.rewards, battle_.advance(jitter));
 
     const bool decided = battle_.decided();
     const bool out_of_time = ++step_ > rules_.max_steps;

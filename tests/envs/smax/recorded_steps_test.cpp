@@ -1,6 +1,7 @@
 // Single steps against JaxMARL. `env_tests -tc='SMAX*' -s | grep 'largest error'` shows the errors.
 #include <map>
 
+#include "envs/smax/battle_environment.hpp"
 #include "envs/smax/views.hpp"
 #include "tests/envs/smax/recording.hpp"
 #include "tests/support/checks.hpp"
@@ -81,21 +82,44 @@ std::vector<T> saved_field(const StoredArrays& state, const char* name) {
   return values;
 }
 
-/// Plays the step until the living enemies happen to choose what they chose in the recording.
-bool replay(Stepper& game, const SmaxRecording& recording, int step) {
-  const StoredArrays before = recording.state("before", step);
+/// Gives the step's orders from the recorded state. The enemies draw from our own stream.
+void give_orders(Stepper& game, const SmaxRecording& recording, int step) {
+  recording.restore(game, "before", step);
+  const std::vector<std::vector<float>> actions = recording.ally_actions(step);
+  const std::vector<std::span<const float>> views(actions.begin(), actions.end());
+  RandomStream random(step);
+  dynamic_cast<smax::BattleEnvironment&>(game.environment()).give_orders(views, random);
+}
+
+/// Each enemy takes an action that JaxMARL's took in some of its repeated draws, and remembers the
+/// target that goes with it.
+void check_orders(Stepper& game, const SmaxRecording& recording, int step) {
   const Battle recorded = recording.battle("before", step);
-  for (int attempt = 0; attempt < 30; ++attempt) {
-    game.environment().serialize(Archive::restoring_from(before));
-    game.step(recording.ally_actions(step));
-    const std::vector<int> chosen = saved_field<int>(game.saved(), "enemy_action");
-    bool same = true;
-    for (int unit = recorded.allies(); unit < recorded.units(); ++unit) {
-      same &= !recorded.alive(unit) || chosen[unit - recorded.allies()] == recorded.action[unit];
-    }
-    if (same) return true;
+  const std::vector<int> counts = recording.integers("enemy_choices", step);
+  const std::vector<int> actions = saved_field<int>(game.saved(), "enemy_action");
+  std::vector<int> targets = recording.integers("after.enemy.target", step);
+  for (int enemy = 0; enemy < recorded.enemies(); ++enemy) {
+    const int unit = recorded.allies() + enemy;
+    if (!recorded.alive(unit)) continue;
+    CAPTURE(enemy);
+    const int action = actions[enemy];
+    CHECK(counts[enemy * recorded.action_count(unit) + action] > 0);
+    if (action == recorded.action[unit] || action < smax::kFirstAttack) continue;
+    targets[enemy] = recorded.opponent(unit, action - smax::kFirstAttack);
   }
-  return false;
+  CHECK(saved_field<int>(game.saved(), "enemy.target") == targets);
+}
+
+/// Ends the step with JaxMARL's draws in place of ours.
+void carry_out_recorded_orders(Stepper& game, const SmaxRecording& recording, int step) {
+  const int allies = recording.map->allies;
+  game.set("enemy_action", saved_field<int>(recording.state("before", step), "enemy_action"));
+  game.rewards.assign(allies, 0);
+  game.terminated.assign(allies, 0);
+  game.truncated.assign(allies, 0);
+  dynamic_cast<smax::BattleEnvironment&>(game.environment())
+      .carry_out_orders(recording.floats("jitter", step),
+                        {game.rewards, game.terminated, game.truncated});
 }
 
 void check_ending(Stepper& game, const SmaxRecording& recording, int step) {
@@ -145,34 +169,33 @@ void note_events(const SmaxRecording& recording, int step, std::map<std::string,
 TEST_CASE("SMAX: the environment's rewards, endings and enemy memory match JaxMARL's") {
   Errors errors;
   std::map<std::string, int> events;
-  int steps = 0;
   for (const SmaxRecording& recording : SmaxRecording::all()) {
     Stepper game("smax", recording.env_args);
-    steps += recording.steps();
     for (int step = 0; step < recording.steps(); ++step) {
-      if (!replay(game, recording, step)) continue;
       INFO(recording.name, ", recorded step ", step);
+      give_orders(game, recording, step);
+      check_orders(game, recording, step);
+      carry_out_recorded_orders(game, recording, step);
       note_events(recording, step, events);
       check_ending(game, recording, step);
       const std::vector<float> shared(game.rewards.size(), recording.floats("reward", step)[0]);
       errors.compare("shared reward", game.rewards, shared);
       const StoredArrays ours = game.saved();
       const StoredArrays recorded = recording.state("after", step);
-      for (const char* field : {"x", "y", "enemy.destination_x", "enemy.destination_y"}) {
+      for (const char* field :
+           {"x", "y", "cooldown", "enemy.destination_x", "enemy.destination_y"}) {
         errors.compare(field, saved_field<float>(ours, field), saved_field<float>(recorded, field));
       }
-      for (const char* field : {"health", "enemy.target", "step"}) {
+      for (const char* field : {"health", "step"}) {
         CAPTURE(std::string(field));
         CHECK(ours.at(field).bytes == recorded.at(field).bytes);
       }
     }
   }
   errors.report();
-  // The steps left out are those in which many enemies choose at random.
-  CHECK(events["step"] > 0.85 * steps);
   CHECK(events.size() == 9);
   for (const auto& event : events) {
-    INFO("steps with ", event.first, ": ", event.second, " of ", steps);
+    INFO("steps with ", event.first, ": ", event.second, " of ", events.at("step"));
     CHECK(event.second > 0);
   }
 }
