@@ -1,6 +1,7 @@
 // Whole runs on the GPU against the same runs on the CPU, and what they copy between the two.
 #include <ATen/Context.h>
 #include <ATen/TensorOperators.h>
+#include <ATen/ops/eye.h>
 #include <ATen/ops/minimum.h>
 #include <ATen/ops/ones.h>
 
@@ -118,6 +119,18 @@ TEST_CASE("a run with host environments is the CPU's run") {
                  noisy_game({{"a", image, Space::discrete(3)}, {"b", image, Space::box(2, 0, 1)}}));
 }
 
+TEST_CASE("scaled actions, hardswish and halved images on the GPU are the CPU's") {
+  // Like networks, whose heads differ only in their scales.
+  const Space seen = Space::unbounded(5);
+  const EnvironmentFactory boxes = noisy_game({{"a", seen, Space::box({-1, 2}, {1, 3})},
+                                               {"b", seen, Space::box({0, -1}, {0.1F, 1})},
+                                               {"c", seen, Space::box(2, -1, 1)}});
+  check_like_cpu("ppo_epoch=2 use_previous_action=true activation_func=hardswish", boxes);
+  check_like_cpu("algo=hatrpo cg_steps=3 activation_func=hardswish", boxes, 1e-3);
+  check_like_cpu("ppo_epoch=1 activation_func=identity",
+                 noisy_game({{"a", Space::image({12, 11, 2}), Space::discrete(3)}}));
+}
+
 TEST_CASE("users' losses and callbacks work on the GPU") {
   check_like_cpu("algo=staying", masked_game());
   check_like_cpu(kSpread + "algo=visiting use_recurrent_policy=true");
@@ -176,6 +189,32 @@ TEST_CASE("lower precisions stay close to float32") {
   CHECK(rounded != exact);
   CHECK(rounded == doctest::Approx(exact).epsilon(0.05));
   CHECK(loss_in("tf32") == doctest::Approx(exact).epsilon(0.01));
+}
+
+/// Logs what the run's device makes of the 12th bit of a product's factor, which TF32 lacks.
+class PrecisionProbe : public OwnLossActor<true> {
+ public:
+  using OwnLossActor::OwnLossActor;
+
+  Metrics update(const ActorBatch& /*sample*/) override {
+    const at::Tensor identity = at::eye(256).to(policy().network().weights().device());
+    const at::Tensor product = (identity * (1 + 0x1p-12)).mm(identity);
+    return {{"twelfth_bit", (product.max().item<double>() - 1) * 0x1p12},
+            {"rounds_convolutions", at::globalContext().allowTF32CuDNN() ? 1.0 : 0.0}};
+  }
+};
+
+const Registration<Algorithm> probe({.name = "probe", .actor = actor_like_ppo<PrecisionProbe>()});
+
+TEST_CASE("products are rounded to TF32 in a run that asks for it, and in no other") {
+  const std::string flags = kSmall + kSpread + "device=cuda algo=probe precision=";
+  for (const std::string precision : {"tf32", "fp32", "bf16"}) {
+    CAPTURE(precision);
+    const Metrics metrics = Session(flags + precision).train(1);
+    const double rounds = precision == "tf32" ? 1 : 0;
+    CHECK(find_metric(metrics, "actor/agent_0/twelfth_bit").value() == 1 - rounds);
+    CHECK(find_metric(metrics, "actor/agent_0/rounds_convolutions").value() == rounds);
+  }
   // The program still has LibTorch's defaults.
   CHECK_FALSE(at::globalContext().allowTF32CuBLAS());
   CHECK(at::globalContext().allowTF32CuDNN());

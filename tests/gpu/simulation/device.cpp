@@ -1,10 +1,12 @@
 // A GPU for machines that have none. A program that preloads this library finds a LibTorch device
 // with memory of its own, whose operators are the CPU's and whose kernels are loops. As with CUDA,
 // an operator refuses tensors of two devices. Whatever would make the host wait for a GPU, such as
-// a stray `item()`, is added to the downloads of `gpu::traffic`.
+// a stray `item()`, is added to the downloads of `gpu::traffic`. Where TF32 is allowed, the factors
+// of matrix products are rounded to it.
 #include <cstdlib>
 #include <mutex>
 
+#include <ATen/Context.h>
 #include <ATen/EmptyTensor.h>
 #include <ATen/detail/PrivateUse1HooksInterface.h>
 #include <ATen/native/CPUFallback.h>
@@ -115,6 +117,24 @@ void require_on_device(const c10::OperatorHandle& op, const c10::IValue& argumen
               op.operator_name(), " got tensors on both the GPU and the CPU");
 }
 
+/// A copy with 10 of a float's 23 bits of mantissa.
+Tensor rounded_to_tf32(const Tensor& tensor) {
+  if (tensor.scalar_type() != at::kFloat || tensor.numel() == 0) return tensor;
+  Tensor copy = at::empty(tensor.sizes(), tensor.options());
+  on_cpu(copy).copy_(on_cpu(tensor)).view(at::kInt).add_(0x1000).bitwise_and_(-0x2000);
+  return copy;
+}
+
+void round_factors(const c10::OperatorHandle& op, torch::jit::Stack& stack) {
+  const std::string& name = op.schema().name();
+  const bool has_addend = name == "aten::addmm" || name == "aten::baddbmm";
+  if (!has_addend && name != "aten::mm" && name != "aten::bmm") return;
+  if (!at::globalContext().allowTF32CuBLAS()) return;
+  const size_t first = stack.size() - op.schema().arguments().size() + (has_addend ? 1 : 0);
+  for (const size_t index : {first, first + 1})
+    stack[index] = rounded_to_tf32(stack[index].toTensor());
+}
+
 void run_on_cpu(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   for (const c10::IValue& argument : torch::jit::last(*stack, op.schema().arguments().size())) {
     require_on_device(op, argument);
@@ -124,6 +144,7 @@ void run_on_cpu(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   }
   const bool outer = std::exchange(inside_operator, true);
   const auto leave = c10::make_scope_exit([outer] { inside_operator = outer; });
+  round_factors(op, *stack);
   at::native::cpu_fallback(op, stack, /*error_on_views=*/true);
 }
 
