@@ -6,6 +6,7 @@ import inspect
 import numbers
 import os
 import struct
+import warnings
 from typing import Any
 
 from .adapters import Adapter, innermost
@@ -49,6 +50,8 @@ def make_to_draw(orders: dict[str, Any], seed: int) -> Adapter:
     """Runs are trained without a `render_mode`, so it is passed or set here."""
     for driver in ("SDL_VIDEODRIVER", "SDL_AUDIODRIVER"):
         os.environ.setdefault(driver, "dummy")  # Else pygame looks for a display and a speaker.
+    # Gymnasium's, for an environment that takes the mode only as an argument of `render`.
+    warnings.filterwarnings("ignore", ".*is being initialised with render_mode")
     adapter = make_with_mode(orders, seed)
     adapter.is_drawn = True
     inner = innermost(adapter.env)

@@ -144,6 +144,9 @@ class Masks:
                 if any(p.default is p.empty and p.kind not in variable for p in others):
                     self.unusable_member = name
                     continue
+                is_for_team = self.adapter.count > 1 and not takes_agent
+                if is_for_team and "_mask" not in name and "avail" not in name:
+                    continue  # As lbforaging's does, it may list every joint action.
                 self.member, self.member_takes_agent = member, takes_agent
             self.member_name = name
             return
