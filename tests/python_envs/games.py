@@ -80,6 +80,19 @@ class Arena:
         return np.arange(18, dtype=np.uint8).reshape(2, 3, 3)
 
 
+class LateState(Arena):
+    """Its state fails in episodes whose seeds no trial has."""
+
+    def reset(self, seed=None, options=None):
+        self.seed = seed
+        return super().reset(seed)
+
+    def state(self):
+        if self.seed > 1000 and self.time == 2:
+            raise KeyError("gone")
+        return super().state()
+
+
 class Faulty:
     """With Gymnasium's API. The fault comes at a copy's 31st step, which no trial reaches."""
 
@@ -154,9 +167,6 @@ class HarlGame:
 class SmacGame:
     """SMAC's API, with the same course as HarlGame."""
 
-    def __init__(self, map_name, seed, capability_config=None, **settings):
-        print("made", map_name, capability_config)
-
     def get_env_info(self):
         return {"n_agents": 2, "n_actions": 3, "obs_shape": 1, "state_shape": 2, "episode_limit": 4}
 
@@ -176,21 +186,3 @@ class SmacGame:
         assert all(self.get_avail_actions()[agent][actions[agent]] for agent in (0, 1))
         self.time += 1
         return self.time, self.time == 4, {"battle_won": False}
-
-
-class FootballGame:
-    """What gfootball's create_environment returns for simple115v2."""
-
-    def __init__(self, number_of_left_players_agent_controls, **settings):
-        self.count = number_of_left_players_agent_controls
-        self.observation_space = spaces.Box(-np.inf, np.inf, (self.count, 115))
-        self.action_space = spaces.MultiDiscrete([19] * self.count)
-
-    def reset(self):
-        seen = np.tile(np.arange(115.0), (self.count, 1))
-        seen[:, 97:108] = np.eye(11)[: self.count]
-        return seen
-
-    def step(self, actions):
-        assert self.action_space.contains(np.array(actions))
-        return self.reset(), np.arange(self.count) + 0.5, True, {"score_reward": 1}

@@ -44,6 +44,11 @@ class Old(Blind):
         return self.picture() / 255 if mode == "rgb_array" else None
 
 
+class Windowed(Blind):
+    def render(self, mode="human"):
+        raise RuntimeError("no display")
+
+
 def spread():
     """A factory that takes no render_mode."""
     from mpe2 import simple_spread_v4

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from driver import GAMES, record, with_modules
+from driver import GAMES, column, record
 from games import Arena
 from gymnasium import spaces
 from mpe2 import simple_spread_v4
@@ -91,21 +91,10 @@ def test_workers_do_not_matter_even_with_global_generators(harl):
     assert one == three
 
 
-@pytest.mark.parametrize("family", ["pettingzoo", "smac", "smacv2"])
-def test_harl_protocol_and_smac_api(harl, family):
-    variables = with_modules(
-        harl.folder,
-        {
-            "smac.env": "from games import SmacGame as StarCraft2Env",
-            "smacv2.env.starcraft2.wrapper": "from games import SmacGame\n"
-            "StarCraftCapabilityEnvWrapper = SmacGame",
-        },
-    )
-    env_args = {"factory": f"{GAMES}:HarlGame", "state_type": "FP", "workers": 1}
-    buffer = record(harl, family, env_args, 2, 5, env=variables)
-
-    def column(rows):
-        return [row[0][0] for row in rows]
+@pytest.mark.parametrize("name", ["HarlGame", "SmacGame"])
+def test_harl_protocol_and_smac_api(harl, name):
+    env_args = {"factory": f"{GAMES}:{name}", "state_type": "FP", "workers": 1}
+    buffer = record(harl, "pettingzoo", env_args, 2, 5)
 
     mortal = buffer["agents"][1]
     assert column(mortal["obs"]["values"]) == [0, -1, -2, -3, 0, -1]
@@ -114,13 +103,4 @@ def test_harl_protocol_and_smac_api(harl, family):
     assert column(mortal["available_actions"]) == [0, 0, 1, 1, 0, 0]
     assert column(mortal["bad_masks"]) == [1, 1, 1, 1, 0, 1]
     views = [view["values"][0][0] for view in buffer["final_states"]]
-    assert views == ([[4, 0], [4, 1]] if family == "pettingzoo" else [[4, 0]])
-
-
-def test_football(harl):
-    source = "from games import FootballGame as create_environment"
-    variables = with_modules(harl.folder, {"gfootball.env": source})
-    buffer = record(harl, "football", {"workers": 1}, 2, 1, env=variables)
-    state = [*range(97), *range(108, 115), *np.eye(11)[:2].ravel()]
-    assert buffer["states"][0]["values"][0][0] == state
-    assert [agent["rewards"][0][0] for agent in buffer["agents"]] == [[0.5], [0.5]]
+    assert views == ([[4, 0], [4, 1]] if name == "HarlGame" else [[4, 0]])

@@ -23,7 +23,6 @@ def resume(harl, *args, answer="y", status=0):
     shown = os.read(ours, 1 << 16).decode()
     os.close(ours)
     os.close(theirs)
-    assert "Run it? [y/N]" in shown
     return result.stdout, shown
 
 
@@ -114,20 +113,24 @@ def test_resume_restarts_episodes_that_do_not_repeat(harl):
     assert "start new episodes" in resume(harl, "--num_env_steps", 80)[1]
 
 
-def test_a_run_folder_runs_no_code_unasked(harl):
+def test_a_run_folder_runs_no_code_unasked(harl, become_a_stranger, monkeypatch):
     source = "open('ran', 'w').close()\nfrom games import Faulty"
-    options = {"env": with_modules(harl.folder, {"mine": source}), "stdin": subprocess.DEVNULL}
+    monkeypatch.setenv("PYTHONPATH", with_modules(harl.folder, {"mine": source})["PYTHONPATH"])
+    options = {"stdin": subprocess.DEVNULL}
     arguments = game("Faulty")
     arguments[arguments.index("--factory") + 1] = "mine:Faulty"
     harl(*arguments, *QUICK, 40, "--trust_code", "true", **options)
     (harl.folder / "ran").unlink()
+    become_a_stranger()
 
     saved = "run/config.json"
     for command in (["eval", "run"], ["resume", "run"], ["train", saved], ["check-env", saved]):
         assert '--factory "mine:Faulty"' in harl(*command, status=2, **options).stderr
-    resume(harl, answer="n", status=2)
+    assert "Run it? [y/N]" in resume(harl, answer="n", status=2)[1]
     assert not (harl.folder / "ran").exists()
+    assert "Run it? [y/N]" in resume(harl, "--num_env_steps", 80)[1]
     for consent in (["--factory", "mine:Faulty"], ["--trust_code", "true"]):
+        become_a_stranger()
         assert "no effect" not in harl("eval", "run", "--episodes", 2, *consent, **options).stderr
 
     config = harl.folder / "run/config.json"

@@ -1,21 +1,39 @@
 """Real packages, and the guide's example, through the command line."""
 
+import json
+import os
 import re
-from pathlib import Path
 
 import pytest
-from driver import GAMES, SMALL
+from driver import GAMES, LONE, ROOT
+from PIL import Image, ImageStat
 
-ROOT = Path(__file__).resolve().parents[2]
 CONFIGS = sorted(
     path for env in ("pettingzoo", "gymnasium") for path in ROOT.glob(f"configs/{env}/*/*.json")
 )
 
 
 @pytest.mark.parametrize("config", CONFIGS, ids=lambda path: path.parent.name)
-def test_each_config_trains(harl, config):
-    summary = harl.json("train", config, *SMALL, "--num_env_steps", 80, "--use_eval", "false")
-    assert (summary["status"], summary["task"]) == ("finished", config.parent.name)
+def test_each_config_trains_resumes_exactly_and_films_without_a_display(harl, config):
+    # Foraging's episodes last up to 50 steps, and the resume must meet later ones than the first.
+    steps = 720 if "Foraging" in config.parent.name else 40
+    short = ["--kwargs", '{"max_cycles": 15}'] if "pursuit" in config.parent.name else []
+    words = ["train", config, *short, *LONE, "--use_eval", "false", "--num_env_steps"]
+    whole = harl.json(*words, 2 * steps, "--run_dir", "whole")
+    assert (whole["status"], whole["task"]) == ("finished", config.parent.name)
+    harl(*words, steps, "--run_dir", "run")
+    resumed = harl("resume", "run", "--num_env_steps", 2 * steps)
+    assert "start new episodes" not in resumed.stderr
+    assert json.loads(resumed.stdout)["weights_sha256"] == whole["weights_sha256"]
+
+    unseen = {key: value for key, value in os.environ.items() if "DISPLAY" not in key}
+    clip = ["--episodes", 2, "--eval_episode_limit", 2, "--size", 128, "--fps", 5]
+    harl("render", "run", "--out", "a.gif", *clip, env=unseen)
+    with Image.open(harl.folder / "a.gif") as film:
+        for frame in (0, film.n_frames - 1):
+            film.seek(frame)
+            scene = film.convert("L").crop((0, film.height // 4, film.width, film.height))
+            assert ImageStat.Stat(scene).stddev[0] > 2
 
 
 def test_the_guides_environment_is_solved(harl):
