@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "harl/core/config/versions.hpp"
 #include "harl/core/system/files.hpp"
 #include "harl/core/util/errors.hpp"
 #include "harl/models/network_kind.hpp"
@@ -66,7 +67,8 @@ AgentSetup read_entry(const Json& given, int agent, const TaskSpec& task) {
                             .has_copy = entry.contains("algo_args")};
 
   const Json config = source.has_copy ? Json() : read_json(config_of_run(source.run));
-  Settings settings;
+  // A saved config has every option of its day. One that lacks an option is HARL's, or older.
+  Settings settings = {version_1_rules("a frozen agent")};
   for (const Json& layer :
        source.has_copy ? std::vector{entry} : layers_for(config, task.agents[source.agent])) {
     const Settings own = settings_from_json({{"algo_args", member(layer, "algo_args")}},

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from exports import THERMOSTAT, export, record
+from exports import THERMOSTAT, export, python_game, record
 from runs import flags, read_json
 
 UNTRAINED = dict(gain=0, lr=0)
@@ -12,6 +12,12 @@ UNTRAINED = dict(gain=0, lr=0)
 
 def greedy_actions(harl, run, *words):
     return set(np.unique(record(harl, run, *words)["agent_0/action"]))
+
+
+def make_version_1(run):
+    config = read_json(run / "config.json") | {"format_version": 1}
+    del config["algo_args"]["model"]["action_scaling"]
+    (run / "config.json").write_text(json.dumps(config))
 
 
 def test_a_box_far_from_zero_is_learnt(harl):
@@ -44,8 +50,18 @@ def test_weights_that_were_trained_unscaled_stay_unscaled(harl):
         return greedy_actions(harl, name)
 
     assert train_on("from the option") == {16}
-    config = read_json(harl.folder / "run/config.json") | {"format_version": 1}
-    del config["algo_args"]["model"]["action_scaling"]
-    (harl.folder / "run/config.json").write_text(json.dumps(config))
+    make_version_1(harl.folder / "run")
     assert greedy_actions(harl, "run") == {16}
     assert train_on("from version 1") == {16}
+
+
+@pytest.mark.parametrize("scaled", [True, False])
+def test_a_frozen_agent_keeps_the_scaling_of_its_own_run(harl, scaled):
+    export(harl, **python_game("Arena"), action_scaling=scaled, gain=0.01, lr=0)
+    if not scaled:
+        make_version_1(harl.folder / "run")
+    own = record(harl)["pilot/action"]
+    assert np.abs(own).min() > 0
+    (harl.folder / "run.safetensors").unlink()
+    frozen = record(harl, "run", "--frozen", '{"pilot": "run"}')["pilot/action"]
+    np.testing.assert_array_equal(frozen, own)
