@@ -24,7 +24,8 @@ constexpr std::string_view kAdvice =
 void compare(const Json& saved, const Json& present, const std::string& prefix) {
   for (const auto& [key, value] : saved.items()) {
     const Json now = present.is_object() ? present.value(key, Json()) : Json();
-    const bool is_section = (prefix.empty() && key != "teams") || prefix == "algo_args.";
+    const bool is_section = (prefix.empty() && key != "teams") || prefix == "algo_args." ||
+                            prefix.starts_with("frozen.");
     if (is_section && value.is_object()) {
       compare(value, now, prefix + key + ".");
     } else if (nlohmann::json(now) != nlohmann::json(value) && !find_name(key, changeable_keys())) {

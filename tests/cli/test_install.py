@@ -123,6 +123,15 @@ def test_a_new_project_does_what_its_readme_says(unpacked, kind, least):
     assert read_json(harl.folder / "results/first/summary.json")["eval_return"] >= least
 
 
+def test_a_new_agents_config_has_a_teammate_for_its_factor(harl):
+    harl("new", "agent", "mine")
+    config = read_json(harl.folder / "mine/config.json")
+    task = {"main_args": {"env": config["main_args"]["env"]}, "env_args": config["env_args"]}
+    (harl.folder / "task.json").write_text(json.dumps(task))
+    harl("train", "task.json", "--num_env_steps", 4000, "--use_eval", "false", "--run_dir", "run")
+    assert len(list((harl.folder / "run/models").glob("actor_*"))) == 2
+
+
 def test_new_and_build_refuse_bad_input(harl):
     for name in ("../up", "Maze", "2d", "a b", "é", "", "a" * 65):
         assert "small letters" in harl.refuses("new", "env", name)
