@@ -27,7 +27,7 @@ void require_curve(const std::vector<Run>& runs, const std::string& curve) {
   const auto namesake =
       std::ranges::find_if(known, [&](const std::string& key) { return key.ends_with(ending); });
   const std::string hint = namesake != known.end() ? *namesake : nearest(curve, known);
-  throw ConfigError(text("--curve is {}, which no run has logged{}", in_quotes(curve),
+  throw ConfigError(text("--curve means {}, which no run has logged{}", in_quotes(curve),
                          hint.empty() ? "" : "; the nearest is " + in_quotes(hint)));
 }
 
@@ -162,6 +162,10 @@ void write_report(const Request& request) {
   add_comparison(page, study, comparison);
   add_clips(page, study, clips);
   add_setup(page, study, relabelled);
+  if (!page.scaled_figures().empty()) {
+    notes.push_back(text("To fit --figure_size, figures are scaled down with their text: {}.",
+                         join(page.scaled_figures())));
+  }
 
   page.section("Data");
   const Table wide = final_wide_table(study);

@@ -134,7 +134,7 @@ void require(const std::vector<Need>& needs) {
     return need.bytes + (is_mapping_short ? need.reserved : 0);
   };
   throw ConfigError(
-      text("this config needs at least {:.2f} GB of memory, and {:.2f} GB is left{}; {}",
+      text("this config needs at least {:.2f} GB of memory, and at most {:.2f} GB is left{}; {}",
            (is_mapping_short ? mapped : written) / 1e9,
            (is_mapping_short ? left.address_space : left.resident) / 1e9,
            is_mapping_short ? " under `ulimit -v`" : "", std::ranges::max(needs, {}, size).advice));

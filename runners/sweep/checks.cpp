@@ -82,6 +82,20 @@ void warn_of_unlike_scores(const Sweep& sweep) {
   }
 }
 
+/// By task and setting, the names of the environments that the algorithms get. A default or an
+/// algorithm's own config file can make them differ.
+using PlayedTasks = std::map<std::pair<std::string, std::string>, std::set<std::string>>;
+
+void add_unlike_tasks(const PlayedTasks& played, Findings& warnings) {
+  for (const auto& [place, names] : played) {
+    if (names.size() < 2) continue;
+    warnings.add(text("{}/*/{}", place.first, place.second),
+                 text("the algorithms are ranked together, but play different tasks ({}); name one "
+                      "in the sweep file",
+                      join(std::vector(names.begin(), names.end()))));
+  }
+}
+
 }  // namespace
 
 void Findings::add(const std::string& job, const std::string& sentence) {
@@ -114,6 +128,7 @@ void Findings::refuse(const std::string& advice) const {
 void check_variants(Sweep& sweep) {
   Findings faults;
   Findings warnings;
+  PlayedTasks played;
   for (Variant& variant : sweep.variants) {
     try {
       if (!variant.fault.empty()) throw ConfigError(variant.fault);
@@ -123,11 +138,13 @@ void check_variants(Sweep& sweep) {
         warnings.add(variant.name(), warning);
       }
       variant.resolved = resolve(run.experiment(), sweep.objective);
+      played[{variant.task, variant.setting}].insert(run.experiment().task().name);
     } catch (const std::exception& error) {
       faults.add(variant.name(), split(error.what(), '\n').front());
     }
   }
   faults.refuse("correct the above");
+  add_unlike_tasks(played, warnings);
   for (const std::string& line : warnings.lines()) log_warning(line);
   warn_of_unlike_scores(sweep);
 }

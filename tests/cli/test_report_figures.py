@@ -89,6 +89,7 @@ def test_every_file_has_the_size_that_is_asked_for(harl, size, inches, scaled):
     scale = float(root.get("width")) / float(root.get("viewBox").split()[2])
     assert scale < 0.5 if scaled else scale == approx(1)
     assert report.says("its files are scaled to") or not scaled
+    assert ("curves-steps to" in report.file("notes.txt")) == scaled
 
 
 @pytest.mark.parametrize(
@@ -129,6 +130,8 @@ def test_any_logged_metric_can_be_the_curve(harl, root):
         assert curve(name) == approx([line[name] for line in lines])
     entropies = [sum(line[f"actor/agent_{n}/dist_entropy"] for n in range(3)) / 3 for line in lines]
     assert curve("actor/*/dist_entropy") == approx(entropies)
+    named = Report(harl, "runs", "--curve", "train/return", "--labels", '{"train/return": "Gain"}')
+    assert "Gain" in named.words_in("curves-steps") and not named.says("no task or method")
     command = ["report", "runs", "--episodes", 0, "--out", "r.html"]
     assert "the nearest is 'critic/value_loss'" in harl.refuses(*command, "--curve", "value_loss")
     assert "--curve draws it" in harl.refuses(*command, "--metric", "critic/value_loss")
@@ -157,3 +160,9 @@ def test_tasks_have_the_names_that_their_sweep_gives(harl):
     assert Report(harl).column("final", "task")[1:] == [
         f"Spread / 3 agents max_cycles={cycles}" for cycles in (25, 5)
     ]
+
+
+def test_named_tasks_that_are_one_environment_are_told_of(harl):
+    tasks = [SPREAD | {"name": "slow", "lr": 0.001}, SPREAD | {"name": "fast", "lr": 0.01}]
+    harl(*write_sweep(harl, {"num_env_steps": 100}, tasks=tasks), "--out", "runs")
+    assert Report(harl).says("tasks fast, slow have one environment")

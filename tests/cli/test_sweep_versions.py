@@ -123,3 +123,12 @@ def test_a_rule_of_the_learner_splits_runs_only_where_it_has_an_effect(harl):
     assert report.column("final", "seeds") == ["2"] and report.says("differ in adapter_version")
     methods = Report(harl, "runs/20").column("final", "method")
     assert methods == ["PPO action_scaling=false", "PPO action_scaling=true"]
+
+
+def test_algorithms_whose_defaults_are_different_tasks_are_told_of(harl, mujoco):
+    def said(task):
+        command = write_sweep(harl, tasks=[{"name": "one", **task}], algos=["happo", "ppo"])
+        return harl(*command, "--dry_run").stderr
+
+    assert "play different tasks (Ant-v2, CartPole-v1)" in said({"env": "gym"})
+    assert "different tasks" not in said({"env": "gym", "scenario": "CartPole-v1"})

@@ -61,6 +61,7 @@ def test_two_files_name_the_algorithm_and_the_environment(harl, expected):
     assert read_json(harl.folder / "run/config.json") == expected
     assert "FAILED" not in harl("check-env", *BOTH).stdout
     assert resolved(harl, *BOTH, "--algo", "happo")["main_args"]["algo"] == "happo"
+    assert resolved(harl, "--load_config", *BOTH) == expected
     assert resolved(harl, "--load_config", BOTH[1])["env_args"] == expected["env_args"]
 
 

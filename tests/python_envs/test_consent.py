@@ -42,3 +42,8 @@ def test_other_code_in_the_same_place_needs_consent(harl, game):
         edited = {**saved, "env_args": {**saved["env_args"], key: value}}
         (harl.folder / "run/config.json").write_text(json.dumps(edited))
         assert "names code to run" in harl.refuses(*EVAL)
+
+
+def test_a_report_that_is_given_the_factory_again_plays_the_same_task(harl, game):
+    words = flags(episodes=1, factory="mine.py:Corridor", formats="svg", eval_episode_limit=5)
+    assert "changes the task" not in harl("report", "run", *words, "--out", "r.html").stderr

@@ -103,12 +103,12 @@ Arguments parse_arguments(const Command& command, const std::vector<std::string>
 
 Settings config_and_settings(const Arguments& arguments) {
   const std::string loaded = arguments.flag("load_config").value_or("");
-  if (arguments.operand && !loaded.empty()) {
+  if (arguments.operand && !loaded.empty() && !is_yaml(*arguments.operand)) {
     throw ConfigError(text("two configs are given, {} and {}; one can name the other in `extends`",
                            in_quotes(*arguments.operand), in_quotes(loaded)));
   }
   std::vector<std::filesystem::path> files(arguments.operands.begin(), arguments.operands.end());
-  if (!loaded.empty()) files.emplace_back(loaded);
+  if (!loaded.empty()) files.emplace(files.begin(), loaded);
   Settings settings = read_config_files(files);
   settings.insert(settings.end(), arguments.settings.begin(), arguments.settings.end());
   return settings;

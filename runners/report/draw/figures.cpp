@@ -97,7 +97,9 @@ std::string shown_actions(const Study& study, int task) {
 std::string curve_label(const Study& study, int task) {
   const std::string actions = shown_actions(study, task);
   const auto has_runs = [&](const Group& group) { return !study.shown_runs(group).empty(); };
+  const std::map<std::string, std::string>& labels = study.request.labels;
   std::string label = study.request.curve;
+  if (!label.empty() && labels.contains(label)) label = labels.at(label);
   if (label.empty()) {
     label = study.metric_label(study.tasks[task]);
     if (actions.empty() && std::ranges::any_of(study.groups_of(task), has_runs)) {

@@ -7,6 +7,22 @@
 #include "runners/report/read/study.hpp"
 
 namespace harl::report {
+namespace {
+
+void note_merged_names(const Study& study, std::vector<std::string>& notes) {
+  for (int task = 0; task < std::ssize(study.tasks); ++task) {
+    std::set<std::string> names;
+    for (const Group& group : study.groups_of(task)) {
+      for (const Run& run : group.runs) names.insert(run.task_name_in_sweep);
+    }
+    names.erase("");
+    if (names.size() < 2) continue;
+    notes.push_back(text("The sweep's tasks {} have one environment, so they are shown as one, {}.",
+                         join(std::vector(names.begin(), names.end())), study.tasks[task].label));
+  }
+}
+
+}  // namespace
 
 std::vector<std::string> relabel(Study& study, std::vector<std::string>& notes) {
   const std::map<std::string, std::string>& labels = study.request.labels;
@@ -31,6 +47,8 @@ std::vector<std::string> relabel(Study& study, std::vector<std::string>& notes) 
   };
   rename(study.tasks, &Task::full_name, "tasks");
   rename(study.methods, &Method::label, "methods");
+  note_merged_names(study, notes);
+  if (!study.request.curve.empty()) originals.push_back(study.request.curve);
   for (const auto& [original, name] : labels) {
     if (std::ranges::count(originals, original) > 0) continue;
     notes.push_back(text("--labels names {}, which is no task or method here; the nearest is {}.",

@@ -39,7 +39,7 @@ double play(Run& run, const Request& request) {
   if (!is_usable(score)) throw RunError(text("the {} is {}", request.metric, score));
   run.score_is_sampled = sampled;
   if (!request.overrides.empty()) {
-    run.played_config = std::make_shared<const Json>(policy.experiment().config().to_json());
+    run.played_config = std::make_shared<const Json>(policy.experiment().resolved());
   }
   return score;
 }

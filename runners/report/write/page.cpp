@@ -115,6 +115,7 @@ std::string Page::figure_html(const Figure& figure) {
   std::string caption = figure.note.empty() ? figure.caption : figure.caption + " " + figure.note;
   if (sheet.scale < 0.99) {
     caption += text(" To fit --figure_size, its files are scaled to {:.0f}%.", 100 * sheet.scale);
+    scaled_figures_.push_back(text("{} to {:.0f}%", figure.name, 100 * sheet.scale));
   }
   html += "</div><figcaption>" + markup_text(caption);
   for (auto& [name, content] : figure_files(figure.name, sheet, formats_)) {

@@ -30,6 +30,8 @@ class Page {
 
   std::string html(const std::string& title, const std::string& summary) const;
   const Files& files() const { return files_; }
+  /// The figures so far that did not fit their size, as "curves-steps to 64%".
+  const std::vector<std::string>& scaled_figures() const { return scaled_figures_; }
 
  private:
   /// Keeps the file, and returns a link to it.
@@ -44,6 +46,7 @@ class Page {
   std::string contents_;
   std::string body_;
   Files files_;
+  std::vector<std::string> scaled_figures_;
 };
 
 }  // namespace harl::report
