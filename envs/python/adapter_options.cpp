@@ -20,11 +20,17 @@ const Option<bool> kRemakeEachEpisode(
     adapter_options, "remake_each_episode", false,
     "Make the environment anew for each episode. One whose reset leaves something behind then "
     "resumes exactly.");
+const Option<std::string> kRespawns(
+    adapter_options, "respawns", "auto",
+    "Whether a PettingZoo agent that is terminated, and stays in `agents`, plays on. With auto, a "
+    "trial episode decides.",
+    one_of({"auto", "always", "never"}));
 
 }  // namespace
 
 Json adapter_orders(const Config& config) {
   return {{"adapter_version", config[kAdapterVersion]},
+          {"respawns", config[kRespawns]},
           {"remake_each_episode", config[kRemakeEachEpisode]}};
 }
 

@@ -56,6 +56,8 @@ class Adapter:
         self.names = [f"agent_{index}" for index in range(self.count)]
         self.teams = ["team"] * self.count
         self.state_space: Any = None
+        #: What was left unread, that a user should hear of.
+        self.warnings: set[str] = set()
 
     def reset(self, seed: int) -> Step:
         raise NotImplementedError

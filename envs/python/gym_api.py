@@ -9,8 +9,9 @@ from .adapters import Adapter, Step, innermost, layers, unpack
 from .spaces import UnsupportedError, kind_of, np, numbers_of
 
 
-def takes_seed(env: Any) -> bool:
-    """Whether its `reset` does. Gym's wrappers take any keyword, and pass it on."""
+def takes_seed(env: Any) -> bool | None:
+    """Whether its `reset` does. Gym's wrappers take any keyword, and pass it on; None if the
+    environment takes any too, and so may ignore it."""
     for layer in layers(env):
         try:
             parameters = inspect.signature(layer.reset).parameters
@@ -20,7 +21,7 @@ def takes_seed(env: Any) -> bool:
             return True
         if all(each.kind != each.VAR_KEYWORD for each in parameters.values()):
             return False
-    return True
+    return None
 
 
 class SeededReset:
@@ -31,11 +32,9 @@ class SeededReset:
         self.takes_seed = takes_seed(env)
 
     def __call__(self, seed: int) -> Any:
-        if self.takes_seed:
-            return self.env.reset(seed=seed)
-        if callable(getattr(self.env, "seed", None)):
+        if not self.takes_seed and callable(getattr(self.env, "seed", None)):
             self.env.seed(seed)
-        return self.env.reset()
+        return self.env.reset() if self.takes_seed is False else self.env.reset(seed=seed)
 
 
 def is_old_step(result: Any) -> bool:

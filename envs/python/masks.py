@@ -23,8 +23,14 @@ SURE = (
 )
 #: These are taken if they fit the action space, as flags or as a list of the allowed actions.
 LIKELY = ("avail_actions", "available_actions", "legal_actions", "valid_actions", "legal_moves")
-#: Tianshou's name, which other things have too. It is taken if it fits as flags.
+#: Tianshou's name, which other things have too. It is taken from an observation, if it fits.
 VAGUE = "mask"
+#: The keys under which an observation stands beside its mask.
+WRAPPED = ("observation", "observations", "obs")
+#: The names of a method's parameter that mean the agent.
+AGENT = re.compile(r"(agent|player)?_?(id|idx|index|name|key|number)?|i|a")
+OTHER_MASK = re.compile(r"^mask$|action.*mask|mask.*action", re.IGNORECASE)
+ADVICE = "give the mask as action_mask in the info"
 KEYS = frozenset((*SURE, *LIKELY, VAGUE))
 MEMBERS = [
     *(prefix + name for name in (*SURE, *LIKELY) for prefix in ("", "get_")),
@@ -53,11 +59,23 @@ def entries(holder: Any) -> list[tuple[str, Any]]:
     return [(key, value) for key, value in holder.items() if key in KEYS and value is not None]
 
 
+def masks_neighbour(part: Mapping[Any, Any]) -> bool:
+    """Whether its `mask` says which rows of another entry are padding."""
+    rows = getattr(part[VAGUE], "shape", ())[:1]
+    others = (value for key, value in part.items() if key not in (VAGUE, *WRAPPED))
+    return bool(rows) and any(getattr(value, "shape", ())[:1] == rows for value in others)
+
+
 def nested_entries(observation: Any, what: str) -> Iterator[tuple[str, Any]]:
     """The shallowest come first."""
     level = [observation]
     while level := [part for part in level if isinstance(part, (dict, tuple))]:
-        found = [entry for part in level for entry in entries(part)]
+        found = [
+            (key, value)
+            for part in level
+            for key, value in entries(part)
+            if key != VAGUE or not masks_neighbour(dict(part))
+        ]
         sure = [key for key, _ in found if key in SURE]
         if len(set(sure)) < len(sure):
             raise UnsupportedError(
@@ -107,6 +125,16 @@ def if_it_fits(name: str, value: Any, codec: Codec) -> Any:
         return listed
 
 
+def accepts(method: Callable[..., Any], agent: Any) -> bool:
+    try:
+        method(agent)
+    except NotImplementedError:
+        return True
+    except (LookupError, TypeError, ValueError):
+        return False
+    return True
+
+
 class Masks:
     """Those of one environment, once it has been reset."""
 
@@ -121,35 +149,75 @@ class Masks:
         #: Gives the mask of the agent that it is told, or else the masks of all.
         self.member: Callable[..., Any] | None = None
         self.member_takes_agent = False
-        self.unusable_member = ""
+        #: What that member calls each agent.
+        self.member_keys: Sequence[Any] = adapter.agents
+        #: Why each other member with a mask's name is not used.
+        self.unused_members: list[str] = []
         if self.strict and adapter.may_hold_masks:
             self.find_member()
 
     def find_member(self) -> None:
-        for name, layer in ((n, layer) for layer in layers(self.adapter.env) for n in MEMBERS):
+        actions_are_changed = False
+        for layer in layers(self.adapter.env):
             # Wrappers would answer for what lies below them, and some warn of it.
-            if name not in getattr(layer, "__dict__", ()) and not hasattr(type(layer), name):
-                continue
-            member = getattr(layer, name)
-            if not callable(member):
-                if name not in SURE or np.isscalar(member):
-                    continue  # It may be a setting, or the names of all actions.
-                self.member = functools.partial(getattr, layer, name)
-            else:
-                parameters = list(inspect.signature(member).parameters.values())
-                first = parameters[0].name if parameters else ""
-                takes_agent = bool(re.search(r"agent|player|^(i|a|id|idx|index|name)$", first))
-                variable = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
-                others = parameters[takes_agent:]
-                if any(p.default is p.empty and p.kind not in variable for p in others):
-                    self.unusable_member = name
+            own = getattr(layer, "__dict__", ())
+            for name in (name for name in MEMBERS if name in own or hasattr(type(layer), name)):
+                if actions_are_changed:
+                    self.leave(name, "a wrapper changes the actions")
+                elif self.take(layer, name):
+                    self.member_name = name
+                    return
+            # That is the method of Gym's ActionWrapper.
+            actions_are_changed |= callable(getattr(type(layer), "action", None))
+
+    def leave(self, name: str, reason: str) -> bool:
+        self.unused_members.append(f"{name} is not used as a mask, since {reason}; {ADVICE}")
+        return False
+
+    def take(self, layer: Any, name: str) -> bool:
+        member = getattr(layer, name)
+        if callable(member):
+            return self.take_method(member, name)
+        if np.isscalar(member):
+            return False  # It is a setting.
+        if name in SURE:
+            self.member = functools.partial(getattr, layer, name)
+            return True
+        flags = (
+            if_it_fits(name, self.share(name, member, 0), self.codecs[0])
+            if not isinstance(member, Mapping)
+            else None
+        )
+        if flags is not None and not flags.all():
+            self.leave(name, "an attribute of that name may only list the actions")
+        return False
+
+    def take_method(self, method: Callable[..., Any], name: str) -> bool:
+        parameters = list(inspect.signature(method).parameters.values())
+        takes_agent = bool(parameters and AGENT.fullmatch(parameters[0].name))
+        variable = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
+        if any(p.default is p.empty and p.kind not in variable for p in parameters[takes_agent:]):
+            return self.leave(name, "it needs arguments")
+        if not takes_agent:
+            if self.adapter.count > 1 and "_mask" not in name and "avail" not in name:
+                return False  # As lbforaging's does, it may list every joint action.
+            self.member = method
+            return True
+        for keys in (self.adapter.agents, range(self.adapter.count)):
+            if any(accepts(method, key) for key in keys):
+                self.member, self.member_takes_agent, self.member_keys = method, True, keys
+                return True
+        return self.leave(name, "it takes neither an agent's name nor its index")
+
+    def warn_of_unused(self, step: Step) -> None:
+        """For a game that has given no mask, names what may have been meant as one."""
+        self.warnings.update(self.unused_members)
+        for holder in (*step.observations, *step.infos, step.team_info):
+            for key, value in holder.items() if isinstance(holder, Mapping) else ():
+                if not OTHER_MASK.search(str(key)) or key in SURE:
                     continue
-                is_for_team = self.adapter.count > 1 and not takes_agent
-                if is_for_team and "_mask" not in name and "avail" not in name:
-                    continue  # As lbforaging's does, it may list every joint action.
-                self.member, self.member_takes_agent = member, takes_agent
-            self.member_name = name
-            return
+                if any(if_it_fits(VAGUE, value, codec) is not None for codec in self.codecs):
+                    self.warnings.add(f"{key} is not used as a mask; if it is one, {ADVICE}")
 
     def ask(self, *agent: Any) -> Any:
         try:
@@ -185,23 +253,19 @@ class Masks:
                 return flags
             if key != VAGUE and not np.isscalar(value):
                 self.warnings.add(f"{key} is not used as a mask, since it does not fit the actions")
-        if self.unusable_member and not self.member and not found and step.present[agent]:
-            self.warnings.add(
-                f"{self.unusable_member}() is not used as a mask, since it needs arguments; give "
-                "the mask as action_mask in the info"
-            )
         return None
 
     def candidates(self, step: Step, agent: int, of_team: Any) -> list[tuple[str, Any]]:
         seen, info = step.observations[agent], step.infos[agent]
-        found = entries(info) if info else []
+        found = [entry for entry in entries(info) if entry[0] != VAGUE] if info else []
         if isinstance(seen, (dict, tuple)):
             found[:0] = nested_entries(seen, f"the observation of {self.adapter.names[agent]}")
         if step.team_info:
-            found += [(k, self.share(k, value, agent)) for k, value in entries(step.team_info)]
+            shared = (entry for entry in entries(step.team_info) if entry[0] != VAGUE)
+            found += [(key, self.share(key, value, agent)) for key, value in shared]
         if self.member and step.present[agent] and not any(key in SURE for key, _ in found):
             if self.member_takes_agent:
-                found.append((self.member_name, self.ask(self.adapter.agents[agent])))
+                found.append((self.member_name, self.ask(self.member_keys[agent])))
             else:
                 found.append((self.member_name, self.share(self.member_name, of_team, agent)))
         return found

@@ -69,6 +69,8 @@ class PettingZoo(Adapter):
         self.indices = {agent: index for index, agent in enumerate(self.agents)}
         self.state_space = getattr(env, "state_space", None)
         self.seeded_reset = SeededReset(env)
+        #: The agents that were given an action in the last step.
+        self.players: list[Any] = []
         #: The agents that the last step terminated, and left in `agents`.
         self.fallen: set[Any] = set()
         #: Whether in this episode any agent has been among those, all have at once, and one has
@@ -81,10 +83,13 @@ class PettingZoo(Adapter):
                 f"the {what} are a {type(values).__name__}; they must be a dict by agent"
             )
         unknown = [key for key in values if key not in self.indices and key != also]
-        if unknown and self.version > 1:
+        if not unknown or self.version == 1:
+            return values
+        if not self.players or not all(agent in values for agent in self.players):
             raise UnsupportedError(
                 f"the {what} have the keys {some(unknown)}, but the agents are {some(self.agents)}"
             )
+        self.warnings.add(f"the {what} under {some(unknown)} are not used, as that is no agent")
         return values
 
     def flagged(self, flags: Any, what: str) -> set[Any]:
@@ -144,7 +149,8 @@ class PettingZoo(Adapter):
         return self.fallen if self.respawns and not stays_over else set()
 
     def step(self, actions: list[Any]) -> Step:
-        result = self.env.step({agent: actions[self.indices[agent]] for agent in self.env.agents})
+        self.players = list(self.env.agents)
+        result = self.env.step({agent: actions[self.indices[agent]] for agent in self.players})
         if is_old_step(result):
             observations, rewards, dones, infos = result
             done = self.flagged(dones, "dones")

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from .adapters import Adapter, StateError, Step
-from .masks import KEYS, Masks, holds_mask
+from .masks import KEYS, WRAPPED, Masks, holds_mask
 from .space_codecs import Codec, Rules, action_codec, observation_codec
 from .spaces import NUMBERS, Box, UnsupportedError, kind_of, np, numbers_of
 
@@ -28,7 +28,7 @@ def numbers_in(info: Any, prefix: str = "") -> Iterator[tuple[str, float]]:
 def without_mask(observation: Any) -> Any:
     """PettingZoo's tutorial on masks wraps an observation, but declares only its own space."""
     if holds_mask(observation):
-        for key in ("observation", "observations", "obs"):
+        for key in WRAPPED:
             if key in observation:
                 return observation[key]
     return observation

@@ -28,6 +28,7 @@ PERHAPS_ENEMIES = (
 )
 #: With fewer steps, a sum other than 0 may stay the same by chance.
 FEWEST_CONSTANT_SUMS = 16
+FEWEST_PRIZES = 4
 
 
 def grouped(keys: Iterable[Hashable]) -> list[list[int]]:
@@ -90,6 +91,14 @@ def ends_with_a_winner(episode: Any) -> bool:
     return is_mirrored(episode[-1:]) or is_mirrored(episode[-1:] - episode[-2])
 
 
+def shares_one_prize(episodes: list[Any]) -> bool:
+    """Only the last step pays, always the same in all, as 1 for a win, but to different agents."""
+    if len(episodes) < FEWEST_PRIZES or any(episode[:-1].any() for episode in episodes):
+        return False
+    prizes = np.concatenate([episode[-1:] for episode in episodes])
+    return bool(np.ptp(prizes.sum(axis=1)) < 1e-6 * np.ptp(prizes, axis=0).max())
+
+
 def common_part(stems: list[str]) -> str:
     """ "red" of "redmelee" and "redranged", and "adversary" of that and "leadadversary"."""
     shortest = min(stems, key=len)
@@ -112,7 +121,8 @@ def find_rivalry(names: list[str], episodes: list[Any]) -> dict[str, Any] | None
     if not np.isfinite(rewards).all():
         return None
     sides = sides_by_name(names, rewards)
-    if is_mirrored(rewards) or has_constant_sum(rewards) or any(map(ends_with_a_winner, episodes)):
+    has_winners = any(map(ends_with_a_winner, episodes)) or shares_one_prize(episodes)
+    if is_mirrored(rewards) or has_constant_sum(rewards) or has_winners:
         evidence = "in a trial some agents gained what others lost"
         if sides is None:
             sides = grouped(column.tobytes() for column in rewards.T)

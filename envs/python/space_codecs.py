@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from .spaces import KINDS, UnsupportedError, flat, kind_of, np, numbers_of
@@ -16,6 +16,8 @@ class Rules:
     strict: bool
     #: Keys that an observation may have though its space does not.
     undeclared_keys: frozenset[str] = frozenset()
+    #: What was left unread, that a user should hear of.
+    warnings: set[str] = field(default_factory=set)
 
 
 def long_axes(shape: tuple[int, ...]) -> list[int]:
@@ -142,7 +144,12 @@ def row_axis(shape: tuple[int, ...]) -> int:
     """Of an image. The columns come next, and all other axes are channels or stacked frames."""
     if len(shape) <= 3:
         return int(len(shape) == 3 and shape[0] < min(shape[1:]))
-    return max(range(len(shape) - 1), key=lambda axis: (min(shape[axis : axis + 2]), axis == 1))
+
+    def likeness(axis: int) -> tuple[int, bool, bool]:
+        rows, columns = shape[axis : axis + 2]
+        return min(rows, columns), rows == columns, axis == 1
+
+    return max(range(len(shape) - 1), key=likeness)
 
 
 class Image(Codec):
@@ -158,6 +165,8 @@ class Image(Codec):
         self.axes = (rows, rows + 1, *range(rows), *range(rows + 2, len(self.given)))
         self.shape = self.arranged(np.empty(self.given, np.uint8)).shape
         self.pixel_count = int(np.prod(self.shape))
+        #: Whether a value above 1 has shown that floats are on the scale of bytes.
+        self.counts_to_255 = False
 
     def describe(self) -> dict[str, Any]:
         return {"kind": self.kind, "shape": [*self.shape[:2], int(np.prod(self.shape[2:]))]}
@@ -171,7 +180,8 @@ class Image(Codec):
         if image.dtype != np.uint8 and self.rules.strict:
             # Black is the same on every scale, and np.zeros often stands for a dead agent's view.
             low, high = image.min(), image.max()
-            if not 0 <= low <= high <= (255 if image.dtype.kind in "iu" else 0):
+            self.counts_to_255 |= image.dtype.kind in "iu" or bool(high > 1)
+            if not 0 <= low <= high <= (255 if self.counts_to_255 else 0):
                 raise UnsupportedError(
                     f"{self.what} is of {image.dtype}, from {float(low):g} to {float(high):g}, but "
                     "its space is of uint8, from 0 to 255"
@@ -219,10 +229,13 @@ class Parts(Codec):
             raise UnsupportedError(
                 f"{self.what} is a {type(element).__name__}, but its space is a {wanted}"
             )
-        elif not element.keys() - self.rules.undeclared_keys <= self.keys <= element.keys():
+        elif not self.keys <= element.keys():
             raise UnsupportedError(
                 f"{self.what} has the keys {list(element)}, but its space has {list(self.keys)}"
             )
+        else:
+            for key in element.keys() - self.keys - self.rules.undeclared_keys:
+                self.rules.warnings.add(f"the key {key!r} is not observed, as its space lacks it")
 
 
 def observation_codec(space: Any, what: str, rules: Rules) -> Codec:

@@ -51,6 +51,9 @@ class Survey:
         adapter = trial.adapter
         if not isinstance(adapter, PettingZoo):
             return trial
+        if self.orders["respawns"] != "auto":
+            adapter.respawns = self.orders["respawns"] == "always"
+            return self.play(adapter) if adapter.respawns else trial
         if not adapter.any_fell:
             adapter.respawns = False if adapter.env.agents else None
             return trial
@@ -61,7 +64,8 @@ class Survey:
                 if adapter.all_fell:
                     self.warnings.append(
                         "all agents were terminated, but stayed in `agents` and played on, so an "
-                        "episode ends only when that list is empty or they are truncated"
+                        "episode ends only when that list is empty or they are truncated; if "
+                        "that should end it, add --respawns never"
                     )
                 return longer
         adapter.respawns = False
@@ -124,7 +128,10 @@ class Survey:
             "rewards_are_shared": self.shares_rewards(trial),
             "statistics": [*own, *(f"info/{key}" for key in others)],
             "rivalry": self.rivalry(trial),
-            "warnings": [*self.warnings, *sorted(reader.masks.warnings)],
+            "warnings": [
+                *self.warnings,
+                *sorted(adapter.warnings | reader.rules.warnings | reader.masks.warnings),
+            ],
             "info_keys": [*own, *others],
             "sizes": reader.sizes(),
             "uses_global_generators": trial.uses_global_generators,

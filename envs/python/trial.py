@@ -64,6 +64,8 @@ class Trial:
                 self.inspect(step, views)
             masks = self.reader.masks.of(step)
             self.masked = self.masked or any(mask is not None for mask in masks)
+            if not self.masked and self.adapter.version > 1:
+                self.reader.masks.warn_of_unused(step)
             infos = (*step.infos, step.team_info)
             self.info_keys.update(key for info in infos for key, _ in numbers_in(info))
             if not any(step.present) or len(self.rewards) == LONGEST_TRIAL:

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "harl/core/util/text.hpp"
 #include "runners/storage/model_folder.hpp"
 
 namespace harl {
@@ -26,14 +27,23 @@ Settings settings_implied_by_weights(const fs::path& models) {
     const Json::json_pointer place(pointer);
     return config.contains(place) ? config.at(place) : Json();
   };
-  const bool is_earlier = holds_harl_models(models) || stored("/format_version") == 1;
   Settings settings;
-  for (const std::string name : {"action_scaling", "cnn_halving"}) {
-    const Json value = stored("/algo_args/model/" + name);
-    if (value.is_null() ? !is_earlier : value != false) continue;
-    settings.push_back(Setting::written("algo_args.model." + name, false, "the starting weights"));
+  const auto imply = [&](const std::string& key, const Json& value) {
+    settings.push_back(Setting::written(key, value, "the starting weights"));
     settings.back().is_implied = true;
-  }
+  };
+  const auto keep = [&](const std::string& key, const Json& earlier, bool is_earlier) {
+    const Json value = stored("/" + join(split(key, '.'), "/"));
+    if (value.is_null() ? is_earlier : value == earlier) imply(key, earlier);
+  };
+  const bool is_version_1 = stored("/format_version") == 1;
+  const bool has_earlier_networks = is_version_1 || holds_harl_models(models);
+  keep("algo_args.model.action_scaling", false, has_earlier_networks);
+  keep("algo_args.model.cnn_halving", false, has_earlier_networks);
+  // These decide what the networks are given.
+  keep("env_args.adapter_version", 1, is_version_1);
+  keep("env_args.harl_wrapper", false, is_version_1);
+  if (stored("/main_args/env") == "smac") keep("env_args.state_type", "EP", is_version_1);
   return settings;
 }
 

@@ -6,6 +6,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "harl/models/action_scale.hpp"
 #include "runners/logging/console.hpp"
 #include "runners/render/training_clips.hpp"
 #include "runners/setup/run_options.hpp"
@@ -15,6 +16,17 @@ namespace harl {
 namespace {
 
 namespace fs = std::filesystem;
+
+bool scales_actions(const Experiment& experiment, const Roster& roster) {
+  for (const TeamSetup& team : experiment.teams()) {
+    for (const int agent : team.agents) {
+      const Space& action = experiment.task().agents[agent].action;
+      if (roster.policy(agent) && !action_scales(action, team.setup_of(agent).config).empty())
+        return true;
+    }
+  }
+  return false;
+}
 
 std::string folder_name(const std::string& name, std::string_view what) {
   const auto forbidden = [](unsigned char letter) { return letter == '/' || letter < ' '; };
@@ -117,6 +129,10 @@ void TrainingRun::announce(const RunFolder& folder) const {
       state().backend(), compute.device, compute.pool.threads(),
       compute.ranks.size() > 1 ? text(" on each of {} ranks", compute.ranks.size()) : ""));
   log_info("the return is " + describe_return(state().roster));
+  if (scales_actions(experiment(), state().roster)) {
+    log_info(
+        "the policy is centred and stretched to its Box; with action_scaling false it starts at 0");
+  }
   log_info(text("run folder: {}", folder.path().string()));
   if (trainer_.updates() > 0) log_info(text("resuming at step {}", trainer_.env_steps()));
 }

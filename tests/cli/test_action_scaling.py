@@ -22,7 +22,9 @@ def make_version_1(run):
 
 def test_a_box_far_from_zero_is_learnt(harl):
     options = THERMOSTAT | dict(n_rollout_threads=4, episode_length=50, num_env_steps=40000)
-    assert harl.json("train", *flags(**options))["eval_return"] > -1
+    result = harl("train", *flags(**options))
+    assert json.loads(result.stdout)["eval_return"] > -1
+    assert "centred and stretched to its Box" in result.stderr
 
 
 @pytest.mark.parametrize("task", [dict(env="gym", scenario="Pendulum-v1"), dict()], ids=str)
@@ -30,7 +32,7 @@ def test_the_boxes_of_native_tasks_are_left_alone(harl, task):
     few = flags(**task, hidden_sizes=4, n_rollout_threads=2, episode_length=20, num_env_steps=80)
     scaled, plain = harl.json("train", *few), harl("train", *few, "--action_scaling", "false")
     assert json.loads(plain.stdout)["weights_sha256"] == scaled["weights_sha256"]
-    assert "action_scaling has no effect" in plain.stderr
+    assert "action_scaling has no effect" in plain.stderr and "centred" not in plain.stderr
 
 
 def test_a_scaled_policy_starts_in_the_middle_and_is_not_given_to_harl(harl):

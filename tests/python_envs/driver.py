@@ -44,6 +44,7 @@ def survey(env, **changes):
         "team_reward": "auto",
         "image_stride": 1,
         "info_keys": None,
+        "respawns": "auto",
         **changes,
     }
     adapter = adapt(env, 0)

@@ -78,6 +78,26 @@ def test_an_arena_with_respawns_lasts_six_steps_and_returns_twelve(harl):
     assert survey(Arena(), adapter_version=1)["respawns"] is False
 
 
+def test_the_warning_of_respawns_names_the_option_that_ends_the_episode(harl):
+    (warning,) = survey(Arena())["warnings"]
+    words = warning.partition(", add ")[2].split()
+    harl("train", *case("pettingzoo", "respawn_together.py:Arena"), *QUICK, 40, *words)
+    assert last_metrics(harl)["train/episode_length"] == 2
+
+
+def test_a_reset_that_takes_any_keyword_is_seeded_through_seed_too():
+    class Lax(Good):
+        def seed(self, seed):
+            self.seeded = seed
+
+        def reset(self, **keywords):
+            return super().reset()
+
+    env = Lax()
+    survey(env)
+    assert env.seeded is not None
+
+
 @pytest.mark.parametrize("afterwards", ["stays terminated", "goes on", "raises", "is truncated"])
 def test_a_game_that_never_empties_its_agents_ends_when_all_are_terminated(afterwards):
     class Careless(Good):

@@ -58,7 +58,7 @@ PAIR = spaces.Dict(x=spaces.Discrete(2), y=spaces.Discrete(2))
         (Picture.space, np.ones((8, 8, 3)), "is of float64, from 1 to 1"),
         (Picture.space, np.ones((8, 8, 3), bool), "is of bool"),
         (PAIR, {"x": 0}, r"keys \['x'\], but its space has \['x', 'y'\]"),
-        (PAIR, {"x": 0, "y": 0, "z": 0}, r"keys \['x', 'y', 'z'\]"),
+        (Picture.space, np.full((8, 8, 3), 300.0), "is of float64, from 300 to 300"),
         (PAIR, np.zeros(2), "is a ndarray, but its space is a Dict"),
         (spaces.Tuple([spaces.Discrete(2)] * 2), (0, 0, 0), "has 3 parts, but its space has 2"),
     ],
@@ -75,6 +75,7 @@ def test_an_observation_that_does_not_fit_is_refused(space, observation, message
         (spaces.Box(0, 1, (1,)), 0.5),
         (spaces.Discrete(3), np.array([2.0])),
         (Picture.space, np.full((8, 8, 3), 255)),
+        (Picture.space, np.full((8, 8, 3), 200.0)),
         (Picture.space, np.zeros((8, 8, 3))),
     ],
 )
@@ -104,6 +105,18 @@ def test_a_step_that_is_not_keyed_by_agent_is_refused(place, value, message):
 
     with pytest.raises(Exception, match=message):
         survey(Wrong())
+
+
+def test_keys_beside_all_that_are_needed_are_named_and_left():
+    (warning,) = survey(showing(PAIR, {"x": 0, "y": 0, "mission": "go"}))["warnings"]
+    assert "'mission' is not observed" in warning
+
+    class Totalled(Good):
+        def rewards(self):
+            return {"a": 1, "b": 1, "team": 2}
+
+    (warning,) = survey(Totalled())["warnings"]
+    assert "the rewards under 'team' are not used" in warning
 
 
 def test_an_info_of_no_one_agent_is_logged():
@@ -139,6 +152,7 @@ def test_stacked_frames_reach_the_buffer_as_merged_ones_do(harl):
         ((64, 48, 3, 4), [64, 48, 12]),
         ((4, 64, 48, 1), [64, 48, 4]),
         ((8, 5, 5, 3), [5, 5, 24]),
+        ((4, 8, 5, 5), [5, 5, 32]),
         ((4, 64, 48), [64, 48, 4]),
         ((72, 96, 16), [72, 96, 16]),
     ],
@@ -159,3 +173,6 @@ def test_a_run_of_format_version_1_is_read_as_it_was(harl):
     resumed = harl("resume", "run", "--num_env_steps", 80, "--trust_code", "true")
     assert json.loads(resumed.stdout)["status"] == "finished"
     assert "start new episodes" not in resumed.stderr
+
+    again = [*case("pettingzoo", "mistakes.py:Transposed"), *QUICK[:-4], "--num_env_steps", 40]
+    harl("train", *again, "--model_dir", "run")

@@ -89,6 +89,7 @@ ROWS = [[1, 0], [0, 1]]
         {"action_masks": lambda: {"a": ROWS[0], "b": ROWS[1]}},
         {"action_masks": lambda: np.array(ROWS)},
         {"action_mask": lambda agent: ROWS[agent == "b"]},
+        {"get_action_mask": lambda agent_idx: ROWS[agent_idx]},
     ],
 )
 def test_pettingzoos_agents_each_get_their_own(members):
@@ -148,6 +149,12 @@ def test_a_mask_that_is_no_row_of_flags_is_refused(mask, message):
         ({"available_actions": ["up", "down"], "action_mask": True}, None),
         ({"info": {"legal_actions": ["up"]}}, "does not fit the actions"),
         ({"action_mask": lambda state: OPEN}, "needs arguments"),
+        ({"get_valid_actions": lambda agent_pos: agent_pos[1]}, "needs arguments"),
+        ({"action_mask": lambda agent: agent[0]}, "neither an agent's name nor its index"),
+        ({"avail_actions": OPEN}, "may only list the actions"),
+        ({"legal_actions": [0, 1, 2]}, None),
+        ({"info": {"mask": OPEN}}, "mask is not used as a mask"),
+        ({"info": {"invalid_action_mask": OPEN}}, "invalid_action_mask is not used"),
         ({"info": {"action_mask": [1]}, "action_space": spaces.Box(0, 1)}, "not used for a Box"),
     ],
 )
@@ -155,6 +162,20 @@ def test_what_is_no_mask_forbids_nothing_and_what_may_be_one_is_named(given, war
     found = survey(Doors(**given))
     assert not found["agents"][0]["masked"]
     assert [warning in line for line in found["warnings"]] == ([True] if warning else [])
+
+
+def test_the_mask_of_padded_rows_forbids_no_action():
+    rows = spaces.Dict(place=spaces.Box(0, 1, (3, 2)), mask=spaces.MultiBinary(3))
+    seen = {"others": {"place": np.zeros((3, 2)), "mask": OPEN}}
+    found = survey(Doors(seen=seen, observation_space=spaces.Dict(others=rows)))
+    assert (found["agents"][0]["masked"], found["warnings"]) == (False, [])
+
+
+def test_a_mask_below_a_wrapper_that_changes_actions_is_named_and_left():
+    inner = Doors(action_masks=lambda: OPEN)
+    found = survey(gymnasium.wrappers.TransformAction(inner, lambda a: 2 - a, spaces.Discrete(3)))
+    (warning,) = found["warnings"]
+    assert not found["agents"][0]["masked"] and "a wrapper changes the actions" in warning
 
 
 def test_version_1_finds_no_more_than_it_did():

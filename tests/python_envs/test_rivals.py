@@ -75,6 +75,7 @@ APART = {"side_0": [0], "side_1": [1]}
         (AB, lambda t, r: r.permutation([0, 1]), 20, APART),
         (AB, lambda t, r: np.array([1, -1]) * (t == 20) - 0.01, 20, APART),
         (AB, lambda t, r: np.array([1, -1]) * (r.random() < 0.2), 1, APART),
+        (AB, lambda t, r: r.permutation([0, 1]) * (t == 4), 4, APART),
         (
             ["cop_0", "cop_1", "thief_0"],
             lambda t, r: r.normal() * np.array([1, 1, -1]),
