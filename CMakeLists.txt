@@ -3,6 +3,7 @@ project(harl VERSION 0.1.0 LANGUAGES CXX)
 
 option(HARL_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(HARL_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
+set(HARL_PYTHON "" CACHE FILEPATH "The Python to build pyharl for, whose torch must be this LibTorch")
 
 if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
@@ -23,10 +24,14 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 
 find_package(Threads REQUIRED)
-# LibTorch's package warns if it finds no libkineto.a. That code is in LibTorch itself.
-set(kineto_LIBRARY torch)
-find_package(Torch REQUIRED)
-unset(kineto_LIBRARY)
+if(SKBUILD)
+  include(cmake/wheel_settings.cmake)
+else()
+  # LibTorch's package warns if it finds no libkineto.a. That code is in LibTorch itself.
+  set(kineto_LIBRARY torch)
+  find_package(Torch REQUIRED)
+  unset(kineto_LIBRARY)
+endif()
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS program_options)
 
@@ -53,6 +58,21 @@ function(harl_layer name)
   target_link_libraries(${name} PUBLIC harl_settings)
 endfunction()
 
+# harl_embed(SOURCE TABLE FOLDER PATTERN) lets SOURCE include TABLE, which has {"name", "text"}, for
+# each such file below the folder. An installed program then needs no checkout.
+function(harl_embed source table folder pattern)
+  file(GLOB_RECURSE names CONFIGURE_DEPENDS RELATIVE "${folder}" "${folder}/${pattern}")
+  set(entries "")
+  foreach(name IN LISTS names)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${folder}/${name}")
+    file(READ "${folder}/${name}" content)
+    string(APPEND entries "{\"${name}\", R\"embedded(${content})embedded\"},\n")
+  endforeach()
+  file(CONFIGURE OUTPUT "generated/${table}" CONTENT "@entries@" @ONLY)
+  set_source_files_properties(${source} PROPERTIES
+    INCLUDE_DIRECTORIES "${CMAKE_CURRENT_BINARY_DIR}/generated")
+endfunction()
+
 add_subdirectory(harl)
 add_subdirectory(envs)
 add_subdirectory(runners)
@@ -67,9 +87,12 @@ include(cmake/interface.cmake)
 
 add_subdirectory(tools)
 # It tells harl's own names and options from those of plugins, users' programs and tests.
-foreach(target IN LISTS harl_layers ITEMS harl_cli check_update)
+foreach(target IN LISTS harl_layers ITEMS harl_commands harl_cli check_update)
   target_compile_definitions(${target} PRIVATE HARL_BUILT_IN)
 endforeach()
+if(HARL_PYTHON)
+  add_subdirectory(python)
+endif()
 include(cmake/install.cmake)
 
 if(HARL_BUILD_TESTS)

@@ -112,6 +112,8 @@ struct EnvironmentFamily {
   std::string defaults = "{}";
   /// If any are named, those defaults hold under these algorithms only.
   std::vector<std::string> defaults_hold_under{};
+  /// A text option in which a run's config keeps the spec's `description`.
+  const OptionBase* keeps_description_in = nullptr;
 };
 
 enum class StateType { kEnvironmentProvided, kFeaturePruned };

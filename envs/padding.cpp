@@ -29,6 +29,7 @@ class PaddedEnvironment : public Environment {
   explicit PaddedEnvironment(std::unique_ptr<Environment> inner)
       : inner_(std::move(inner)), spec_(inner_->spec()), actions_(spec_.agents.size()) {
     spec_.state = spec_.state_space();
+    spec_.unpadded_agents = spec_.agents;
     for (Space AgentSpec::* member : {&AgentSpec::observation, &AgentSpec::action}) {
       const auto width = [&](const AgentSpec& agent) { return (agent.*member).value_count(); };
       const Space widest = std::ranges::max(spec_.agents, {}, width).*member;

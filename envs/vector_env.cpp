@@ -83,6 +83,7 @@ class alignas(64) VectorEnv::Copy {
     after_cut_ = after_cut;
     episode_ = episode;
     length_ = 0;
+    idle_steps_ = 0;
     std::ranges::fill(returns_, 0);
     std::ranges::fill(out_, 0);
     random_ = RandomStream(seed_, purpose_, number_, episode_);
@@ -101,6 +102,7 @@ class alignas(64) VectorEnv::Copy {
     if (t == 0) cut_episodes_ = 0;
     read_actions(out, t);
     if (spectator_ && length_ == 0) spectator_(*environment_, 0, returns_);
+    if (spec_.steps_as_one_batch && !acts(0)) ++idle_steps_;
     if (remote_) environment_->begin_step(actions_);
   }
 
@@ -110,7 +112,7 @@ class alignas(64) VectorEnv::Copy {
     std::ranges::fill(terminated_, 0);
     std::ranges::fill(truncated_, 0);
     environment_->step(actions_, {rewards_, terminated_, truncated_}, random_);
-    if (length_ + 1 >= episode_limit) std::ranges::fill(truncated_, 1);
+    if (length_ - idle_steps_ + 1 >= episode_limit) std::ranges::fill(truncated_, 1);
 
     bool cut = false;
     for (int agent = 0; agent < spec_.agent_count(); ++agent) {
@@ -125,7 +127,8 @@ class alignas(64) VectorEnv::Copy {
     if (std::ranges::find(out_, 0) != out_.end()) return write_step(out, t + 1);
 
     if (cut) observe(out, &AgentTrajectories::final_obs, out.final_states, cut_episodes_++);
-    finished.push_back({length_, returns_, std::vector<double>(spec_.statistics.size())});
+    finished.push_back(
+        {length_ - idle_steps_, returns_, std::vector<double>(spec_.statistics.size())});
     environment_->episode_statistics(finished.back().statistics);
     begin_start(episode_ + 1, cut);
   }
@@ -237,6 +240,8 @@ class alignas(64) VectorEnv::Copy {
   RandomStream random_;
   int64_t episode_ = 0;
   int length_ = 0;
+  /// Those of `length_` that a batched environment has spent on starting the episode.
+  int idle_steps_ = 0;
   std::vector<double> returns_;
   std::vector<uint8_t> out_;
   /// The episodes that a time limit has cut in this rollout.

@@ -1,26 +1,20 @@
 function(harl_program target name)
-  harl_sources(sources ${ARGN})
-  add_executable(${target} ${sources})
+  add_executable(${target} ${ARGN})
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name})
   target_link_libraries(${target} PRIVATE harl harl_settings)
 endfunction()
 
-harl_program(harl_cli harl cli)
-target_link_libraries(harl_cli PRIVATE Boost::program_options)
-harl_program(check_update check_update check_update)
+# The Python package has the commands too.
+harl_sources(sources cli)
+list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+add_library(harl_commands OBJECT ${sources})
+target_link_libraries(harl_commands PUBLIC harl_settings Boost::program_options)
+harl_embed(cli/new_command.cpp templates.inc "${CMAKE_CURRENT_SOURCE_DIR}/templates" "*.in")
 
-# What `harl new` writes is part of the program.
-file(GLOB_RECURSE templates CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/templates"
-  templates/*.in)
-set(entries "")
-foreach(name IN LISTS templates)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "templates/${name}")
-  file(READ "templates/${name}" content)
-  string(APPEND entries "{\"${name}\", R\"template(${content})template\"},\n")
-endforeach()
-file(CONFIGURE OUTPUT generated/templates.inc CONTENT "@entries@" @ONLY)
-set_source_files_properties(cli/new_command.cpp PROPERTIES
-  INCLUDE_DIRECTORIES "${CMAKE_CURRENT_BINARY_DIR}/generated")
+harl_program(harl_cli harl cli/main.cpp)
+target_link_libraries(harl_cli PRIVATE harl_commands)
+harl_sources(sources check_update)
+harl_program(check_update check_update ${sources})
 
 add_custom_target(harl_programs DEPENDS harl_cli check_update)
 

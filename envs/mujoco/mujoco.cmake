@@ -42,7 +42,9 @@ find_path(HARL_MUJOCO_MODELS walker2d_v5.xml
   DOC "The folder of Gymnasium's MuJoCo model files")
 
 set(models_folder "")
-if(HARL_MUJOCO_MODELS)
+if(harl_shared_files)
+  set(models_folder "${harl_shared_files}/mujoco")
+elseif(HARL_MUJOCO_MODELS)
   file(REAL_PATH "${HARL_MUJOCO_MODELS}" models_folder)
 else()
   message(STATUS "Gymnasium was not found: MuJoCo tasks will need HARL_MUJOCO_MODELS to be set")

@@ -36,7 +36,7 @@ def main() -> None:
         "slot",
         "worker",
     ):
-        source, path = start["sources"][name], "<harl>/" + name + ".py"
+        source, path = start["sources"][name + ".py"], "<harl>/" + name + ".py"
         linecache.cache[path] = (len(source), None, source.splitlines(True), path)
         module = sys.modules["harl_worker." + name] = types.ModuleType("harl_worker." + name)
         module.__package__ = "harl_worker"

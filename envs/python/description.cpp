@@ -70,6 +70,7 @@ TaskSpec read_spec(const Json& description) {
     spec.rivalry = read_rivalry(rivalry);
   }
   spec.warnings = description.at("warnings").get<std::vector<std::string>>();
+  spec.description = json_text(description);
   return spec;
 }
 

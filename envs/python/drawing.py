@@ -37,7 +37,7 @@ def waits_for_mode(adapter: Adapter, orders: dict[str, Any]) -> bool:
 
 
 def make_with_mode(orders: dict[str, Any], seed: int) -> Adapter:
-    if orders["source"] in ("factory", "gymnasium"):
+    if orders["source"] in ("factory", "pickled", "gymnasium"):
         try:
             return make({**orders, "kwargs": {**orders["kwargs"], "render_mode": MODE}}, seed)
         except TypeError as error:
@@ -84,19 +84,25 @@ def picture_of(adapter: Adapter) -> Any:
     return env.render() if has_mode else None
 
 
-def frame_of(adapter: Adapter) -> bytes:
-    """Empty if the environment draws nothing."""
-    picture = picture_of(adapter)
-    if picture is None:
-        return b""
+def as_image(picture: Any) -> Any:
+    """Bytes, as [height, width, 3 or 4]."""
     image = np.asarray(picture)
     if image.ndim == 2:
         image = np.stack([image] * 3, axis=-1)
     if image.ndim != 3 or image.shape[2] not in (3, 4):
         raise ValueError(f"render() gave the shape {image.shape}, not (height, width, 3)")
-    if image.dtype != np.uint8:
-        is_share = image.dtype.kind in "fb" and image.max() <= 1
-        image = np.clip(np.rint(image * (255.0 if is_share else 1.0)), 0, 255).astype(np.uint8)
+    if image.dtype == np.uint8:
+        return image
+    is_share = image.dtype.kind in "fb" and image.max() <= 1
+    return np.clip(np.rint(image * (255.0 if is_share else 1.0)), 0, 255).astype(np.uint8)
+
+
+def frame_of(adapter: Adapter) -> bytes:
+    """Empty if the environment draws nothing."""
+    picture = picture_of(adapter)
+    if picture is None:
+        return b""
+    image = as_image(picture)
     rate = metadata(adapter.env).get("render_fps")
     seconds = 1 / float(rate) if isinstance(rate, numbers.Real) and float(rate) > 0 else 0
     colours = image[:, :, 2::-1] if adapter.draws_blue_first else image[:, :, :3]

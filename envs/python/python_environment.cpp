@@ -12,8 +12,9 @@
 
 #include "envs/frame.hpp"
 #include "envs/python/adapter_options.hpp"
-#include "envs/python/description.hpp"
+#include "envs/python/slot_environment.hpp"
 #include "envs/python/worker_pool.hpp"
+#include "harl/core/system/installation.hpp"
 #include "harl/core/system/thread_pool.hpp"
 #include "harl/core/util/text.hpp"
 
@@ -28,7 +29,8 @@ constexpr int kMostWorkers = 4096;
 OptionGroup options("env_args");
 const Option<std::string> kPython(
     options, "python", kDefaultInterpreter,
-    "The Python interpreter, which needs NumPy and the environment's own packages.");
+    "The Python interpreter, which needs NumPy and the environment's own packages. Under pyharl, "
+    "the default stands for the one that is running.");
 const Option<std::optional<int>> kWorkers(
     options, "workers", std::nullopt,
     "The most Python processes; with null, one for each core. Results do not depend on it. A copy "
@@ -78,11 +80,11 @@ struct Hosting {
   std::unique_ptr<WorkerPool> lone_pool;
 };
 
-class PythonEnvironment : public Environment {
+class PythonEnvironment : public SlotEnvironment {
  public:
   explicit PythonEnvironment(std::shared_ptr<const Hosting> hosting)
-      : hosting_(std::move(hosting)),
-        layout_(hosting_->layout),
+      : SlotEnvironment(hosting->layout),
+        hosting_(std::move(hosting)),
         pool_(hosting_->shared_pool ? hosting_->shared_pool.get() : hosting_->lone_pool.get()),
         slot_(pool_->acquire()) {}
   ~PythonEnvironment() override { pool_->release(slot_); }
@@ -90,15 +92,12 @@ class PythonEnvironment : public Environment {
   PythonEnvironment& operator=(const PythonEnvironment&) = delete;
 
   const TaskSpec& spec() const override { return hosting_->spec; }
-  bool is_remote() const override { return true; }
   void join_neighbours(int index, int count) override {
     if (pool_ == hosting_->shared_pool.get()) slot_.worker = pool_->worker_for(index, count);
   }
 
   void begin_reset(const RandomStream& random) override {
-    // It draws from a copy, since only Python knows whether the seed is used. Many environments
-    // need a seed that a signed 32-bit integer holds.
-    seed_ = static_cast<int32_t>(RandomStream(random).bits() >> 33U);
+    seed_ = seed_from(random);
     actions_.clear();
     digests_.clear();
     lost_ = false;
@@ -112,40 +111,16 @@ class PythonEnvironment : public Environment {
   }
 
   void begin_step(Actions actions) override {
-    const std::span<float> joined = array<float>(layout_.actions);
-    auto next = joined.begin();
-    for (const std::span<const float> action : actions) next = std::ranges::copy(action, next).out;
+    const std::span<const float> joined = write_actions(actions);
     if (is_kept()) actions_.insert(actions_.end(), joined.begin(), joined.end());
     pending_ = pool_->post(slot_, Operation::kStep);
   }
 
-  /// An agent that dies is absent, since PettingZoo's may come back; all end together.
   void step(Actions actions, const Outcome& outcome, RandomStream& /*random*/) override {
     if (!pending_) begin_step(actions);
     finish();
     if (is_kept()) digests_.push_back(digest());
-    std::ranges::copy(array<float>(layout_.rewards), outcome.rewards.begin());
-    const Ending ending = array<Ending>(layout_.ending)[0];
-    if (ending == Ending::kTerminated) std::ranges::fill(outcome.terminated, 1);
-    if (ending == Ending::kTruncated) std::ranges::fill(outcome.truncated, 1);
-  }
-
-  bool is_absent(int agent) const override { return array<uint8_t>(layout_.present)[agent] == 0; }
-
-  void observe(int agent, const ObservationSlot& slot) const override {
-    copy_view(layout_.observations[agent], slot);
-  }
-
-  void observe_state(int agent, const ObservationSlot& slot) const override {
-    copy_view(layout_.states[agent], slot);
-  }
-
-  void available_actions(int agent, std::span<uint8_t> mask) const override {
-    std::ranges::copy(array<uint8_t>(layout_.masks[agent]), mask.begin());
-  }
-
-  void episode_statistics(std::span<double> values) const override {
-    std::ranges::copy(array<double>(layout_.statistics), values.begin());
+    read_outcome(outcome);
   }
 
   void prepare_to_draw() override {
@@ -185,15 +160,7 @@ class PythonEnvironment : public Environment {
   bool lost_episode() const override { return lost_; }
 
  private:
-  template <class T>
-  std::span<T> array(const SlotLayout::Region& region) const {
-    return {reinterpret_cast<T*>(slot_.block.bytes.data() + region.offset), region.count};
-  }
-
-  void copy_view(const SlotLayout::View& view, const ObservationSlot& slot) const {
-    std::ranges::copy(array<float>(view.values), slot.values.begin());
-    std::ranges::copy(array<uint8_t>(view.pixels), slot.pixels.begin());
-  }
+  std::byte* slot_bytes() const override { return slot_.block.bytes.data(); }
 
   /// Of all that the worker has written but the statistics, which may be timings.
   uint64_t digest() const {
@@ -223,7 +190,6 @@ class PythonEnvironment : public Environment {
   }
 
   std::shared_ptr<const Hosting> hosting_;
-  const SlotLayout& layout_;
   WorkerPool* pool_;
   WorkerPool::Slot slot_;
   /// The request that has been announced, or 0.
@@ -282,20 +248,25 @@ std::vector<const OptionBase*> common_code_options(const Config& config) {
   return {&kPython};
 }
 
+Json reading_orders(const Config& config) {
+  return {{"kwargs", checked_kwargs(config)},
+          {"team_reward", config[kTeamReward]},
+          {"info_keys", checked_info_keys(config)}};
+}
+
 EnvironmentFactory host_in_workers(const Config& config, std::string_view source,
                                    const Json& arguments, Sharing sharing) {
-  const WorkerSettings settings{.interpreter = config[kPython],
+  const bool is_chosen = config[kPython] != kDefaultInterpreter;
+  const WorkerSettings settings{.interpreter = is_chosen ? config[kPython] : host_program().python,
                                 .workers = config[kWorkers].value_or(available_cores()),
                                 .step_timeout = config[kStepTimeout],
                                 .start_timeout = config[kStartTimeout]};
   Json orders = {{"source", source},
                  {"arguments", arguments},
-                 {"kwargs", checked_kwargs(config)},
                  {"use_state", config[kGlobalState] == "auto"},
                  {"state_per_agent", state_type(config) == StateType::kFeaturePruned},
-                 {"team_reward", config[kTeamReward]},
-                 {"image_stride", config[kImageStride]},
-                 {"info_keys", checked_info_keys(config)}};
+                 {"image_stride", config[kImageStride]}};
+  orders.update(reading_orders(config));
   orders.update(adapter_orders(config));
   Json description = describe(settings, orders);
   orders["description"] = std::move(description);

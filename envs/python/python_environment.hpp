@@ -18,6 +18,9 @@ inline std::vector<std::string> no_tasks() { return {}; }
 /// Those of the common options that name code, for `EnvironmentFamily::code_options`.
 std::vector<const OptionBase*> common_code_options(const Config& config);
 
+/// The orders that hold wherever an environment is hosted: how it is made, and what it logs.
+Json reading_orders(const Config& config);
+
 /// When a copy may share its process with others.
 enum class Sharing { kAlways, kUnlessDrawn, kNever };
 

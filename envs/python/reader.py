@@ -80,8 +80,11 @@ class Reader:
                     raise UnsupportedError(f"{codec.what} is None, though it is in play")
                 values[:] = pixels[:] = 0
             else:
-                is_wrapped = isinstance(seen, dict) and not self.sees_dict[agent]
-                codec.write(without_mask(seen) if is_wrapped else seen, values, pixels)
+                self.write_observation(agent, seen, values, pixels)
+
+    def write_observation(self, agent: int, seen: Any, values: Any, pixels: Any) -> None:
+        is_wrapped = isinstance(seen, dict) and not self.sees_dict[agent]
+        self.observations[agent].write(without_mask(seen) if is_wrapped else seen, values, pixels)
 
     def write_states(self, step: Step, views: list[tuple[Any, Any]]) -> None:
         # Nothing follows a termination, and some environments have no state after one.

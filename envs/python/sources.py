@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import base64
 import copy
 import functools
 import importlib
 import importlib.util
 import os
+import pickle
 import random
 import sys
 from typing import Any
 
-from .adapters import Adapter, Harl, Smac
+from .adapters import Adapter, Harl, Smac, innermost
 from .football import football
 from .gym_api import Gymnasium
 from .packages import require
@@ -57,6 +59,18 @@ def factory(arguments: dict[str, Any], kwargs: dict[str, Any], seed: int) -> Any
     return found(**kwargs)
 
 
+@functools.lru_cache(maxsize=None)  # noqa: UP033
+def unpickled(payload: str) -> Any:
+    """The callable of the program that started the run. No run folder or config can hold one."""
+    search_path, function = pickle.loads(base64.b64decode(payload))
+    sys.path[:] = search_path
+    return pickle.loads(function)
+
+
+def pickled(arguments: dict[str, Any], kwargs: dict[str, Any], seed: int) -> Any:
+    return unpickled(arguments["pickle"])(**kwargs)
+
+
 def is_registered(package: Any, name: str) -> bool:
     try:
         package.spec(name)
@@ -85,6 +99,7 @@ def gymnasium(arguments: dict[str, Any], kwargs: dict[str, Any], seed: int) -> A
 
 SOURCES: dict[str, Any] = {
     "factory": factory,
+    "pickled": pickled,
     "gymnasium": gymnasium,
     "smac": smac,
     "smacv2": smacv2,
@@ -92,10 +107,21 @@ SOURCES: dict[str, Any] = {
 }
 
 
+def is_batched(env: Any) -> bool:
+    """Whether it is one of VMAS's or a vector environment of Gymnasium's."""
+    bases = {(base.__module__.partition(".")[0], base.__name__) for base in type(env).__mro__}
+    return not bases.isdisjoint({("vmas", "Environment"), ("gymnasium", "VectorEnv")})
+
+
 def adapt(env: Any, seed: int) -> Adapter:
     """Tells the API from the object's attributes."""
     if isinstance(env, Adapter):
         return env
+    if is_batched(env):
+        raise UnsupportedError(
+            "the environment is batched; give pyharl a callable with the parameter num_envs, as "
+            "env=lambda num_envs: ..., so that it can choose the number of copies"
+        )
     if hasattr(env, "possible_agents"):
         return PettingZoo(env)
     if hasattr(env, "share_observation_space"):
@@ -119,6 +145,8 @@ def make(orders: dict[str, Any], seed: int) -> Adapter:
     module = arguments.get("place") or arguments.get("scenario", "").rpartition(":")[0]
     if module:
         load(module)  # Before seeding, since only a worker's first environment imports.
+    if "pickle" in arguments:
+        unpickled(arguments["pickle"])
     seed_globals(seed)
     kwargs = copy.deepcopy(orders["kwargs"])  # An environment may keep and change them.
     adapter = adapt(SOURCES[orders["source"]](arguments, kwargs, seed), seed)
@@ -134,5 +162,7 @@ def task_name(orders: dict[str, Any], env: Any) -> str:
     metadata = getattr(env, "metadata", None)
     if isinstance(metadata, dict) and metadata.get("name"):
         return str(metadata["name"])
+    if "pickle" in arguments:
+        return str(getattr(getattr(env, "spec", None), "id", type(innermost(env)).__name__))
     place = os.path.basename(arguments["place"])
     return str(place[: -len(".py")] if place.endswith(".py") else place)

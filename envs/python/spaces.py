@@ -41,6 +41,43 @@ def kind_of(space: Any) -> str:
     return next((name for name in names if name in KINDS), names[0])
 
 
+def sketch(space: Any, with_bounds: bool) -> dict[str, Any]:
+    """As JSON, all that a codec reads of a space. Without its bounds, a Box keeps the highest."""
+    kind = kind_of(space)
+    if kind in ("Dict", "Tuple"):
+        parts = enumerate(space.spaces) if kind == "Tuple" else space.spaces.items()
+        return {
+            "kind": kind,
+            "parts": [
+                [key if isinstance(key, (int, str)) else str(key), sketch(part, with_bounds)]
+                for key, part in parts
+                if kind_of(part) in KINDS
+            ],
+        }
+    fields = {"kind": kind, "dtype": np.dtype(getattr(space, "dtype", np.int64)).name}
+    for name in ("shape", "n", "nvec", "start", "channels_last"):
+        if hasattr(space, name):
+            fields[name] = np.asarray(getattr(space, name)).tolist()
+    if kind == "Box":
+        bounds = (space.low, space.high) if with_bounds else (0, np.max(space.high, initial=0))
+        largest = np.finfo(float).max  # JSON has no infinity.
+        fields["low"], fields["high"] = (
+            np.clip(np.asarray(bound, float), -largest, largest).tolist() for bound in bounds
+        )
+    return fields
+
+
+def from_sketch(fields: dict[str, Any]) -> Any:
+    space = type(fields["kind"], (), {})()
+    vars(space).update(fields)
+    if "parts" in fields:
+        parts = {key: from_sketch(part) for key, part in fields["parts"]}
+        space.spaces = parts if fields["kind"] == "Dict" else list(parts.values())
+    else:
+        space.dtype = np.dtype(fields["dtype"])
+    return space
+
+
 def numbers_of(value: Any, what: str) -> Any:
     """As an array. NumPy would also make numbers of text, of None and of a complex number."""
     try:

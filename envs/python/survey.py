@@ -12,7 +12,7 @@ from .drawing import MODE, make_to_draw, waits_for_mode
 from .pettingzoo_api import PettingZoo
 from .rivals import find_rivalry
 from .sources import task_name
-from .spaces import UnsupportedError, np
+from .spaces import UnsupportedError, np, sketch
 from .trial import Trial
 
 #: Short episodes are played until there are this many steps, since one may end in a draw.
@@ -120,6 +120,10 @@ class Survey:
                     "observation": reader.observations[i].describe(),
                     "action": reader.actions[i].describe(),
                     "masked": trial.masked and reader.actions[i].kind != "box",
+                    "sketches": [
+                        sketch(adapter.observation_spaces[i], with_bounds=False),
+                        sketch(adapter.action_spaces[i], with_bounds=True),
+                    ],
                 }
                 for i, name in enumerate(adapter.names)
             ],
@@ -132,6 +136,8 @@ class Survey:
                 *self.warnings,
                 *sorted(adapter.warnings | reader.rules.warnings | reader.masks.warnings),
             ],
+            "image_stride": orders["image_stride"],
+            "adapter_version": adapter.version,
             "info_keys": [*own, *others],
             "sizes": reader.sizes(),
             "uses_global_generators": trial.uses_global_generators,

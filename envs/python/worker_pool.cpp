@@ -11,6 +11,7 @@
 
 #include "envs/environment.hpp"
 #include "envs/python/worker_process.hpp"
+#include "harl/core/system/installation.hpp"
 #include "harl/core/util/text.hpp"
 
 namespace harl::python {
@@ -31,8 +32,17 @@ struct AnswerHeader {
 };
 
 void show(const std::string& traceback) {
-  // On a terminal, a progress line may be open.
-  if (!traceback.empty()) std::cerr << (isatty(STDERR_FILENO) ? "\n" : "") << traceback;
+  if (traceback.empty() || host_program().shows_tracebacks) return;
+  std::cerr << (isatty(STDERR_FILENO) ? "\n" : "") << traceback;  // A progress line may be open.
+}
+
+template <class Error>
+[[noreturn]] void throw_with_traceback(const std::string& message, const std::string& traceback) {
+  try {
+    throw WorkerTraceback(traceback);
+  } catch (const WorkerTraceback&) {
+    std::throw_with_nested(Error(message));
+  }
 }
 
 }  // namespace
@@ -126,7 +136,7 @@ class WorkerPool::Worker {
       pool_.fail(text("{} raised {}", name(), message), error.at("traceback"));
     }
     show(error.at("traceback"));
-    throw ConfigError(message);
+    throw_with_traceback<ConfigError>(message, error.at("traceback"));
   }
 
   void receive_at_least(size_t size) {
@@ -226,14 +236,15 @@ void WorkerPool::fail(const std::string& message, const std::string& traceback) 
   const std::scoped_lock lock(failure_mutex_);
   if (!failed_) {
     failure_ = message;
+    traceback_ = traceback;
     failed_ = true;
     show(traceback);
   }
-  throw EnvironmentFailure(failure_);
+  throw_with_traceback<EnvironmentFailure>(failure_, traceback_);
 }
 
 void WorkerPool::throw_if_failed() {
-  if (failed_) throw EnvironmentFailure(failure_);
+  if (failed_) throw_with_traceback<EnvironmentFailure>(failure_, traceback_);
 }
 
 }  // namespace harl::python

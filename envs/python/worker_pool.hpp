@@ -9,6 +9,7 @@
 #include <memory>
 #include <mutex>
 #include <set>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,12 @@
 #include "harl/core/config/json.hpp"
 
 namespace harl::python {
+
+/// It is nested in the error of a worker. Its text is Python's, or empty.
+class WorkerTraceback : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
 
 struct WorkerSettings {
   std::string interpreter;
@@ -84,6 +91,7 @@ class WorkerPool {
 
   std::mutex failure_mutex_;
   std::string failure_;
+  std::string traceback_;
   std::atomic<bool> failed_ = false;
 };
 

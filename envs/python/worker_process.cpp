@@ -23,7 +23,7 @@ using namespace std::chrono_literals;
 constexpr auto kPollTime = 50ms;
 constexpr auto kClosingTime = 5s;
 
-/// The text of each Python file in this folder, by its module's name.
+/// The text of each Python file in this folder, by its name.
 const std::map<std::string, std::string>& sources() {
   static const std::map<std::string, std::string> all = {
 #include "python_sources.inc"
@@ -48,7 +48,7 @@ WorkerProcess::WorkerProcess(const std::string& interpreter, const Json& orders,
   const timeval patience{.tv_sec = static_cast<time_t>(send_timeout) + 1};
   setsockopt(socket_.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
 
-  Process::Launch launch{.words = {interpreter, "-u", "-c", sources().at("bootstrap")},
+  Process::Launch launch{.words = {interpreter, "-u", "-c", sources().at("bootstrap.py")},
                          .files = {{no_input.get(), STDIN_FILENO}, {STDERR_FILENO, STDOUT_FILENO}},
                          .searches_path = true,
                          .leads_group = true};

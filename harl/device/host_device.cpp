@@ -33,8 +33,9 @@ class HostDevice : public ComputeDevice {
   void place(const AnyArray& /*array*/, int /*steps*/) const override {}
 
   Tensor tensor(const AnyArray& array) const override {
-    return at::from_blob(address(array), {array.steps, array.envs, row_elements(array)},
-                         element_type(array));
+    return at::from_blob(
+        address(array), {array.steps, array.envs, row_elements(array)},
+        [kept = array.storage->host_memory](void* /*memory*/) {}, element_type(array));
   }
 
   void* address(const AnyArray& array) const override { return const_cast<void*>(array.host); }

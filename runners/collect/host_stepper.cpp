@@ -22,13 +22,14 @@ HostStepper::HostStepper(const StepperSetup& setup) : HostStepper(setup, blocks_
 HostStepper::HostStepper(const StepperSetup& setup, int most_blocks)
     : Stepper(setup),
       envs_(setup.make, env_count(), setup.seed, episode_purpose(), first_env()),
-      blocks_(std::min(env_count(), most_blocks)) {
+      blocks_(envs_.spec().steps_as_one_batch ? 1 : std::min(env_count(), most_blocks)) {
   envs_.limit_episodes(setup.episode_limit);
   if (blocks_ <= roster_.compute().pool.threads()) envs_.join_neighbours();
   if (setup.role == StepperRole::kTraining) envs_.reset(rollout().trajectories, {0, env_count()});
 }
 
 void HostStepper::for_each_block(FunctionRef<void(Range)> visit) const {
+  if (blocks_ == 1) return visit({0, env_count()});  // A batch stays on the thread that made it.
   roster_.compute().pool.run(blocks_,
                              [&](int block) { visit(even_part(env_count(), blocks_, block)); });
 }

@@ -12,6 +12,7 @@
 #include "runners/collect/host_stepper.hpp"
 #include "runners/logging/console.hpp"
 #include "runners/ranks/shards.hpp"
+#include "runners/train/interrupts.hpp"
 
 namespace harl {
 namespace {
@@ -96,6 +97,7 @@ std::vector<Episode> Stepper::play(int count, int64_t round, bool deterministic,
     return even_part(count, shard_.total, first_env() + env).size();
   };
   const auto done = [&](int env) {
+    if (!stop) give_up_if_interrupted();
     return std::ssize(finished_episodes(env)) >= share(env) || (stop && stop());
   };
   const auto after_step = [&](Range envs) {

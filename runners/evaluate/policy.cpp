@@ -69,6 +69,7 @@ Policy::Policy(Policy&& other) noexcept = default;
 Policy& Policy::operator=(Policy&& other) noexcept = default;
 Policy::~Policy() = default;
 
+const SavedPolicy& Policy::saved() const { return state_->saved; }
 const TaskSpec& Policy::task() const { return state_->saved.experiment().task(); }
 
 std::unique_ptr<Environment> Policy::make_environment() const {

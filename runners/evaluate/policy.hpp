@@ -13,6 +13,8 @@
 
 namespace harl {
 
+class SavedPolicy;
+
 struct PolicyRequest {
   std::filesystem::path run_dir;
   /// The weights of the best evaluation, in place of the latest.
@@ -57,6 +59,9 @@ class Policy {
   std::map<std::string, std::vector<float>> act(
       const std::map<std::string, AgentObservation>& observations, Memory& memory,
       bool sampled = false);
+
+  /// For the framework.
+  const SavedPolicy& saved() const;
 
  private:
   struct State;

@@ -6,6 +6,7 @@
 
 #include "runners/collect/stepper.hpp"
 #include "runners/export/recording.hpp"
+#include "runners/plugins/python_parts.hpp"
 #include "runners/setup/code_consent.hpp"
 #include "runners/setup/learning_options.hpp"
 #include "runners/setup/memory_check.hpp"
@@ -24,7 +25,7 @@ Settings settings_of(const fs::path& run, const Settings& overrides) {
   // The weights that the run started from may be long gone; these are the ones that count.
   settings.push_back(Setting::written(run::kModelDir.path(), (run / "models").string(), "the run"));
   settings.insert(settings.end(), overrides.begin(), overrides.end());
-  return with_consent_to_code(settings);
+  return with_consent_to_code(without_missing_learners(settings));
 }
 
 Experiment experiment_that_fits(const Settings& settings) {

@@ -1,5 +1,6 @@
 #include "runners/logging/console.hpp"
 
+#include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <string_view>
@@ -13,6 +14,8 @@
 
 namespace harl {
 namespace {
+
+std::atomic<Console*> redirected{nullptr};
 
 spdlog::logger& logger() {
   static spdlog::logger instance = [] {
@@ -33,13 +36,14 @@ bool on_terminal() {
 
 /// Replaces the terminal's last line, without ever wrapping.
 void redraw(const std::string& line) {
-  if (!on_terminal()) return;
+  if (redirected != nullptr || !on_terminal()) return;
   winsize size{};
   const bool known = ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0;
   std::fputs(("\r" + line.substr(0, known ? size.ws_col - 1 : 79) + "\033[K").c_str(), stderr);
 }
 
 void log(spdlog::level::level_enum level, const std::string& line) {
+  if (Console* console = redirected) return console->line(line, level != spdlog::level::info);
   redraw("");
   logger().log(level, line);
 }
@@ -57,6 +61,8 @@ void log_warning(const std::string& message) { log(spdlog::level::warn, "warning
 void log_error(const std::string& message) { log(spdlog::level::err, "error: " + message); }
 void silence_information() { logger().set_level(spdlog::level::warn); }
 
+Console* redirect_console(Console* console) { return redirected.exchange(console); }
+
 ProgressLine::ProgressLine(int64_t first_step, int64_t last_step)
     : first_step_(first_step), last_step_(last_step) {}
 
@@ -64,7 +70,7 @@ ProgressLine::~ProgressLine() { redraw(""); }
 
 void ProgressLine::update(int64_t step, const std::string& note) {
   const Clock::time_point now = Clock::now();
-  const std::chrono::milliseconds gap(on_terminal() ? 200 : 5000);
+  const std::chrono::milliseconds gap(redirected != nullptr || on_terminal() ? 200 : 5000);
   if (!logger().should_log(spdlog::level::info)) return;
   if (shown_ && now - *shown_ < gap && step < last_step_) return;
   shown_ = now;
@@ -72,6 +78,7 @@ void ProgressLine::update(int64_t step, const std::string& note) {
   const std::string line =
       text("{:3}%  {}/{} steps  {:.0f} steps/s  {} left{}", 100 * step / last_step_, step,
            last_step_, speed, clock_text((last_step_ - step) / speed), note);
+  if (Console* console = redirected) return console->progress(1.0 * step / last_step_, line);
   on_terminal() && step < last_step_ ? redraw(line) : log_info(line);
 }
 

@@ -33,7 +33,9 @@ std::string find_ffmpeg() {
   for (const std::string& folder : split(path == nullptr ? "" : path, ':')) {
     if (!folder.empty() && is_program(folder + "/ffmpeg")) return folder + "/ffmpeg";
   }
-  throw ConfigError("clips need the program ffmpeg; put it on PATH, or its path in HARL_FFMPEG");
+  throw ConfigError(
+      text("clips need the program ffmpeg; put it on PATH, or its path in HARL_FFMPEG{}",
+           host_program().command.empty() ? "" : ", or `pip install imageio-ffmpeg`"));
 }
 
 Ffmpeg::Ffmpeg(const std::vector<std::string>& arguments,

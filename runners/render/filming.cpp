@@ -10,70 +10,12 @@
 #include "runners/logging/console.hpp"
 #include "runners/render/animation.hpp"
 #include "runners/render/encoder.hpp"
-#include "runners/render/robot_camera.hpp"
+#include "runners/render/studio.hpp"
 #include "runners/setup/run_options.hpp"
 #include "runners/train/interrupts.hpp"
 
 namespace harl::render {
 namespace {
-
-constexpr int kTallest = 4096;
-
-Frame frame_of(Environment& environment) {
-  Frame frame;
-  environment.draw(frame);
-  if (const auto fault = frame.fault()) {
-    throw RunError(
-        text("cannot draw a frame of {}: {}", in_quotes(environment.spec().name), *fault));
-  }
-  return frame;
-}
-
-Frame first_frame_of(Environment& environment) {
-  Frame frame = frame_of(environment);
-  if (!frame.empty()) return frame;
-  throw ConfigError(text("the environment {} draws nothing, so it cannot be rendered; it needs {}",
-                         in_quotes(environment.spec().name),
-                         environment.is_remote()
-                             ? R"(a render() that returns a picture in the render_mode "rgb_array")"
-                             : "to override Environment::draw"));
-}
-
-Size size_for(const Frame& first, const ClipStyle& style) {
-  if (style.height) return {style.width, *style.height};
-  const auto [low, high] = first.view;
-  const double tallness = first.picture ? 1.0 * first.picture->height / first.picture->width
-                                        : (high.y - low.y) / (high.x - low.x);
-  const double height = style.width * tallness + bar_height({style.width, kTallest});
-  return {style.width,
-          2 * static_cast<int>(std::round(std::clamp<double>(height, 64, kTallest) / 2))};
-}
-
-/// Turns frames of any kind into pixels.
-class Studio {
- public:
-  explicit Studio(Size size) : size_(size), painter_(make_painter(size)) {}
-
-  Size size() const { return size_; }
-
-  std::string_view develop(const Frame& frame, const Caption& caption) {
-    if (!frame.pose) return painter_->paint(frame, caption);
-    if (frame.pose->model != model_) {
-      camera_.reset();  // Only one can be current.
-      camera_ = make_robot_camera(*frame.pose, {size_.width, size_.height - bar_height(size_)});
-      model_ = frame.pose->model;
-    }
-    Frame shot = frame;
-    shot.picture = camera_->shoot(*frame.pose);
-    return painter_->paint(shot, caption);
-  }
-
- private:
-  Size size_;
-  std::unique_ptr<Painter> painter_;
-  std::shared_ptr<const mjModel_> model_;
-  std::unique_ptr<RobotCamera> camera_;
-};
 
 /// Watches episodes, one at a time, and writes their clip.
 class Recorder {
@@ -90,7 +32,7 @@ class Recorder {
     for (const int agent : scorers_) score.total_reward += returns[agent];
     Frame frame = studio_ ? frame_of(environment) : first_frame_of(environment);
     if (!studio_) {
-      studio_.emplace(size_for(frame, shoot_.style));
+      studio_.emplace(size_for(frame, shoot_.style.width, shoot_.style.height));
       encoder_.emplace(file_, shoot_.style.format, studio_->size(), shoot_.style.fps);
     }
     if (steps == 0) {
@@ -153,7 +95,7 @@ void require_filmable(const EnvironmentFactory& make, const ClipStyle& style) {
   environment->prepare_to_draw();
   environment->reset(random);
   const Frame frame = first_frame_of(*environment);
-  Studio(size_for(frame, style)).develop(frame, {});
+  Studio(size_for(frame, style.width, style.height)).develop(frame, {});
 }
 
 Clip film(const Experiment& experiment, const Roster& roster, const EnvironmentFactory& make,

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "runners/plugins/plugins.hpp"
+#include "runners/plugins/python_parts.hpp"
 #include "runners/setup/approved_code.hpp"
 #include "runners/setup/run_options.hpp"
 
@@ -125,6 +126,8 @@ bool is_saved_config(const Settings& settings) {
 
 void extend_trust(const Settings& settings) { trusts_all = trusts_all || gives_trust(settings); }
 
+void withdraw_trust() { trusts_all = false; }
+
 void approve_code(const Settings& settings) {
   for (const std::filesystem::path& file : loaded_plugins()) identity_of_plugin(file).approve();
   const EnvironmentFamily& family = family_of(settings);
@@ -137,7 +140,7 @@ void approve_code(const Settings& settings) {
 Settings with_consent_to_code(const Settings& settings) {
   // Plugins come first, since the environment may be one of theirs.
   require_consent_to_plugins(settings);
-  Settings others = with_plugins_loaded(settings);
+  Settings others = with_python_parts(with_plugins_loaded(settings));
   require_consent_to_environment(others);
   return others;
 }

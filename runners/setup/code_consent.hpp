@@ -12,6 +12,8 @@ bool is_saved_config(const Settings& settings);
 /// If the user has typed `trust_code` true among the settings, it holds from now on for every run
 /// folder that this process opens.
 void extend_trust(const Settings& settings);
+/// Ends that, for a program that runs one command after another.
+void withdraw_trust();
 
 /// Remembers that the user has trained with the loaded plugins and the code that the settings name.
 void approve_code(const Settings& settings);

@@ -7,6 +7,7 @@
 
 #include "harl/callbacks/callback_list.hpp"
 #include "runners/plugins/plugins.hpp"
+#include "runners/plugins/python_parts.hpp"
 #include "runners/setup/code_consent.hpp"
 #include "runners/setup/run_options.hpp"
 #include "runners/setup/starting_weights.hpp"
@@ -135,6 +136,9 @@ Json Experiment::resolved() const {
       code = with_absolute_path(code);
     }
   }
+  if (const OptionBase* option = family.keeps_description_in) {
+    document["env_args"][option->name()] = task_.description;
+  }
   document.erase(kPlugin.name());
   for (const auto& file : loaded_plugins()) document[kPlugin.name()].push_back(file.string());
   document.erase("teams");
@@ -146,6 +150,7 @@ Json Experiment::resolved() const {
   }
   if (!teams.empty()) document["teams"] = teams;
   AgentSettings::write_resolved(document, task_, teams_);
+  note_python_parts(document);
   return document;
 }
 

@@ -9,6 +9,7 @@
 #include "harl/core/util/errors.hpp"
 #include "runners/logging/console.hpp"
 #include "runners/setup/run_options.hpp"
+#include "runners/train/interrupts.hpp"
 #include "runners/train/training_run.hpp"
 
 namespace harl::sweep {
@@ -43,7 +44,7 @@ bool leaves_results_alone(const std::string& key) {
   static const std::vector<std::string> keys = split(
       "format_version exp_name log_dir torch_threads device cuda checkpoint_interval "
       "checkpoint_minutes keep_checkpoints python trust_code workers step_timeout start_timeout "
-      "eval_episode_limit",
+      "eval_episode_limit loggers logger_project python_parts callable_id callable_description",
       ' ');
   return find_name(split(key, '.').back(), keys).has_value();
 }
@@ -140,6 +141,7 @@ void check_variants(Sweep& sweep) {
       variant.resolved = resolve(run.experiment(), sweep.objective);
       played[{variant.task, variant.setting}].insert(run.experiment().task().name);
     } catch (const std::exception& error) {
+      give_up_if_interrupted();
       faults.add(variant.name(), split(error.what(), '\n').front());
     }
   }

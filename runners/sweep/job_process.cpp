@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "harl/core/system/files.hpp"
+#include "harl/core/system/installation.hpp"
 #include "harl/core/util/errors.hpp"
 #include "runners/setup/run_options.hpp"
 #include "runners/sweep/checks.hpp"
@@ -55,9 +56,9 @@ RunFolder open_run(TrainingRun& run, const fs::path& path) {
 
 }  // namespace
 
-fs::path this_program() {
-  static const fs::path path = fs::read_symlink("/proc/self/exe");
-  return path;
+std::vector<std::string> this_program() {
+  static const std::string path = fs::read_symlink("/proc/self/exe");
+  return host_program().command.empty() ? std::vector{path} : host_program().command;
 }
 
 Process start_job(const SweepFolder& folder, const Job& job, const Horizon& horizon, int cores) {
@@ -66,7 +67,9 @@ Process start_job(const SweepFolder& folder, const Job& job, const Horizon& hori
   const Descriptor log(open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666),
                        "write " + in_quotes(path.string()));
   const Descriptor orders = orders_for(folder, job, horizon);
-  return {{.words = {this_program(), "sweep", "--worker", job.name()},
+  std::vector<std::string> words = this_program();
+  words.insert(words.end(), {"sweep", "--worker", job.name()});
+  return {{.words = words,
            .files = {{orders.get(), STDIN_FILENO},
                      {log.get(), STDOUT_FILENO},
                      {log.get(), STDERR_FILENO},
@@ -81,8 +84,7 @@ std::string failure_of(const Process::Ending& ending, const fs::path& log) {
   if (ending.signal != 0) return "it " + ending.describe();
   const int code = ending.status;
   if (code == 0) return "";
-  if (code == Process::kCannotStart)
-    return text("cannot run {}", in_quotes(this_program().string()));
+  if (code == Process::kCannotStart) return text("cannot run {}", in_quotes(this_program()[0]));
   if (code > 128) return text("it was interrupted by signal {}", code - 128);
   constexpr std::string_view kPrefix = "error: ";
   for (const std::string& line : last_lines(log)) {

@@ -5,13 +5,15 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
 #include "harl/core/system/process.hpp"
 #include "runners/sweep/standings.hpp"
 
 namespace harl::sweep {
 
-std::filesystem::path this_program();
+/// The words that start this program's command line again.
+std::vector<std::string> this_program();
 
 /// Starts or resumes the job on `cores` cores, to go as far as `horizon`. It dies with the calling
 /// thread. SIGTERM has it write a checkpoint and end.

@@ -13,7 +13,7 @@ std::vector<std::string> changeable_keys() {
       "num_env_steps stop_return torch_threads device cuda backend checkpoint_interval "
       "checkpoint_minutes keep_checkpoints plugin factory python trust_code workers "
       "step_timeout start_timeout save_clips clip_episodes clip_format clip_size clip_fps "
-      "clip_speed eval_episode_limit",
+      "clip_speed eval_episode_limit loggers logger_project callable callable_id",
       ' ');
 }
 
@@ -48,6 +48,9 @@ void require_same_run(const Json& saved, const Json& present) {
   if (!whole.is_object()) throw ConfigError("the saved config is not a JSON object");
   whole.emplace("teams", nullptr);  // A config without teams lacks the key.
   whole.erase("format_version");
+  whole.erase("python_parts");
+  // A callable that is given again may describe itself otherwise, as long as the weights fit it.
+  if (whole["env_args"].is_object()) whole["env_args"].erase("callable_description");
   compare(whole, present, "");
 }
 

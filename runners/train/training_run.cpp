@@ -60,7 +60,9 @@ TrainingRun::Schedule::Schedule(const Config& config)
 }
 
 TrainingRun::TrainingRun(const Settings& settings, const Ranks& ranks)
-    : trainer_(Experiment(settings), ranks), schedule_(experiment().config()) {
+    : trainer_(Experiment(settings), ranks),
+      schedule_(experiment().config()),
+      loggers_(experiment().config()) {
   render::check_training_clips(experiment());
 }
 
@@ -78,6 +80,7 @@ Json TrainingRun::run(const RunFolder& folder) {
     write_config(state(), folder);
     Output output{folder, RunLog(folder.path(), state().record.log_lengths),
                   ActionHistograms(experiment().task(), state().rollout().trajectories)};
+    loggers_.start(folder.path());
     train(&output);
   } catch (const std::exception& error) {
     const std::string message =
@@ -93,7 +96,8 @@ Json TrainingRun::run(const RunFolder& folder) {
     } catch (const RunError& second) {
       log_warning(second.what());
     }
-    throw RunError(message);
+    loggers_.finish();
+    std::throw_with_nested(RunError(message));
   }
   if (const auto callback = state().stopped_by()) {
     log_info(text(
@@ -106,6 +110,7 @@ Json TrainingRun::run(const RunFolder& folder) {
   }
   Json result = summary_of(state(), finished() ? "finished" : "interrupted");
   write_summary(folder, result);
+  loggers_.finish();
   return result;
 }
 

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "runners/logging/loggers.hpp"
 #include "runners/logging/run_log.hpp"
 #include "runners/storage/run_folder.hpp"
 #include "runners/train/saving.hpp"
@@ -79,6 +80,7 @@ class TrainingRun {
 
   Trainer trainer_;
   Schedule schedule_;
+  Loggers loggers_;
   std::function<bool(int64_t, double)> pause_due_;
   /// Whether this process has got through a rollout, and through an evaluation.
   bool has_collected_ = false;

@@ -49,6 +49,11 @@ std::vector<std::string> use_toolchain() {
 void configure(const fs::path& project, const fs::path& out) {
   const fs::path package = prefix_of_library("libharl.so") / "lib/cmake/harl";
   if (!fs::exists(package / "harlConfig.cmake")) {
+    if (!host_program().command.empty()) {
+      throw ConfigError(
+          "pyharl's `harl` takes plugins in Python, as --plugin FILE.py; to build those in C++, "
+          "install harl from its source with tools/install");
+    }
     throw RunError(text("harl's CMake package is missing from {}; install harl again",
                         in_quotes(package.string())));
   }

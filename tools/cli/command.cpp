@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iostream>
+#include <utility>
 
 #include <boost/program_options/errors.hpp>
 #include <boost/program_options/options_description.hpp>
@@ -15,6 +16,8 @@ namespace harl::cli {
 namespace {
 
 namespace po = boost::program_options;
+
+std::ostream* results = &std::cout;
 
 const Flag* find_flag(const Command& command, std::string name) {
   std::ranges::replace(name, '-', '_');
@@ -115,8 +118,10 @@ Settings config_and_settings(const Arguments& arguments) {
 }
 
 void print(const std::string& result) {
-  if (!(std::cout << result << '\n' << std::flush))
+  if (!(*results << result << '\n' << std::flush))
     throw RunError("cannot write to standard output");
 }
+
+std::ostream& print_to(std::ostream& output) { return *std::exchange(results, &output); }
 
 }  // namespace harl::cli

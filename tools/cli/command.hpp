@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <iosfwd>
 #include <map>
 #include <optional>
 #include <string>
@@ -58,5 +59,7 @@ Settings config_and_settings(const Arguments& arguments);
 
 /// Writes a result, and a newline, to standard output.
 void print(const std::string& result);
+/// Has `print` write there instead, and returns where it wrote before.
+std::ostream& print_to(std::ostream& output);
 
 }  // namespace harl::cli

@@ -62,9 +62,9 @@ std::string script_for(const Arguments& arguments, const Sweep& plan, const Swee
     log_warning(text("the array has {} tasks, one for each {}", shards,
                      plan.halves() ? "pair of a task and an algorithm" : "job"));
   }
-  std::vector<std::string> command = {sweep::this_program(), "sweep",
-                                      fs::absolute(expand_home(*arguments.operand)),
-                                      "--out=" + fs::absolute(folder.path()).string()};
+  std::vector<std::string> command = sweep::this_program();
+  command.insert(command.end(), {"sweep", fs::absolute(expand_home(*arguments.operand)),
+                                 "--out=" + fs::absolute(folder.path()).string()});
   for (const Setting& setting : arguments.settings) {
     command.push_back(text("--{}={}", setting.key, setting.value->get<std::string>()));
   }

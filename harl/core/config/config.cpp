@@ -156,6 +156,17 @@ Config Config::of_some(const OptionGroups& groups, const Settings& settings) {
   return {groups, relevant, "{}", is_version_1(settings)};
 }
 
+const Json& Config::value_of(std::string_view name) const {
+  std::vector<std::string> names;
+  for (const State::Entry& entry : state_->entries) {
+    if (entry.hidden) continue;
+    if (entry.option->name() == name) return read(*entry.option);
+    names.push_back(entry.option->name());
+  }
+  throw ConfigError(
+      text("the run has no option {}; the nearest is {}", in_quotes(name), nearest(name, names)));
+}
+
 bool Config::has(const OptionBase& option) const { return state_->find(option) != nullptr; }
 
 bool Config::was_read(const OptionBase& option) const {

@@ -29,6 +29,9 @@ class Config {
     return option.from_json(read(option));
   }
 
+  /// Reads an option by its bare name. An unknown name is a ConfigError.
+  const Json& value_of(std::string_view name) const;
+
   bool has(const OptionBase& option) const;
 
   /// The same values, for code that only looks at them: what it reads does not count as read.

@@ -61,12 +61,20 @@ class Registry {
       (hides ? log.hidden_names : log.taken_names)
           .push_back(text("the {} {}", Entry::kKind, in_quotes(entry.name)));
       if (!hides || built_in) return;
-      hidden.splice(hidden.end(), visible, std::next(visible.begin(), *index));
-      provenances.erase(provenances.begin() + *index);
+      retire(entry.name);
     }
     const auto place = std::ranges::upper_bound(visible, entry.name, {}, &Entry::name);
     provenances.insert(provenances.begin() + std::distance(visible.begin(), place), provenance);
     visible.insert(place, std::move(entry));
+  }
+
+  /// Frees a name, for a program that defines things anew as it runs. What refers to the entry
+  /// keeps it.
+  static void retire(std::string_view name) {
+    auto& [visible, provenances, hidden] = storage();
+    const int index = require_name(name, names(), Entry::kKind);
+    hidden.splice(hidden.end(), visible, std::next(visible.begin(), index));
+    provenances.erase(provenances.begin() + index);
   }
 
  private:

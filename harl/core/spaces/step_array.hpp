@@ -13,10 +13,12 @@ namespace harl {
 
 class ComputeDevice;
 
-/// An array's memory on a device that cannot use the host's. Only that device looks inside.
+/// An array's memory. Tensors share in it, and so never point at memory that has been freed.
 struct DeviceStorage {
+  std::shared_ptr<void> host_memory;
   /// Null for an array that lives on the host.
   const ComputeDevice* device = nullptr;
+  /// On a device that cannot use the host's. Only that device looks inside.
   std::shared_ptr<void> memory;
   /// Whether a `HostLoan` has made the host's memory the one that counts.
   bool is_lent = false;
@@ -32,9 +34,12 @@ class StepArray {
  public:
   StepArray() = default;
   StepArray(int steps, int envs, int width) : steps_(steps), envs_(envs), width_(width) {
-    data_.reset(static_cast<T*>(std::calloc(std::max<size_t>(size(), 1), sizeof(T))));
-    if (!data_) throw std::bad_alloc();
+    void* memory = std::calloc(std::max<size_t>(size(), 1), sizeof(T));
+    if (memory == nullptr) throw std::bad_alloc();
+    device_storage_.host_memory.reset(memory, std::free);
   }
+  StepArray(StepArray&&) noexcept = default;
+  StepArray& operator=(StepArray&&) noexcept = default;
 
   int steps() const { return steps_; }
   int envs() const { return envs_; }
@@ -42,43 +47,39 @@ class StepArray {
   size_t size() const { return offset(steps_, 0); }
   bool empty() const { return size() == 0; }
 
-  std::span<T> row(int t, int env) { return {data_.get() + offset(t, env), row_size()}; }
+  std::span<T> row(int t, int env) { return {data() + offset(t, env), row_size()}; }
   std::span<const T> row(int t, int env) const {
-    return {data_.get() + offset(t, env), row_size()};
+    return {data() + offset(t, env), row_size()};
   }
 
   /// The element of an array of width 1.
-  T& operator()(int t, int env) { return data_.get()[offset(t, env)]; }
-  const T& operator()(int t, int env) const { return data_.get()[offset(t, env)]; }
+  T& operator()(int t, int env) { return data()[offset(t, env)]; }
+  const T& operator()(int t, int env) const { return data()[offset(t, env)]; }
 
   /// Step t of every environment.
-  std::span<T> step(int t) { return {data_.get() + offset(t, 0), offset(1, 0)}; }
-  std::span<T> all() { return {data_.get(), size()}; }
-  std::span<const T> all() const { return {data_.get(), size()}; }
+  std::span<T> step(int t) { return {data() + offset(t, 0), offset(1, 0)}; }
+  std::span<T> all() { return {data(), size()}; }
+  std::span<const T> all() const { return {data(), size()}; }
 
   void fill(T value) { std::ranges::fill(all(), value); }
 
   /// Copies the last step to the first, where the next rollout starts.
   void carry_over(Range envs) {
     if (empty()) return;
-    std::copy_n(data_.get() + offset(steps_ - 1, envs.begin), offset(0, envs.size()),
-                data_.get() + offset(0, envs.begin));
+    std::copy_n(data() + offset(steps_ - 1, envs.begin), offset(0, envs.size()),
+                data() + offset(0, envs.begin));
   }
 
   DeviceStorage& device_storage() const { return device_storage_; }
 
  private:
-  struct Free {
-    void operator()(T* memory) const { std::free(memory); }
-  };
-
+  T* data() const { return static_cast<T*>(device_storage_.host_memory.get()); }
   size_t row_size() const { return static_cast<size_t>(width_); }
   size_t offset(int t, int env) const { return (static_cast<size_t>(t) * envs_ + env) * width_; }
 
   int steps_ = 0;
   int envs_ = 0;
   int width_ = 0;
-  std::unique_ptr<T, Free> data_;
   mutable DeviceStorage device_storage_;
 };
 

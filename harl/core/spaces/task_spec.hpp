@@ -50,6 +50,12 @@ struct TaskSpec {
   std::vector<std::string> warnings{};
   /// What the options that can be `auto` have come to, by name. Reports tell tasks apart by these.
   std::map<std::string, std::string> settled_options{};
+  /// Whether one call steps all the copies, which one thread must then do.
+  bool steps_as_one_batch = false;
+  /// If `pad_agents` has widened the agents, those of the environment itself.
+  std::vector<AgentSpec> unpadded_agents{};
+  /// What an environment in Python has told of itself, as JSON.
+  std::string description{};
 
   int agent_count() const { return static_cast<int>(agents.size()); }
   std::vector<std::string> agent_names() const;

@@ -26,6 +26,11 @@ fs::path find_below(const fs::path& folder, fs::path::iterator rest, fs::path::i
 
 }  // namespace
 
+HostProgram& host_program() {
+  static HostProgram program;
+  return program;
+}
+
 fs::path prefix_of_library(std::string_view name) {
   std::vector<fs::path> loaded;
   dl_iterate_phdr(
@@ -44,7 +49,9 @@ fs::path prefix_of_library(std::string_view name) {
 
 fs::path relocated(const fs::path& built) {
   std::error_code unreadable;
-  if (!built.is_absolute() || fs::exists(built, unreadable)) return built;
+  if (built.empty()) return built;
+  if (built.is_relative()) return prefix_of_library("libharl.so") / built;
+  if (fs::exists(built, unreadable)) return built;
   const fs::path prefix = prefix_of_library("libtorch_cpu.so");
   // Where the build's own prefix ended is not known, so the longest ending that fits is taken.
   for (auto rest = std::next(built.begin()); rest != built.end(); ++rest) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <new>
 #include <string_view>
 
@@ -9,7 +10,8 @@
 namespace harl {
 
 /// Calls code that may be a plugin's. An exception that is not one of ours becomes a RunError that
-/// says whose it was: `kind` and `name`, as "callback" and "curiosity".
+/// says whose it was: `kind` and `name`, as "callback" and "curiosity". The original is nested in
+/// it.
 template <class Call>
 decltype(auto) call_users_code(std::string_view kind, std::string_view name, const Call& call) {
   try {
@@ -21,7 +23,7 @@ decltype(auto) call_users_code(std::string_view kind, std::string_view name, con
   } catch (const std::bad_alloc&) {
     throw;
   } catch (const std::exception& error) {
-    throw RunError(text("in the {} {}: {}", kind, name, error.what()));
+    std::throw_with_nested(RunError(text("in the {} {}: {}", kind, name, error.what())));
   }
 }
 

@@ -9,6 +9,7 @@
 #include "harl/core/util/text.hpp"
 #include "runners/logging/console.hpp"
 #include "runners/report/write/escape.hpp"
+#include "runners/train/interrupts.hpp"
 
 namespace harl::report {
 namespace {
@@ -95,6 +96,7 @@ std::vector<Clip> gather_clips(const Study& study, std::vector<std::string>& not
       clips.push_back(embed(study, group, *run, when, bytes));
       total += bytes.size();
     } catch (const std::exception& error) {
+      give_up_if_interrupted();
       if (request.is_to_blame_for(error)) throw;
       notes.push_back(text("The clip of {} is left out: {}.", run->name, run->describe(error)));
     }

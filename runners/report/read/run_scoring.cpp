@@ -11,6 +11,7 @@
 #include "runners/report/read/run.hpp"
 #include "runners/report/statistics/statistics.hpp"
 #include "runners/setup/run_options.hpp"
+#include "runners/train/interrupts.hpp"
 
 namespace harl::report {
 namespace {
@@ -77,6 +78,7 @@ void score_run(Run& run, const Request& request) {
     run.score = play(run, request);
     run.score_is_fresh = true;
   } catch (const std::exception& error) {
+    give_up_if_interrupted();
     if (request.is_to_blame_for(error)) throw;
     run.remark_on(run.score ? "Scored by the last logged evaluation, as the weights could not be "
                               "evaluated"

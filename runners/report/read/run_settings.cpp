@@ -22,7 +22,8 @@ constexpr std::string_view kHosting =
     "remake_each_episode";
 /// No reader wants to compare these.
 constexpr std::string_view kBookkeeping =
-    "format_version algo env load_config log_dir seed seed_specify";
+    "format_version algo env load_config log_dir seed seed_specify python_parts loggers "
+    "logger_project callable_id callable_description";
 constexpr std::string_view kHousekeeping =
     "exp_name plugin log_interval eval_interval checkpoint_interval checkpoint_minutes "
     "keep_checkpoints";
@@ -137,6 +138,7 @@ void sort_environment_options(Run& run, const Json& config) {
     if (!run.from_harl) drop_later_defaults(options.values);
   }
   for (const auto& [name, value] : options.values) {
+    if (is_among(name, kBookkeeping)) continue;
     if (is_among(name, kLearnersView) || is_among(name, kHosting)) {
       run.options[name] = value;
       continue;
