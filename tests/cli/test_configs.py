@@ -36,7 +36,7 @@ def train_briefly(harl, configs):
 
 def test_every_shipped_config_trains(harl, root):
     configs = sorted((root / "configs").rglob("*.json"))
-    others = {*PYTHON_FAMILIES, "suites"}
+    others = {*PYTHON_FAMILIES, "suites", "vmas"}
     train_briefly(harl, [c for c in configs if c.relative_to(root).parts[1] not in others])
 
 

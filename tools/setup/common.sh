@@ -140,6 +140,20 @@ cuda_environment() (
   CONDA_OVERRIDE_CUDA=12.9 environment "$folder/environment-cuda.yml"
 )
 
+# Prints the folder of the environment that builds a wheel. It has nvcc, an old C library, and none of
+# what comes from pip or the system.
+wheel_environment() (
+  folder=$(mktemp -d) || exit 1
+  trap 'rm -r "$folder"' EXIT
+  {
+    grep -vE '^  - (gxx|libtorch|libopenblas|ffmpeg|mesa-llvmpipe)=' "$root/environment.yml"
+    grep '^  - .*=' "$root/tools/setup/nvcc.yml"
+    echo "  - freetype" # Cairo's pkg-config file needs it, and elsewhere ffmpeg brings it.
+    echo "  - sysroot_linux-$([[ $(uname -m) == x86_64 ]] && echo 64 || uname -m)=2.28"
+  } >"$folder/wheel.yml"
+  environment "$folder/wheel.yml"
+)
+
 # Prints the folder of the environment that builds and runs the program on this machine.
 toolchain() {
   if wants_cuda; then cuda_environment ""; else environment "$root/environment.yml"; fi
@@ -184,4 +198,16 @@ build() {
   local prefix
   prefix=$(toolchain) || exit 1
   build_in "$root/build" "$prefix" "$@"
+}
+
+# Has the build include pyharl from now on, for the Python of the tests. That Python's torch is the
+# CPU's, which the CUDA packages' LibTorch cannot be loaded beside.
+include_pyharl() {
+  local python
+  if wants_cuda; then return; fi
+  python=$(environment "$root/tools/setup/test.yml")/bin/python
+  build build.ninja
+  grep -qxF "HARL_PYTHON:FILEPATH=$python" "$root/build/CMakeCache.txt" ||
+    "$(toolchain)/bin/cmake" -B "$root/build" -S "$root" "-DHARL_PYTHON=$python" >"$root/build/configure.log" ||
+    die "cmake failed"
 }

@@ -40,3 +40,13 @@ dependencies:
       - pypdf==7.4.2
       - onnx==1.24.0
       - onnxruntime==1.32.0
+      # What pyharl needs, and what tests/pyharl uses it with.
+      - cloudpickle==3.1.3
+      - pandas==3.1.2
+      - vmas==1.5.2
+      - wandb==0.32.0
+      - mlflow-skinny==3.19.0
+      - sqlalchemy==2.* # With alembic, MLflow's local store.
+      - alembic==1.*
+      - nbclient==0.11.0
+      - ipykernel==7.4.0

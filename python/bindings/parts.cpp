@@ -1,0 +1,106 @@
+#include "python/bindings/parts.hpp"
+
+#include <algorithm>
+
+#include "harl/algorithms/algorithm.hpp"
+#include "harl/callbacks/callback.hpp"
+#include "harl/models/network_kind.hpp"
+#include "runners/setup/experiment.hpp"
+
+namespace harl::bindings {
+namespace {
+
+constexpr const char* kHelp = "Declared in Python.";
+
+template <class T>
+void declare(OptionGroup& group, const std::string& name,
+             const typename Option<T>::Default& value) {
+  static std::list<Option<T>> all;
+  all.emplace_back(group, name, value, kHelp, Allowed(), /*built_in=*/false);
+}
+
+void require_plain_name(std::string_view what, const std::string& name) {
+  const auto is_plain = [](unsigned char letter) { return std::isalnum(letter) || letter == '_'; };
+  if (!name.empty() && name.size() <= 100 && std::ranges::all_of(name, is_plain)) return;
+  throw ConfigError(text("the {} {} must be named with up to 100 letters, digits and '_'", what,
+                         in_quotes(name)));
+}
+
+/// Other options than those of the first release yield to one of the same name.
+void require_free(const std::string& name, const OptionGroups& listed) {
+  require_plain_name("option", name);
+  for (const OptionGroup* group : listed) {
+    for (const OptionBase* other : group->options()) {
+      if (!equal_ignoring_case(other->name(), name)) continue;
+      const bool is_later = provenance_of(group->section(), name, true) == Provenance::kAddedLater;
+      if (is_later && other->help() != kHelp) continue;
+      throw ConfigError(text("the option {} exists already; choose another name", other->path()));
+    }
+  }
+}
+
+template <class Entry>
+void drop_options_of(const std::string& name, OptionGroups& groups) {
+  if (!python_part(Entry::kKind, name)) return;
+  for (const OptionGroup* own : Registry<Entry>::find(name).options) std::erase(groups, own);
+}
+
+}  // namespace
+
+OptionGroups declare_options(const std::string& section, const Json& defaults,
+                             const OptionGroups& listed) {
+  if (defaults.empty()) return {};
+  for (const auto& [name, value] : defaults.items()) require_free(name, listed);
+  static std::list<OptionGroup> groups;
+  OptionGroup& group = groups.emplace_back(section);
+  for (const auto& [name, value] : defaults.items()) {
+    if (value.is_boolean()) {
+      declare<bool>(group, name, value.get<bool>());
+    } else if (value.is_number_integer()) {
+      declare<int64_t>(group, name, value.get<int64_t>());
+    } else if (value.is_number()) {
+      declare<double>(group, name, value.get<double>());
+    } else if (value.is_string()) {
+      declare<std::string>(group, name, value.get<std::string>());
+    } else if (value.is_array() && !value.empty() &&
+               std::ranges::all_of(value, &Json::is_number_integer)) {
+      declare<std::vector<int>>(group, name, value.get<std::vector<int>>());
+    } else {
+      declare<Json>(group, name, {json_text(value)});
+    }
+  }
+  return {&group};
+}
+
+std::vector<std::string> option_names(const OptionGroups& groups) {
+  std::vector<std::string> names;
+  for (const OptionGroup* group : groups) {
+    for (const OptionBase* option : group->options()) names.push_back(option->name());
+  }
+  return names;
+}
+
+void note_as_read(const Config& config, const OptionGroups& groups) {
+  for (const std::string& name : option_names(groups)) config.value_of(name);
+}
+
+OptionGroups options_of_other_parts(std::string_view kind, const std::string& name) {
+  OptionGroups groups;
+  for (const Algorithm& algorithm : Registry<Algorithm>::entries()) {
+    std::ranges::copy(run_option_groups(&algorithm, nullptr), std::back_inserter(groups));
+  }
+  if (kind == NetworkKind::kKind) drop_options_of<NetworkKind>(name, groups);
+  if (kind == CallbackKind::kKind) drop_options_of<CallbackKind>(name, groups);
+  return groups;
+}
+
+void require_definable(std::string_view kind, const std::string& name) {
+  if (is_nested())
+    throw ConfigError(text("define the {} {} before the run, not in it", kind, name));
+  require_plain_name(kind, name);
+  if (kind == NetworkKind::kKind && equal_ignoring_case(name, "standard")) {
+    throw ConfigError("the network 'standard' is harl's own; choose another name");
+  }
+}
+
+}  // namespace harl::bindings

@@ -1,0 +1,41 @@
+import re
+from pathlib import Path
+
+import pytest
+import small  # noqa: F401 - It skips these tests where pyharl is not built.
+
+EXAMPLES = Path(__file__).parents[2] / "python/examples"
+#: Untrained agents get about -130 on spread, and -50 in the corridor, whose best is -8.
+LEAST_RETURNS = {"own_environment": -8}
+
+
+@pytest.mark.parametrize("example", sorted(EXAMPLES.glob("*.py")), ids=lambda path: path.stem)
+def test_each_example_is_short_and_learns(example, python):
+    assert len(example.read_text().splitlines()) < 40
+    assert float(python(example).stdout) >= LEAST_RETURNS.get(example.stem, -110)
+
+
+def test_the_tutorial_runs_and_shows_a_bar_a_curve_a_figure_and_a_clip():
+    nbformat, nbclient = pytest.importorskip("nbformat"), pytest.importorskip("nbclient")
+    notebook = nbformat.read(EXAMPLES / "tutorial.ipynb", as_version=4)
+    nbclient.execute(notebook, timeout=300)
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    shown = "".join(output.get("data", {}).get("text/html", "") for output in outputs)
+    assert re.findall(r'<progress value="1.0*"|data:image/\w+|<table', shown) == [
+        '<progress value="1.0000"',
+        "data:image/svg",
+        "<table",
+        '<progress value="1.0000"',
+        "data:image/svg",
+        "data:image/gif",
+    ]
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/python_extending.md"])
+def test_the_manuals_code_runs(page, python, root):
+    blocks = re.findall(
+        r"^```python\n(.*?)^```", (root / page).read_text(), re.DOTALL | re.MULTILINE
+    )
+    Path("page.py").write_text("\n".join(blocks))
+    python("page.py")
+    assert list(Path().rglob("summary.json"))
