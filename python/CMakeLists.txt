@@ -6,20 +6,22 @@ if(NOT HARL_TORCH)
 endif()
 
 # LibTorch has no stable binary interface, so the package imports only beside this minor version.
-find_file(HARL_TORCH_VERSION_HEADER torch/headeronly/version.h PATHS ${TORCH_INCLUDE_DIRS}
-  NO_DEFAULT_PATH REQUIRED)
-file(READ "${HARL_TORCH_VERSION_HEADER}" header)
-string(REGEX MATCH "TORCH_VERSION_MAJOR ([0-9]+).*#define TORCH_VERSION_MINOR ([0-9]+)" _ "${header}")
+file(READ "${HARL_TORCH}/version.py" source)
+string(REGEX MATCH "__version__ = '([0-9]+\\.[0-9]+)" _ "${source}")
 set(package "${CMAKE_CURRENT_BINARY_DIR}/pyharl")
-file(CONFIGURE OUTPUT "${package}/torch_version.txt" CONTENT "${CMAKE_MATCH_1}.${CMAKE_MATCH_2}\n")
+file(CONFIGURE OUTPUT "${package}/torch_version.txt" CONTENT "${CMAKE_MATCH_1}\n")
+
+# Both this library and pybind11 are torch's own: in its folder if pip has installed it, and in the
+# environment's if conda has.
+cmake_path(GET Python_INCLUDE_DIRS PARENT_PATH python_headers)
+find_library(torch_python torch_python PATHS "${HARL_TORCH}/lib" "${python_headers}/../lib"
+  NO_DEFAULT_PATH NO_CACHE REQUIRED)
 
 harl_sources(sources bindings)
 Python_add_library(pyharl_core MODULE WITH_SOABI ${sources})
 set_target_properties(pyharl_core PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY "${package}")
-target_link_libraries(pyharl_core PRIVATE harl harl_commands torch "${HARL_TORCH}/lib/libtorch_python.so")
+target_link_libraries(pyharl_core PRIVATE harl harl_commands torch "${torch_python}")
 target_compile_definitions(pyharl_core PRIVATE HARL_BUILT_IN)
-# pybind11 is torch's own: in its folder if pip has installed it, and in its prefix if conda has.
-cmake_path(GET Python_INCLUDE_DIRS PARENT_PATH python_headers)
 # Symbols stay visible, since the registries are shared with the library, while pybind11 hides its
 # own, of which GCC would warn. The bindings do no arithmetic, and compile faster for being small.
 target_compile_options(pyharl_core PRIVATE "-idirafter${python_headers}" -Wno-attributes -O1)

@@ -14,8 +14,10 @@ import sys
 from pathlib import Path
 
 #: What torch or the system brings. MPI must be the system's, to work with its launcher.
-LEFT_OUT = ("libtorch*", "libc10*", "libmpi*", "libgcc_s*")
-CXX_LIBRARY = "libstdc++.so.6"
+LEFT_OUT = ("libtorch*", "libc10*", "libmpi*")
+CXX_RUNTIME = ("libstdc++.so.6", "libgcc_s.so.1")
+#: The newest symbol versions of those two on a system with glibc 2.28.
+OLDEST_SYSTEM = {b"GLIBCXX": (3, 4, 24), b"CXXABI": (1, 3, 11), b"GCC": (7, 0, 0)}
 
 
 def run(*words: str | Path) -> str:
@@ -37,16 +39,28 @@ def bundle(binary: Path, folder: Path, toolchain: Path, search_path: str) -> set
         copy = folder / private_name(library)
         if not copy.exists():
             shutil.copyfile(original, copy)
-            run(toolchain / "bin/strip", "--strip-unneeded", copy)
+            run(next(toolchain.glob("bin/*-linux-gnu-strip")), "--strip-unneeded", copy)
             run("patchelf", "--set-soname", copy.name, copy)
             originals |= {original.resolve()} | bundle(copy, folder, toolchain, "$ORIGIN")
         run("patchelf", "--replace-needed", library, copy.name, binary)
-        if library == CXX_LIBRARY:
+        if library in CXX_RUNTIME:
             # Streams and exceptions cross into torch, so both must use the system's library. It is
             # searched first, and ours supplies only the newer functions that it lacks.
             run("patchelf", "--add-needed", library, binary)
     run("patchelf", "--force-rpath", "--set-rpath", search_path, binary)
     return originals
+
+
+def claim_newer_versions(binary: Path) -> None:
+    """Renames the symbol versions that an old system lacks, in our runtime and in all that use it.
+    Those symbols then come from our copy everywhere, and the wheel asks no system for them."""
+
+    def renamed(found: re.Match[bytes]) -> bytes:
+        is_newer = tuple(map(int, found[2].split(b"."))) > OLDEST_SYSTEM[found[1]]
+        return found[0].lower() if is_newer else found[0]
+
+    pattern = rb"(?<=\0)(GLIBCXX|CXXABI|GCC)_(\d+(?:\.\d+)+)(?=\0)"
+    binary.write_bytes(re.sub(pattern, renamed, binary.read_bytes()))
 
 
 def copy_licences(files: set[Path], toolchain: Path, folder: Path) -> None:
@@ -80,6 +94,8 @@ def finish_wheel(plain: Path, toolchain: Path, destination: Path) -> Path:
     for binary in sorted(package.rglob("*.so")):
         search_path = "$ORIGIN/lib" if binary.parent == package else "$ORIGIN"
         taken |= bundle(binary, package / "lib", toolchain, search_path)
+    for binary in package.rglob("*.so*"):
+        claim_newer_versions(binary)
     font = toolchain / "fonts/DejaVuSans.ttf"
     shutil.copy(font, package / "share/harl")
     models = toolchain.glob("lib/python3*/site-packages/gymnasium/envs/mujoco/assets/*.xml")

@@ -100,7 +100,9 @@ def config_and_options(config: Config, options: Mapping[str, Any]) -> tuple[byte
         if "format_version" in config:
             # As options, the code that it names would count as the user's own choice.
             raise ConfigError("give a run's saved config as the path of its config.json")
-        return b"", as_json(merged(config, options))
+        own = dict(config)
+        base = located(own.pop("extends")) if "extends" in own else b""
+        return base, as_json(merged(own, options))
     return b"" if config is None else located(config), as_json(options)
 
 

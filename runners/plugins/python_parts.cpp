@@ -58,14 +58,20 @@ bool chooses(const Settings& settings, const Names& keys, const std::string& nam
 /// Gets an option's bare name and may change its value. Returns whether to keep the option.
 using Edit = FunctionRef<bool(const std::string&, Json&)>;
 
-/// Options stand at any depth, since teams and agents have their own. Those of the environment,
-/// whose `kwargs` are anyone's, are left alone.
-void edit_options(Json& document, Edit edit) {
+/// Options stand at any depth, since teams and agents have their own. `holder` is the document's
+/// own key. The environment's options are left alone, as no part has one.
+void edit_options(Json& document, Edit edit, const std::string& holder = "") {
   if (!document.is_object()) return;
+  const Names of_sections = {"algo_args", "teams", "agent_options", "frozen"};
+  const bool has_sections = find_name(holder, of_sections).has_value();
   Json edited = Json::object();
   for (const auto& [key, value] : document.items()) {
-    if (key != "env_args") edit_options(value, edit);
-    if (value.is_object() || edit(key, value)) edited[key] = value;
+    if (has_sections || key == "main_args" || find_name(key, of_sections)) {
+      edit_options(value, edit, has_sections ? "" : key);
+    } else if (!edit(key, value)) {
+      continue;
+    }
+    edited[key] = value;
   }
   document = edited;
 }
@@ -75,8 +81,10 @@ void edit_options(Settings& settings, Edit edit) {
   for (Setting setting : settings) {
     Json value = *setting.value;
     if (!setting.from_command_line && !setting.key.starts_with("env_args.")) {
-      edit_options(value, edit);
-      if (!edit(bare_name(setting), value)) continue;
+      Json alone = {{bare_name(setting), value}};
+      edit_options(alone, edit);
+      if (alone.empty()) continue;
+      value = alone.front();
     }
     setting.value = std::make_shared<const Json>(value);
     kept.push_back(setting);

@@ -341,13 +341,16 @@ class Mine(pyharl.OnPolicyBase):
 def trunk(inputs, setup):
     return torch.nn.Linear(inputs, setup.config["trunk_width"])
 
-@pyharl.callback("idle", options={"idleness": 1})
+@pyharl.callback("idle", options={"idleness": {"eval": 1}})
 class Idle(pyharl.Callback):
     pass
 
 if __name__ == "__main__":
     pyharl.train(run_dir="plain", **SPREAD)
     pyharl.train(run_dir="learner", algo="mine", critic_network="trunk", callbacks="idle", **SPREAD)
+    teams = {"a": {"agents": ["agent_0"], "algo": "mine", "limit": 2}}
+    teams["b"] = {"agents": ["agent_1", "agent_2"], "critic_network": "trunk", "trunk_width": 2}
+    pyharl.train(run_dir="teams", teams=teams, **SPREAD)
     pyharl.train(run_dir="actor", actor_network="trunk", trunk_width=3, **SPREAD)
 """
 
@@ -357,12 +360,13 @@ def test_a_run_folder_names_its_parts_and_never_runs_them(harl, python):
     python("parts.py")
     Path("ran").unlink()
     assert pyharl.Run("plain").config == train().config
-    for name in ("learner", "actor"):
+    for name in ("learner", "teams", "actor"):
         shutil.copytree(name, harl.folder / name)
 
     # Playing needs neither the loss, nor the critic, nor the callback.
     score = harl.json("eval", "learner", "--json", "--episodes", 3)["return_mean"]
     assert score == pytest.approx(pyharl.evaluate("learner", episodes=3)["return_mean"])
+    harl("eval", "teams", "--episodes", 3)
     assert "the network 'trunk', which is written in Python" in harl.refuses("eval", "actor")
     assert "--plugin FILE.py" in harl.refuses("resume", "learner")
     with pytest.raises(pyharl.ConfigError, match="run its definition first"):

@@ -3,6 +3,7 @@ import os
 import re
 import signal
 import threading
+import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -38,6 +39,7 @@ def test_metrics_are_a_frame_of_the_log():
 
 def test_options_are_taken_as_python_has_them():
     config = {"algo_args": {"model": {"lr": 0.1, "critic_lr": 0.2}}, "gamma": 0.5}
+    config["extends"] = "configs/quickstart.json"
     resolved = pyharl.check(
         config,
         lr=np.float32(0.25),
@@ -51,6 +53,7 @@ def test_options_are_taken_as_python_has_them():
         [8, 4],
     ]
     assert (resolved["seed"]["seed"], resolved["algo"]["gamma"]) == (3, 0.5)
+    assert resolved["eval"]["eval_episodes"] == 200
     assert os.listdir() == []
 
 
@@ -192,3 +195,8 @@ def test_another_torch_is_one_message_at_import(python):
         r"ImportError: this pyharl was built for torch 2\.\d+, but torch is 2\.1\.0", last
     )
     assert last.endswith("--torch 2.1.0`")
+
+
+def test_the_package_has_the_version_of_the_core(root):
+    project = tomllib.loads((root / "pyproject.toml").read_text())["project"]
+    assert project["version"] == pyharl.__version__
