@@ -59,9 +59,9 @@ def factory(arguments: dict[str, Any], kwargs: dict[str, Any], seed: int) -> Any
     return found(**kwargs)
 
 
-@functools.lru_cache(maxsize=None)  # noqa: UP033
 def unpickled(payload: str) -> Any:
-    """The callable of the program that started the run. No run folder or config can hold one."""
+    """The callable of the program that started the run; no run folder or config can hold one. Each
+    copy of the environment gets its own, so they share nothing that it refers to."""
     search_path, function = pickle.loads(base64.b64decode(payload))
     sys.path[:] = search_path
     return pickle.loads(function)

@@ -166,7 +166,7 @@ std::string epochs_of(const Algorithm& algorithm) {
 
 /// `like` with the factory's loss, or with its update of the team. Its own options start anew, and
 /// those of `like` stay.
-void register_algorithm(const std::string& name, const std::string& help,
+void register_algorithm(const std::string& name, const std::string& help, const std::string& code,
                         const std::string& defaults, const py::object& factory,
                         const std::string& like, bool is_update) {
   const Shared kept = share(factory);
@@ -193,13 +193,14 @@ void register_algorithm(const std::string& name, const std::string& help,
             PythonAgent::Setup{setup, setup.config.value_of(epochs).get<int>(), *kept});
       };
     }
+    part.code = code;
     algorithm.name = name;
     algorithm.help = help;
     register_part(std::move(algorithm), std::move(part));
   });
 }
 
-void register_callback(const std::string& name, const std::string& help,
+void register_callback(const std::string& name, const std::string& help, const std::string& code,
                        const std::string& defaults, const py::object& factory) {
   const Shared kept = share(factory);
   in_harl([&] {
@@ -209,7 +210,8 @@ void register_callback(const std::string& name, const std::string& help,
       note_as_read(setup.config, options);
       return std::make_unique<PythonCallback>(setup, *kept);
     };
-    register_part(CallbackKind{name, help, make, options}, {.options = option_names(options)});
+    register_part(CallbackKind{name, help, make, options},
+                  {.options = option_names(options), .code = code});
   });
 }
 

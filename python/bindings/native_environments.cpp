@@ -2,7 +2,6 @@
 #include <pybind11/stl.h>
 
 #include "envs/vector_env.hpp"
-#include "harl/agents/scripts.hpp"
 #include "harl/core/system/thread_pool.hpp"
 #include "harl/core/util/finite.hpp"
 #include "python/bindings/arrays.hpp"
@@ -43,12 +42,12 @@ void require_actions(const AgentSpec& agent, const Array<float>& given, int rows
   if (all.size() != rows * width || first_non_finite(all)) {
     throw ConfigError(text("an action of {} must be {} finite numbers", agent.name, width));
   }
-  try {
-    for (size_t first = 0; first < all.size(); first += width) {
-      require_indices(agent.action, all.subspan(first, width), "caller", agent.name);
-    }
-  } catch (const RunError& error) {
-    throw ConfigError(error.what());
+  const std::vector<int>& counts = agent.action.counts();
+  for (size_t at = 0; agent.action.kind() != Space::Kind::kBox && at < all.size(); ++at) {
+    const int count = counts.empty() ? 2 : counts[at % width];
+    if (all[at] >= 0 && all[at] < count && all[at] == std::trunc(all[at])) continue;
+    throw ConfigError(text("{} was given {}, which is no action of {}", agent.name, all[at],
+                           agent.action.describe()));
   }
 }
 

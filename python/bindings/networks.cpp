@@ -87,8 +87,8 @@ NetworkModule make_network(const py::object& factory, const NetworkSetup& setup)
   return {Holder{std::make_shared<PythonNetwork>(hooks)}, hooks.attr("state_width").cast<int>()};
 }
 
-void register_network(const std::string& name, const std::string& help, const std::string& defaults,
-                      const py::object& factory) {
+void register_network(const std::string& name, const std::string& help, const std::string& code,
+                      const std::string& defaults, const py::object& factory) {
   const Shared kept = share(factory);
   in_harl([&] {
     const OptionGroups options = declare_options("algo_args.model", parse_json(defaults, "options"),
@@ -97,7 +97,8 @@ void register_network(const std::string& name, const std::string& help, const st
       note_as_read(setup.config, options);
       return make_network(*kept, setup);
     };
-    register_part(NetworkKind{name, help, make, options}, {.options = option_names(options)});
+    register_part(NetworkKind{name, help, make, options},
+                  {.options = option_names(options), .code = code});
   });
 }
 

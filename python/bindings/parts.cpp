@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "harl/algorithms/algorithm.hpp"
-#include "harl/callbacks/callback.hpp"
+#include "harl/callbacks/callback_list.hpp"
 #include "harl/models/network_kind.hpp"
 #include "runners/setup/experiment.hpp"
 
@@ -26,50 +26,69 @@ void require_plain_name(std::string_view what, const std::string& name) {
                          in_quotes(name)));
 }
 
-/// Other options than those of the first release yield to one of the same name.
-void require_free(const std::string& name, const OptionGroups& listed) {
+/// The group of a Python option that can serve for this one too, or null if the name is free.
+/// Options that came after the first release yield to one of the same name.
+const OptionGroup* find_alike(const std::string& section, const std::string& name,
+                              const Json& value, const OptionGroups& listed) {
   require_plain_name("option", name);
   for (const OptionGroup* group : listed) {
     for (const OptionBase* other : group->options()) {
       if (!equal_ignoring_case(other->name(), name)) continue;
-      const bool is_later = provenance_of(group->section(), name, true) == Provenance::kAddedLater;
-      if (is_later && other->help() != kHelp) continue;
-      throw ConfigError(text("the option {} exists already; choose another name", other->path()));
+      const bool is_pythons = other->help() == kHelp;
+      if (!is_pythons && provenance_of(group->section(), name, true) == Provenance::kAddedLater) {
+        continue;
+      }
+      if (is_pythons && other->path() == text("{}.{}", section, name) &&
+          json_text(other->default_value()) == json_text(value)) {
+        return group;
+      }
+      throw ConfigError(
+          text("the option {} exists already, with the default {}; choose another name",
+               other->path(), json_text(other->default_value())));
     }
   }
+  return nullptr;
+}
+
+const OptionGroup* declare_alone(const std::string& section, const std::string& name,
+                                 const Json& value) {
+  static std::list<OptionGroup> groups;
+  OptionGroup& group = groups.emplace_back(section);
+  if (value.is_boolean()) {
+    declare<bool>(group, name, value.get<bool>());
+  } else if (value.is_number_integer()) {
+    declare<int64_t>(group, name, value.get<int64_t>());
+  } else if (value.is_number()) {
+    declare<double>(group, name, value.get<double>());
+  } else if (value.is_string()) {
+    declare<std::string>(group, name, value.get<std::string>());
+  } else if (value.is_array() && !value.empty() &&
+             std::ranges::all_of(value, &Json::is_number_integer)) {
+    declare<std::vector<int>>(group, name, value.get<std::vector<int>>());
+  } else {
+    declare<Json>(group, name, {json_text(value)});
+  }
+  return &group;
 }
 
 template <class Entry>
-void drop_options_of(const std::string& name, OptionGroups& groups) {
-  if (!python_part(Entry::kKind, name)) return;
-  for (const OptionGroup* own : Registry<Entry>::find(name).options) std::erase(groups, own);
+void add_options_of_others(std::string_view kind, const std::string& name, OptionGroups& groups) {
+  for (const Entry& entry : Registry<Entry>::entries()) {
+    if (kind == Entry::kKind && equal_ignoring_case(entry.name, name)) continue;
+    std::ranges::copy(entry.options, std::back_inserter(groups));
+  }
 }
 
 }  // namespace
 
 OptionGroups declare_options(const std::string& section, const Json& defaults,
                              const OptionGroups& listed) {
-  if (defaults.empty()) return {};
-  for (const auto& [name, value] : defaults.items()) require_free(name, listed);
-  static std::list<OptionGroup> groups;
-  OptionGroup& group = groups.emplace_back(section);
+  OptionGroups groups;
   for (const auto& [name, value] : defaults.items()) {
-    if (value.is_boolean()) {
-      declare<bool>(group, name, value.get<bool>());
-    } else if (value.is_number_integer()) {
-      declare<int64_t>(group, name, value.get<int64_t>());
-    } else if (value.is_number()) {
-      declare<double>(group, name, value.get<double>());
-    } else if (value.is_string()) {
-      declare<std::string>(group, name, value.get<std::string>());
-    } else if (value.is_array() && !value.empty() &&
-               std::ranges::all_of(value, &Json::is_number_integer)) {
-      declare<std::vector<int>>(group, name, value.get<std::vector<int>>());
-    } else {
-      declare<Json>(group, name, {json_text(value)});
-    }
+    const OptionGroup* alike = find_alike(section, name, value, listed);
+    groups.push_back(alike != nullptr ? alike : declare_alone(section, name, value));
   }
-  return {&group};
+  return groups;
 }
 
 std::vector<std::string> option_names(const OptionGroups& groups) {
@@ -89,8 +108,9 @@ OptionGroups options_of_other_parts(std::string_view kind, const std::string& na
   for (const Algorithm& algorithm : Registry<Algorithm>::entries()) {
     std::ranges::copy(run_option_groups(&algorithm, nullptr), std::back_inserter(groups));
   }
-  if (kind == NetworkKind::kKind) drop_options_of<NetworkKind>(name, groups);
-  if (kind == CallbackKind::kKind) drop_options_of<CallbackKind>(name, groups);
+  for (const OptionGroup* group : network_and_callback_options()) std::erase(groups, group);
+  add_options_of_others<NetworkKind>(kind, name, groups);
+  add_options_of_others<CallbackKind>(kind, name, groups);
   return groups;
 }
 

@@ -10,8 +10,9 @@
 
 namespace harl::bindings {
 
-/// `defaults` is a JSON object by name, and each default decides its option's type. The group lasts
-/// as long as the process. A name that one of `listed` has is a ConfigError.
+/// `defaults` is a JSON object by name, and each default decides its option's type. They last as
+/// long as the process. A name that one of `listed` has is a ConfigError, unless Python has
+/// declared it alike; the two parts then share it.
 OptionGroups declare_options(const std::string& section, const Json& defaults,
                              const OptionGroups& listed);
 std::vector<std::string> option_names(const OptionGroups& groups);

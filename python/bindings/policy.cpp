@@ -96,7 +96,11 @@ py::tuple describe_actor(const Policy& policy, int agent) {
 }  // namespace
 
 void bind_policy(py::module_& module) {
-  py::class_<Policy::Memory>(module, "Memory").def(py::init());
+  py::class_<Policy::Memory>(module, "Memory")
+      .def(py::init())
+      .def("__copy__", [](const Policy::Memory& memory) { return memory; })
+      .def("__deepcopy__",
+           [](const Policy::Memory& memory, const py::handle& /*known*/) { return memory; });
   py::class_<Policy>(module, "Policy")
       .def(py::init([](const std::string& run_dir, bool best, const std::string& options) {
         return in_harl([&] { return Policy({run_dir, best, parse_json(options, "the options")}); });

@@ -24,11 +24,12 @@ ScriptFunction make_script(const py::object& factory, const AgentSpec& agent) {
   };
 }
 
-void register_script(const std::string& name, const std::string& help, const py::object& factory) {
+void register_script(const std::string& name, const std::string& help, const std::string& code,
+                     const py::object& factory) {
   const auto make = [kept = share(factory)](const AgentSpec& agent) {
     return make_script(*kept, agent);
   };
-  in_harl([&] { register_part(Script{name, help, make}, {}); });
+  in_harl([&] { register_part(Script{name, help, make}, {.code = code}); });
 }
 
 }  // namespace

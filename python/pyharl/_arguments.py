@@ -3,9 +3,12 @@
 import json
 import math
 import os
+import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
+
+import torch
 
 from ._callables import options_for
 from ._start import PACKAGE
@@ -47,11 +50,15 @@ def plain(value: Any, key: str, depth: int = 0) -> Any:
         return value
     if isinstance(value, os.PathLike):
         return os.fspath(value)
+    if isinstance(value, torch.device):
+        return str(value)
     if isinstance(value, Mapping):
         return {str(name): plain(part, key, depth + 1) for name, part in value.items()}
     if isinstance(value, list | tuple | range):
         return [plain(part, key, depth + 1) for part in value]
-    if callable(value) and isinstance(name := getattr(value, "registered_name", None), str):
+    if callable(value) and isinstance(
+        name := getattr(value, "__dict__", {}).get("registered_name"), str
+    ):
         return name
     advice = (
         "; give a class or a function of yours its decorator, such as @pyharl.callback"
@@ -64,19 +71,27 @@ def plain(value: Any, key: str, depth: int = 0) -> Any:
     )
 
 
-def checked(options: Mapping[str, Any], resuming: bool = False) -> dict[str, Any]:
+def checked(options: Mapping[str, Any]) -> dict[str, Any]:
     """A callable `env` becomes the options that stand for it."""
     given = dict(options)
     env = given.get("env", "")
     if not isinstance(env, str):
         given.update(options_for(env))
-        if resuming:
-            del given["env"]
     return {key: plain(value, key) for key, value in given.items()}
 
 
-def as_json(options: Mapping[str, Any], resuming: bool = False) -> str:
-    return json.dumps(checked(options, resuming))
+def as_json(options: Mapping[str, Any]) -> str:
+    return json.dumps(checked(options))
+
+
+def run_and_options(run: StrPath, options: Mapping[str, Any]) -> tuple[bytes, str]:
+    """To resume it. A callable `env` stands for the run's own."""
+    given, config = checked(options), Path(os.fsdecode(as_path(run)), "config.json")
+    if callable(options.get("env")):
+        del given["env"]
+        if config.is_file() and json.dumps(given["callable"]).encode() not in config.read_bytes():
+            print("warning: env has other code or values than the run's own", file=sys.stderr)
+    return as_path(run), json.dumps(given)
 
 
 def merged(config: Mapping[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
@@ -99,7 +114,10 @@ def config_and_options(config: Config, options: Mapping[str, Any]) -> tuple[byte
     if isinstance(config, Mapping):
         if "format_version" in config:
             # As options, the code that it names would count as the user's own choice.
-            raise ConfigError("give a run's saved config as the path of its config.json")
+            raise ConfigError(
+                "a dict with format_version may be a stranger's run; give the path of its "
+                "config.json, or take that key out"
+            )
         own = dict(config)
         base = located(own.pop("extends")) if "extends" in own else b""
         return base, as_json(merged(own, options))

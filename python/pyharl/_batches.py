@@ -116,13 +116,19 @@ class Batch:
     """It writes each copy's slot, as `Slot` does in a worker."""
 
     def __init__(
-        self, source: Source, description: dict[str, Any], memory: Array, layout: dict[str, Any]
+        self,
+        source: Source,
+        description: dict[str, Any],
+        memory: Array,
+        layout: dict[str, Any],
+        after_use: Callable[[], None],
     ) -> None:
         def array(region: list[int], dtype: str) -> Array:
             end = region[0] + region[1] * np.dtype(dtype).itemsize
             return memory[:, region[0] : end].view(dtype)
 
         self.source, self.reading, self.description = source, Reading(source), description
+        self.after_use = after_use
         if self.reading.sizes() != description["sizes"]:
             raise ConfigError("the callable made environments with different spaces")
         ends = np.cumsum([codec.action_width for codec in self.reading.actions])
@@ -225,12 +231,16 @@ class Batch:
         return None if picture is None else np.ascontiguousarray(as_image(picture)[:, :, :3])
 
     def close(self) -> None:
+        self.after_use()
         self.source.close()
 
 
 class BatchHost:
-    def __init__(self, make: Callable[..., object], orders: str) -> None:
+    def __init__(
+        self, make: Callable[..., object], orders: str, after_use: Callable[[], None] = lambda: None
+    ) -> None:
         self.make = make
+        self.after_use = after_use
         self.orders = json.loads(orders)
         self.description: dict[str, Any] = {}
 
@@ -250,6 +260,7 @@ class BatchHost:
                 for agent, codec in enumerate(reading.actions)
             ]
             stepped = source.step(list(map(random_actions, reading.actions, masks)))
+        self.after_use()
         is_teams = as_array(stepped.rewards).shape[1:] != (len(source.names),)
         chosen = self.orders["info_keys"]
         keys = sorted(
@@ -295,17 +306,13 @@ class BatchHost:
                 more["render_mode"] = "rgb_array"
         with refusals_as_config_errors():
             source = self.source(len(memory), **more)
-            return Batch(source, self.description, memory, json.loads(layout))
+            return Batch(source, self.description, memory, json.loads(layout), self.after_use)
 
 
 def random_actions(codec: Numbers | Choices, mask: Any) -> Array:
     random = np.random.RandomState(0)
     allowed = np.ones((2, codec.value_count), bool) if mask is None else mask.reshape(2, -1)
     return read_rows(codec, np.array([codec.draw(row, random) for row in allowed], np.float32))
-
-
-def callable_host(make: Callable[..., object], config: _core.Config, orders: str) -> BatchHost:
-    return BatchHost(make, orders)
 
 
 def make_vmas(config: _core.Config, num_envs: int, render_mode: str = "", **kwargs: Any) -> object:

@@ -6,50 +6,40 @@ import hashlib
 import inspect
 import json
 import pickle
-import types
 import uuid
 from collections.abc import Callable
-from typing import Any
 
 from . import _core, _definitions
-from ._batches import callable_host
+from ._batches import BatchHost
+from ._fingerprints import Fingerprint
 from .errors import ConfigError
-
-
-def is_plain(value: object) -> bool:
-    if isinstance(value, list | tuple | dict):
-        parts = value.items() if isinstance(value, dict) else value
-        return len(value) <= 100 and all(part is not value and is_plain(part) for part in parts)
-    return value is None or isinstance(value, bool | int | float | str)
-
-
-def traits_of_code(code: types.CodeType, scope: dict[str, Any]) -> list[object]:
-    traits: list[object] = [code.co_names]
-    for value in (*code.co_consts, *(scope.get(name) for name in code.co_names)):
-        traits += traits_of_code(value, scope) if isinstance(value, types.CodeType) else [value]
-    return traits
-
-
-def traits(make: object) -> list[object]:
-    """What tells one task from another, and is the same whenever a script is run."""
-    if isinstance(make, functools.partial):
-        return [*traits(make.func), *make.args, *sorted(make.keywords.items())]
-    if not isinstance(make, types.FunctionType):
-        return [getattr(make, "__qualname__", type(make).__qualname__)]
-    enclosed = inspect.getclosurevars(make).nonlocals.values()
-    names = [value.__qualname__ for value in enclosed if isinstance(value, type)]
-    own = traits_of_code(make.__code__, make.__globals__)
-    return [*own, *enclosed, *names, *(make.__defaults__ or ())]
 
 
 def label(make: object) -> str:
     """Reports take runs with one label for runs of one task."""
     inner = make.func if isinstance(make, functools.partial) else make
-    name = getattr(inner, "__name__", type(inner).__name__)
-    if isinstance(make, type):
-        return name
-    told = repr([trait for trait in traits(make) if is_plain(trait)])
-    return f"{name}-{hashlib.sha256(told.encode()).hexdigest()[:6]}"
+    name = getattr(inner, "__name__", type(inner).__name__).strip("<>")
+    return f"{name}-{Fingerprint(make, with_values=True)}"
+
+
+class LiveCallable:
+    """That of a batch is not copied, so what it uses may have changed when an old run is opened."""
+
+    def __init__(self, make: Callable[..., object]) -> None:
+        self.make = make
+        self.settle()
+
+    def settle(self) -> None:
+        """What the environment has changed itself is no other task."""
+        self.label = label(self.make)
+
+    def host(self, config: _core.Config, orders: str) -> BatchHost:
+        if label(self.make) != self.label:
+            raise ConfigError(
+                "the values that the run's batched callable uses have changed since; give it "
+                "again as env=, or bind them with functools.partial"
+            )
+        return BatchHost(self.make, orders, self.settle)
 
 
 def takes_num_envs(make: Callable[..., object]) -> bool:
@@ -60,7 +50,7 @@ def takes_num_envs(make: Callable[..., object]) -> bool:
 
 
 def provide_batched(identity: str, make: Callable[..., object]) -> None:
-    _core.provide_batched(f"callable {identity}", functools.partial(callable_host, make))
+    _core.provide_batched(f"callable {identity}", LiveCallable(make).host)
 
 
 def provide_pickled(identity: str, payload: bytes) -> None:

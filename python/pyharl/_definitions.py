@@ -1,5 +1,6 @@
 """What this process has defined, kept so that a sweep's jobs can define it too."""
 
+import contextlib
 import importlib
 import os
 import pickle
@@ -8,6 +9,8 @@ import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+
+from .errors import ConfigError
 
 #: Names a file of `save`'s on the command line of a job.
 FLAG = "--definitions"
@@ -18,11 +21,12 @@ _calls: dict[str, tuple[Callable[..., object], tuple[Any, ...]]] = {}
 def define(what: str, function: Callable[..., object], *arguments: Any) -> None:
     """Calls the function, and remembers that. `what` names it, as "the agent mine"."""
     function(*arguments)
-    _calls[what] = function, arguments  # One that is redefined stays before those like it.
+    _calls[what] = function, arguments
 
 
-def arguments_of(what: str) -> tuple[Any, ...] | None:
-    return _calls[what][1] if what in _calls else None
+def networks() -> dict[str, Any]:
+    """What makes each, by its name."""
+    return {own[1]: own[2] for what, (_, own) in _calls.items() if what.startswith("the network")}
 
 
 def dumps(value: object) -> bytes:
@@ -46,5 +50,10 @@ def save(file: Path) -> None:
 
 def load(file: str) -> None:
     sys.path[:], calls = pickle.loads(Path(file).read_bytes())
-    for function, arguments in map(pickle.loads, calls):
-        function(*arguments)
+    waiting = list(map(pickle.loads, calls))
+    # An algorithm may be like one that comes later, or like one that could not be sent.
+    for _ in range(len(waiting)):
+        for call in list(waiting):
+            with contextlib.suppress(ConfigError):
+                call[0](*call[1])
+                waiting = [other for other in waiting if other is not call]

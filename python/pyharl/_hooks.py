@@ -55,11 +55,12 @@ class PartHooks(Generic[Own]):
         #: The core has seeded torch for this part, and does so for each iteration.
         self.seed = torch.initial_seed()
         self.calls = 0
-        self.has_warned = False
+        self.told: set[str] = set()
         self.part = kind.__new__(kind)
         vars(self.part).update(attributes, config=Options(config))
         with self.own_generators():
             kind.__init__(self.part)
+        self.made = _state.inventory(self.part, self.part.state_dict())
 
     @contextlib.contextmanager
     def own_generators(self) -> Iterator[None]:
@@ -75,14 +76,17 @@ class PartHooks(Generic[Own]):
             np.random.set_state(usual_numpy)
 
     def save(self) -> bytes:
-        encoder = _state.Encoder(self.part)
-        state = encoder.encode(self.part.state_dict(), type(self.part).__name__)
-        if encoder.left_out and not self.has_warned:
-            self.has_warned = True
+        encoder = _state.Encoder(self.made)
+        state = {
+            name: encoder.encode(value, f"{type(self.part).__name__}.{name}")
+            for name, value in self.part.state_dict().items()
+        }
+        if news := [each for each in dict.fromkeys(encoder.left_out) if each not in self.told]:
+            self.told.update(news)
             print(
-                f"warning: checkpoints cannot hold {'; '.join(dict.fromkeys(encoder.left_out))}. A "
-                "resumed run has what __init__ makes; list an attribute in `unsaved` if that is "
-                "right, or else override state_dict and load_state_dict",
+                f"warning: checkpoints cannot hold {'; '.join(news[:5])}. A resumed run has what "
+                "__init__ makes, or else None; list an attribute in `unsaved` if that is right, or "
+                "override state_dict and load_state_dict",
                 file=sys.stderr,
             )
         return json.dumps({"calls": self.calls, "state": state}).encode()
@@ -90,8 +94,8 @@ class PartHooks(Generic[Own]):
     def restore(self, saved: bytes) -> None:
         content = json.loads(saved)
         self.calls = content["calls"]
-        state = _state.decode(content["state"], self.part.state_dict(), self.device)
-        self.part.load_state_dict(state)
+        decode = _state.Decoder(self.made, self.device).decode
+        self.part.load_state_dict({name: decode(node) for name, node in content["state"].items()})
 
 
 class AgentHooks(PartHooks[OnPolicyBase]):
@@ -156,6 +160,7 @@ def run_base(
     module: torch.nn.Module, values: Tensor, images: list[Tensor], state: Tensor | None
 ) -> tuple[Any, Any]:
     """The features of a user's module, and its next state."""
+    images = [image.contiguous() for image in images]  # For `view` after a convolution.
     inputs = [values, *images] if values.shape[1] > 0 else images
     if state is None:
         return module(*inputs), None
@@ -191,6 +196,12 @@ class NetworkHooks:
             self.forward(torch.zeros(2, setup.inputs), [torch.zeros(2, *s) for s in shapes], state)
         self.parameters = list(module.named_parameters())
         self.buffers = list(module.named_buffers())
+        self.numbers = [
+            (part, name, value)
+            for part in module.modules()
+            for name, value in vars(part).items()
+            if type(value) in (int, float)
+        ]
 
     def forward(
         self, values: Tensor, images: list[Tensor], state: Tensor | None
@@ -198,6 +209,12 @@ class NetworkHooks:
         return run_base(self.module, values, images, state)
 
     def train(self, is_on: bool) -> None:
+        for part, name, value in self.numbers if is_on else ():
+            if (now := getattr(part, name)) is not value and now != value:
+                raise ConfigError(
+                    f"the network changes {type(part).__name__}.{name}, which is not saved with "
+                    "its weights; keep it in a tensor of register_buffer"
+                )
         self.module.train(is_on)
         # The core saves the tensors that the module had at first, so it gets those back.
         for name, first in self.buffers:

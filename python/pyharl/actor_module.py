@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import gymnasium
 import numpy as np
 import torch
+import torch.utils._pytree
 from torch import Tensor, nn
 
-from . import _core, _definitions
+from . import _core
 from ._hooks import NetworkHooks, run_base
 from .errors import ConfigError
 from .spaces import choice_counts, image_shapes, read_agent
@@ -33,12 +34,16 @@ Names = Sequence[str]
 
 
 class ActorOutput(NamedTuple):
-    #: The most likely action, as an element of the action space for each row.
+    #: The most likely action of each row. Indices count from 0, whatever a space's `start`.
     action: Tensor
     #: The masked logits of each part in turn; for a Box, the means and then the deviations.
     parameters: Tensor
     #: [rows, state_width], for the next step.
     state: Tensor
+
+
+# torch.export.save asks for this, and has no public way to give it.
+torch.utils._pytree._register_namedtuple(ActorOutput, serialized_type_name="pyharl.ActorOutput")
 
 
 class Layers:
@@ -82,7 +87,7 @@ class Layers:
 class ActorModule(nn.Module):
     """One step of one agent, for any number of rows, with the run's preprocessing.
 
-    Its layers are ordinary ones, so it can be moved, trained, traced or saved.
+    Its layers are ordinary ones, so it can be moved, trained, exported or saved.
     """
 
     mean: Tensor
@@ -100,6 +105,7 @@ class ActorModule(nn.Module):
         config: _core.Config,
         layout: dict[str, Any],
         stored: dict[str, tuple[str, list[int], bytes]],
+        networks: dict[str, Any],
     ) -> None:
         """`Policy.module` makes one."""
         super().__init__()
@@ -113,7 +119,7 @@ class ActorModule(nn.Module):
         self.action_shape = spec.action_space.shape or ()
         self.is_box = isinstance(spec.action_space, gymnasium.spaces.Box)
         self._add_preprocessing(layers.weights, index, layout["agent_ids"])
-        self.base = self._custom_base(agent, config, layout, layers.weights)
+        self.base = self._custom_base(agent, config, layout, layers.weights, networks)
         self._add_layers(layers, config, layout)
         if isinstance(space := spec.action_space, gymnasium.spaces.Box):
             scales = torch.tensor(layout["scales"] or [[0.0, 1.0]] * spec.action_width)
@@ -143,14 +149,15 @@ class ActorModule(nn.Module):
         config: _core.Config,
         layout: dict[str, Any],
         weights: dict[str, Tensor],
+        networks: dict[str, Any],
     ) -> nn.Module | None:
         if not (name := layout["custom_base"]):
             return None
-        if (arguments := _definitions.arguments_of(f"the network {name.lower()}")) is None:
+        if name not in networks:
             raise ConfigError(f"the network {name} is written in C++, so it has no Python module")
         known = {"role": "actor", "observation_widths": [], "inputs": layout["inputs"]}
         with torch.random.fork_rng(devices=[]):
-            hooks = NetworkHooks(arguments[2], config, json.dumps({**agent, **known}))
+            hooks = NetworkHooks(networks[name], config, json.dumps({**agent, **known}))
         for own, tensor in (*hooks.parameters, *hooks.buffers):
             tensor.detach().copy_(weights[f"base.{own}"])
         return hooks.module

@@ -183,6 +183,25 @@ def with_whole_paths(value: Any, key: str = "") -> Any:
     return value
 
 
+def with_callables(plan: Mapping[str, Any]) -> dict[str, Any]:
+    """A task may be a callable that makes an environment, or have one as its `env`."""
+
+    def task(given: Any) -> Any:
+        own = {"env": given} if callable(given) else given
+        if not isinstance(own, Mapping) or not callable(own.get("env")):
+            return own
+        options = checked(own)
+        return {"name": options["callable"], **options}
+
+    readers = {"tasks": task, "blocks": with_callables}
+    return {
+        key: list(map(readers[key], value))
+        if key in readers and isinstance(value, list | tuple)
+        else value
+        for key, value in plan.items()
+    }
+
+
 def sweep(
     plan: StrPath | Mapping[str, Any], out: StrPath, *, quiet: bool = False, **options: Any
 ) -> Sweep:
@@ -195,10 +214,12 @@ def sweep(
     folder = Path(os.fsdecode(as_path(out))).absolute()
     if unfit := options.keys() & {"slurm", "dry_run"}:
         raise ConfigError(f"{min(unfit)} only prints, so it is for the command `harl sweep`")
+    if isinstance(plan, Mapping) and "env" in options and not plan.keys() & {"tasks", "blocks"}:
+        plan = {**plan, "tasks": [{"env": options.pop("env")}]}
     given = checked({**options, "out": folder})
     with tempfile.TemporaryDirectory() as temporary:
         if isinstance(plan, Mapping):
-            content = json.dumps(with_whole_paths(plain(plan, "the sweep")))
+            content = json.dumps(with_whole_paths(plain(with_callables(plan), "the sweep")))
             plan = Path(temporary, f"{folder.name}.json")
             plan.write_text(content)
         definitions = Path(temporary, "definitions")

@@ -44,6 +44,9 @@ class Spaces:
     def action_space(self, agent: str) -> Space:
         return self.action_spaces[agent]
 
+    def close(self) -> None:
+        """It holds only memory and idle threads, which go with it."""
+
     @staticmethod
     def _shown(agent: AgentSpec) -> Space:
         if not agent.has_action_mask:
@@ -144,9 +147,6 @@ class ParallelEnv(Spaces, pettingzoo.ParallelEnv):  # type: ignore[misc]
             return None
         height, width, pixels = self._core.picture()
         return np.frombuffer(pixels, np.uint8).reshape(height, width, 4)[:, :, 2::-1].copy()
-
-    def close(self) -> None:
-        pass
 
     def __reduce__(self) -> tuple[Any, ...]:
         """As with PettingZoo's own, a copy is a new environment of the same options."""

@@ -16,6 +16,7 @@ import torch
 from . import _core, _hooks
 from ._arguments import plain
 from ._definitions import define
+from ._fingerprints import Fingerprint
 from .errors import ConfigError
 from .parts import Callback, OnPolicyBase, Part, ScriptInput, TeamUpdate
 
@@ -27,21 +28,23 @@ Script = TypeVar("Script", bound=Callable[[ScriptInput], object])
 Defaults = Mapping[str, Any] | None
 
 
-def register(kind: str, name: str, code: Any, defaults: str, like: str) -> None:
+def register(kind: str, name: str, code: Any, defaults: str, like: str, hashed: str) -> None:
     about = (code.__doc__ or "Defined in Python.").strip().partition("\n")[0]
     if kind in ("agent", "team update"):
         hooks = functools.partial(
             _hooks.AgentHooks if kind == "agent" else _hooks.UpdateHooks, code
         )
-        _core.register_algorithm(name, about, defaults, hooks, like, kind == "team update")
+        _core.register_algorithm(name, about, hashed, defaults, hooks, like, kind == "team update")
     elif kind == "callback":
         _core.register_callback(
-            name, about, defaults, functools.partial(_hooks.CallbackHooks, code)
+            name, about, hashed, defaults, functools.partial(_hooks.CallbackHooks, code)
         )
     elif kind == "network":
-        _core.register_network(name, about, defaults, functools.partial(_hooks.NetworkHooks, code))
+        _core.register_network(
+            name, about, hashed, defaults, functools.partial(_hooks.NetworkHooks, code)
+        )
     else:
-        _core.register_script(name, about, functools.partial(_hooks.ScriptHook, code))
+        _core.register_script(name, about, hashed, functools.partial(_hooks.ScriptHook, code))
 
 
 def require_subclass(code: object, base: type[Part], method: str | None) -> None:
@@ -49,6 +52,16 @@ def require_subclass(code: object, base: type[Part], method: str | None) -> None
         raise TypeError(f"{code!r} must be a class that derives from pyharl.{base.__name__}")
     if method and getattr(code, method) is getattr(base, method):
         raise TypeError(f"{code.__name__} must define the method {method}")
+    if base is Callback and (
+        odd := [
+            n
+            for n in dir(code)
+            if n.startswith("on_") and n not in dir(base) and callable(getattr(code, n))
+        ]
+    ):
+        raise TypeError(
+            f"{odd[0]} is never called; the hooks are on_batch, on_update and on_evaluation"
+        )
     try:
         inspect.signature(code.__init__).bind(None)
     except TypeError:
@@ -83,8 +96,8 @@ def decorator(
             raise TypeError(
                 "give a function or a class, since each actor needs a module of its own"
             )
-        what = "algorithm" if like else kind
-        define(f"the {what} {name.lower()}", register, kind, name, code, defaults, like)
+        what, hashed = "algorithm" if like else kind, str(Fingerprint(code, with_values=False))
+        define(f"the {what} {name.lower()}", register, kind, name, code, defaults, like, hashed)
         with contextlib.suppress(AttributeError):  # A built-in function takes none.
             code.registered_name = name
         return code

@@ -29,13 +29,22 @@ class Options:
     def __getitem__(self, name: str) -> Any:
         return json.loads(self._core.read(name))
 
+    def __contains__(self, name: str) -> bool:
+        return self.get(name, self) is not self
+
+    def get(self, name: str, default: Any = None) -> Any:
+        try:
+            return self[name]
+        except ConfigError:
+            return default
+
 
 class Part:
     """It is made anew for each run. Its `__init__` takes no arguments, and can already use the
     attributes that its base class declares.
 
     What it keeps in attributes goes into every checkpoint: numbers, text, arrays, tensors, random
-    generators, anything with a `state_dict` such as a module or an optimiser, and collections of
+    generators, modules, optimisers, objects of your own classes, and collections of
     them. The global generators of torch, NumPy and `random` are seeded for its methods.
     """
 
@@ -51,7 +60,7 @@ class Part:
         return {name: value for name, value in vars(self).items() if name not in left_out}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        """Modules, optimisers, parameters and generators have been restored in place by now."""
+        """The objects that `__init__` has made have been restored in place by now."""
         vars(self).update(state)
 
 
@@ -128,6 +137,8 @@ class OnPolicyBase(Part):
             named = [("value", owner)]
         else:
             raise TypeError(f"learn takes a Module or a Parameter, not {type(owner).__name__}")
+        if any(torch.nn.parameter.is_lazy(parameter) for _, parameter in named):
+            raise ConfigError(f"{name} has a lazy layer; call it once before `learn`")
         if not 0 <= lr < float("inf"):
             raise ConfigError(f"the learning rate of {name} is {lr}")
         self._modules.add(name, named, lr)

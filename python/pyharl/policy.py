@@ -1,6 +1,8 @@
 """Saved policies, for a loop of your own."""
 
+import functools
 import json
+import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,7 +11,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from . import _core
+from . import _core, _definitions
 from ._arguments import StrPath, as_json, located
 from ._batch_sources import as_array
 from ._batches import refusals_as_config_errors
@@ -54,6 +56,8 @@ class Policy:
 
     def __init__(self, run: StrPath, *, best: bool = False, **options: Any) -> None:
         self._core = _core.Policy(located(run), best, as_json(options))
+        self._recipe = os.path.abspath(os.fsdecode(located(run))), {**options, "best": best}
+        self._networks = _definitions.networks()
         self._fields = json.loads(self._core.task())
         self.task = read_task(self._fields)
         self._reader = reader_for(self._fields)
@@ -99,13 +103,22 @@ class Policy:
         acting = [key for key in indices if str(key) in chosen]
         return {key: self._action(indices[key], chosen[str(key)]) for key in acting}, memory
 
-    def module(self, agent: str) -> ActorModule:
+    def module(self, agent: object) -> ActorModule:
         """A copy of the agent's actor, in plain PyTorch."""
-        index = index_of(self.task, agent)
+        index = index_of(self.task, str(agent))
         config, layout, weights = self._core.actor(index)
         return ActorModule(
-            self._fields["agents"][index], index, config, json.loads(layout), weights
+            self._fields["agents"][index],
+            index,
+            config,
+            json.loads(layout),
+            weights,
+            self._networks,
         )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy loads the run folder again."""
+        return functools.partial(type(self), **self._recipe[1]), (self._recipe[0],)
 
     def _stored(self, index: int, observation: Any) -> tuple[NDArray[Any], NDArray[Any]]:
         codec = self._reader.observations[index]

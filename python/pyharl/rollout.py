@@ -40,6 +40,16 @@ class ByAgent(Mapping[str, Value], Generic[Value]):
         return f"<for each of {', '.join(self)}>"
 
 
+class SharedByAgent(ByAgent[torch.Tensor]):
+    """Assigning writes into the rollout, so `+=` works too."""
+
+    def __setitem__(self, agent: str, value: torch.Tensor) -> None:
+        own = self[agent]
+        if not isinstance(value, torch.Tensor) or value.shape != own.shape:
+            raise ConfigError(f"it must be a tensor of the shape {list(own.shape)}")
+        own.copy_(value.detach().clone())
+
+
 class Rollout:
     """T steps of N environments. Each field is a mapping from an agent's name to a tensor that
     begins with [T, N], on the run's device.
@@ -54,21 +64,24 @@ class Rollout:
         def field(name: str) -> ByAgent[torch.Tensor]:
             return ByAgent(task, lambda agent: core.field(name, index_of(task, agent)))
 
+        def shared(name: str) -> SharedByAgent:
+            return SharedByAgent(task, field(name).__getitem__)
+
         #: The agents' names.
         self.agents = list(task.agents)
         # These share the rollout's memory.
         #: [T, N, width]: what the agent saw before each action, with indices one-hot.
-        self.observations = field("observations")
+        self.observations = shared("observations")
         #: A list of [T, N, height, width, channels] bytes: the observation's images.
         self.images = ByAgent(task, self._images)
         #: [T, N, width]: what a centralised critic sees.
-        self.states = field("states")
+        self.states = shared("states")
         #: [T, N, width]: indices as floats, or a Box's values before clipping.
-        self.actions = field("actions")
+        self.actions = shared("actions")
         #: [T, N, parts]: those of the actions.
-        self.log_probs = field("log_probs")
+        self.log_probs = shared("log_probs")
         #: [T, N]. Where the agents share a team's reward, change it with `add_rewards`.
-        self.rewards = field("rewards")
+        self.rewards = shared("rewards")
         # These are copies.
         #: [T, N, choices] of bool; None for an agent without masks.
         self.available_actions: Mapping[str, torch.Tensor | None] = field("available_actions")
@@ -91,4 +104,4 @@ class Rollout:
         shapes = image_shapes(self._task.agents[agent].observation_space)
         pixels = self._core.field("pixels", index_of(self._task, agent))
         parts = pixels.split_with_sizes([math.prod(shape) for shape in shapes], 2) if shapes else ()
-        return [part.unflatten(2, shape) for part, shape in zip(parts, shapes, strict=True)]
+        return [torch.unflatten(part, 2, shape) for part, shape in zip(parts, shapes, strict=True)]

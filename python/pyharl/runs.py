@@ -8,7 +8,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from . import _core
-from ._arguments import Config, StrPath, as_json, as_path, config_and_options, located
+from ._arguments import (
+    Config,
+    StrPath,
+    as_json,
+    as_path,
+    config_and_options,
+    located,
+    run_and_options,
+)
 from ._consoles import console
 from .commands import Figure, curve_of
 from .errors import ConfigError, RunError
@@ -94,12 +102,18 @@ def check(config: Config = None, **options: Any) -> dict[str, Any]:
 
 def resume(run: StrPath, *, quiet: bool = False, **options: Any) -> Run:
     """Carries a run on exactly from its newest checkpoint; `num_env_steps` extends it."""
-    _core.resume(as_path(run), as_json(options, resuming=True), console(quiet))
+    _core.resume(*run_and_options(run, options), console(quiet))
     return Run(run)
 
 
 def evaluate(
-    run: StrPath, *, episodes: int = 100, best: bool = False, sampled: bool = False, **options: Any
+    run: StrPath,
+    *,
+    episodes: int = 100,
+    best: bool = False,
+    sampled: bool = False,
+    quiet: bool = False,
+    **options: Any,
 ) -> dict[str, Any]:
     """Plays new episodes, and returns what `harl eval --json` prints, such as "return_mean".
 
@@ -107,4 +121,4 @@ def evaluate(
     override the run's config.
     """
     given = as_json({"eval_episodes": episodes, **options})
-    return dict(json.loads(_core.evaluate(located(run), best, sampled, given, console(False))))
+    return dict(json.loads(_core.evaluate(located(run), best, sampled, given, console(quiet))))

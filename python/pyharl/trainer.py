@@ -3,7 +3,7 @@
 from typing import Any, Self
 
 from . import _core
-from ._arguments import Config, StrPath, as_json, as_path, config_and_options
+from ._arguments import Config, StrPath, as_path, config_and_options, run_and_options
 from .rollout import Rollout
 from .runs import Run
 from .spaces import Task, read_task
@@ -27,7 +27,7 @@ class Trainer:
     def resume(cls, run: StrPath, **options: Any) -> Self:
         """Goes on exactly from the newest checkpoint of a run folder."""
         trainer = cls.__new__(cls)
-        trainer._open(_core.Trainer(as_path(run), as_json(options, resuming=True), True))
+        trainer._open(_core.Trainer(*run_and_options(run, options), True))
         return trainer
 
     def _open(self, core: _core.Trainer) -> None:

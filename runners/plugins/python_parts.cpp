@@ -1,6 +1,7 @@
 #include "runners/plugins/python_parts.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include <nlohmann/json.hpp>
 
@@ -8,6 +9,7 @@
 #include "harl/core/util/errors.hpp"
 #include "harl/core/util/function_ref.hpp"
 #include "harl/core/util/text.hpp"
+#include "runners/logging/console.hpp"
 
 namespace harl {
 namespace {
@@ -99,28 +101,41 @@ void drop_options(Document& document, const PythonPart& part) {
 }
 
 Json as_json(const PythonPart& part) {
-  Json entry = {{"kind", part.kind}, {"name", part.name}, {"options", part.options}};
+  Json entry = {
+      {"kind", part.kind}, {"name", part.name}, {"options", part.options}, {"code", part.code}};
   if (!part.like.empty()) entry["like"] = part.like;
   return entry;
 }
 
-std::vector<PythonPart> missing_parts(const Settings& settings) {
-  std::vector<PythonPart> missing;
+std::vector<PythonPart> listed_parts(const Settings& settings) {
+  std::vector<PythonPart> parts;
   try {
     for (const Json& entry : Config::of_some({&options}, settings)[kPythonParts]) {
-      const PythonPart part{entry.at("kind"), entry.at("name"), entry.value("like", ""),
-                            entry.at("options")};
-      if (!python_part(part.kind, part.name)) missing.push_back(part);
+      parts.push_back({entry.at("kind"), entry.at("name"), entry.value("like", ""),
+                       entry.at("options"), entry.at("code")});
     }
   } catch (const Json::exception&) {
     throw ConfigError("python_parts is not as a run writes it; take it out of the config");
   }
-  return missing;
+  return parts;
+}
+
+std::vector<PythonPart> missing_parts(const Settings& settings) {
+  std::vector<PythonPart> parts = listed_parts(settings);
+  std::erase_if(
+      parts, [](const PythonPart& part) { return python_part(part.kind, part.name).has_value(); });
+  return parts;
 }
 
 }  // namespace
 
 void declare_python_part(PythonPart part) {
+  if (const auto earlier = python_part(part.kind, part.name); earlier && !part.like.empty()) {
+    // A run that has begun with the earlier algorithm still saves that one's options.
+    for (const std::string& name : earlier->options) {
+      if (!find_name(name, part.options)) part.options.push_back(name);
+    }
+  }
   std::erase_if(declared(), [&](const PythonPart& other) {
     return other.kind == part.kind && equal_ignoring_case(other.name, part.name);
   });
@@ -137,19 +152,35 @@ std::optional<PythonPart> python_part(std::string_view kind, std::string_view na
 void note_python_parts(Json& config) {
   config.erase(kPythonParts.name());
   Json used = Json::array();
+  PythonPart unused;
+  Names needed;
   for (const PythonPart& part : declared()) {
-    if (chooses(config, keys_of(part), part.name)) {
-      used.push_back(as_json(part));
-    } else if (part.kind == "network" || part.kind == "callback") {
-      drop_options(config, part);  // These are listed in every run of the process.
-    }
+    const bool is_used = chooses(config, keys_of(part), part.name);
+    if (is_used) used.push_back(as_json(part));
+    // The options of networks and callbacks are listed in every run of the process.
+    if (!is_used && part.kind == "algorithm") continue;
+    std::ranges::copy(part.options, std::back_inserter(is_used ? needed : unused.options));
   }
+  for (const std::string& name : needed) std::erase(unused.options, name);
+  if (!unused.options.empty()) drop_options(config, unused);
   std::sort(used.begin(), used.end());  // The order of defining them must not matter.
   if (!used.empty()) config[kPythonParts.name()] = used;
 }
 
+void warn_of_changed_parts(const Settings& settings) {
+  static std::set<std::string> told;
+  for (const PythonPart& saved : listed_parts(settings)) {
+    const std::optional<PythonPart> present = python_part(saved.kind, saved.name);
+    if (!present || present->code == saved.code) continue;
+    if (!told.insert(saved.name + saved.code + present->code).second) continue;
+    log_warning(text("the code of the {} {} has changed since the run was trained with it",
+                     saved.kind, in_quotes(saved.name)));
+  }
+}
+
 Settings with_python_parts(Settings settings) {
-  for (const PythonPart& part : missing_parts(settings)) {
+  warn_of_changed_parts(settings);
+  for (PythonPart part : missing_parts(settings)) {
     Names kept_keys = keys_of(part);
     for (const Setting& setting : settings) {
       if (setting.from_command_line) std::erase(kept_keys, bare_name(setting));
@@ -159,6 +190,11 @@ Settings with_python_parts(Settings settings) {
       edit_options(settings, [&](const std::string& key, const Json& value) {
         return !chooses(Json{{key, value}}, keys_of(part), part.name);
       });
+      // Another part that it uses may share an option.
+      for (const PythonPart& other : listed_parts(settings)) {
+        if (!python_part(other.kind, other.name)) continue;
+        for (const std::string& name : other.options) std::erase(part.options, name);
+      }
       drop_options(settings, part);
       continue;
     }

@@ -21,6 +21,8 @@ struct PythonPart {
   std::string like{};
   /// The bare names of the options that it declares.
   std::vector<std::string> options{};
+  /// A hash of its code.
+  std::string code{};
 };
 
 /// It replaces one of the same kind and name.
@@ -29,6 +31,9 @@ std::optional<PythonPart> python_part(std::string_view kind, std::string_view na
 
 /// Names the parts that a resolved config uses in it, and takes out the options of all others.
 void note_python_parts(Json& config);
+
+/// Warns, once for each, of the parts of a saved config that now have other code.
+void warn_of_changed_parts(const Settings& settings);
 
 /// The settings of a saved config, for a process that may lack its parts. One that is missing is a
 /// ConfigError, unless the command line chooses another in its place.

@@ -8,6 +8,7 @@
 
 #include "harl/core/util/errors.hpp"
 #include "runners/logging/console.hpp"
+#include "runners/plugins/python_parts.hpp"
 #include "runners/setup/run_options.hpp"
 #include "runners/train/interrupts.hpp"
 #include "runners/train/training_run.hpp"
@@ -159,6 +160,7 @@ std::vector<std::string> changed_options(const Json& saved, const Json& wanted) 
   const Settings present = leaves(wanted);
   std::vector<std::string> changes;
   Settings trained_with = leaves(saved);
+  warn_of_changed_parts(trained_with);
   const auto has = [](const Settings& settings, const Setting& setting) {
     return std::ranges::find(settings, setting.key, &Setting::key) != settings.end();
   };

@@ -1,8 +1,10 @@
+import argparse
 import functools
 import threading
 from pathlib import Path
 
 import gymnasium
+import numpy as np
 import pytest
 import torch
 from known_games import Countdown, Echo
@@ -32,7 +34,7 @@ assert pyharl.resume(run, env=lambda: Echo(2), num_env_steps=3100).summary["env_
 pyharl.evaluate({str(pyharl.train(env=Local, **SIZES).dir)!r})
 """
     last = python("-c", code, status=1).stderr.splitlines()[-1]
-    assert "ConfigError: the environment is that of the Python callable 'Local'" in last
+    assert "ConfigError: the environment is that of the Python callable 'Local-" in last
 
 
 def test_each_run_keeps_the_values_that_its_lambda_had():
@@ -42,6 +44,58 @@ def test_each_run_keeps_the_values_that_its_lambda_had():
     assert [pyharl.load(run).task.agents["left"].action_space.n for run in runs] == [2, 5, 2]
     report = pyharl.report(runs, "page.html", episodes=2, formats="svg", quiet=True)
     assert len(report.table("tasks")) == 2
+
+
+def test_a_label_tells_tasks_apart_and_not_seeds():
+    def label(make):
+        return pyharl._callables.label(make)
+
+    def with_class_size(size):
+        return type("Sized", (Echo,), {"size": size})
+
+    def from_arguments(**given):
+        arguments = argparse.Namespace(**given)
+        return lambda: Echo(arguments.size)
+
+    n = 3
+    makers = [
+        lambda: Echo(2 + n),
+        lambda: Echo(2 * n),
+        *(functools.partial(Echo, np.int64(size)) for size in (3, 4)),
+        *(lambda *, size=size: Echo(size) for size in (3, 4)),
+        *(with_class_size(size) for size in (3, 4)),
+        *(from_arguments(size=size, seed=1) for size in (3, 4)),
+    ]
+    assert len(set(map(label, makers))) == len(makers)
+    assert label(from_arguments(size=4, seed=2)) == label(makers[-1])
+
+
+def test_a_batched_callable_whose_values_have_changed_is_refused(capfd):
+    def make(num_envs):
+        return gymnasium.make_vec("CartPole-v1", num_envs, max_episode_steps=limit)
+
+    limit = 3
+    run = pyharl.train(env=make, algo="ppo", **SIZES)
+    assert pyharl.evaluate(run, episodes=2)["return_mean"] == 3
+    limit = 5
+    with pytest.raises(pyharl.ConfigError, match="have changed since"):
+        pyharl.evaluate(run)
+    pyharl.resume(run, env=make)
+    assert "other code or values than the run's own" in capfd.readouterr().err
+
+
+def test_the_copies_of_one_instance_share_nothing():
+    env = Echo()
+    assert weights(pyharl.train(env=lambda: env, **SIZES)) == weights(
+        pyharl.train(env=Echo, **SIZES)
+    )
+
+
+def test_callables_are_a_sweeps_tasks():
+    plan = {"tasks": [functools.partial(Echo, 2), {"name": "big", "env": lambda: Echo(5)}]}
+    sweep = pyharl.sweep(plan, "sweep", quiet=True, **SIZES)
+    runs = (pyharl.load(file.parent) for file in sweep.dir.rglob("summary.json"))
+    assert sorted(policy.task.agents["left"].action_space.n for policy in runs) == [2, 5]
 
 
 def test_it_resumes_exactly_and_trains_as_a_factory_does():

@@ -143,6 +143,91 @@ def test_a_callback_resumes_with_whatever_it_keeps(capfd):
     assert capfd.readouterr().err.count("cannot hold Hoarder.lock, a object") == 1
 
 
+Transition = collections.namedtuple("Transition", ["reward", "seen"])
+
+
+class Normalizer(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.count, self.mean, self.norm = 0, torch.zeros(()), nn.BatchNorm1d(1)
+
+    def forward(self, values):
+        self.count, self.mean = self.count + 1, self.mean + values.mean()
+        return self.norm(values) + self.mean / self.count
+
+
+def test_a_callbacks_objects_keep_their_relations_and_may_come_late(capfd):
+    @pyharl.callback("tangled")
+    class Tangled(pyharl.Callback):
+        def __init__(self):
+            self.model, self.target = nn.Linear(18, 1), nn.Linear(18, 1).requires_grad_(False)
+            self.pairs = list(zip(self.model.parameters(), self.target.parameters(), strict=True))
+            self.optimizer = torch.optim.SGD(self.model.parameters(), 0.01, momentum=0.9)
+            self.lazy, self.normalizer, self.late = nn.LazyLinear(1), Normalizer(), None
+            self.counts = np.zeros((2, 3))
+            self.row = self.counts[1]
+            self.newer = self.older = torch.zeros(1)
+            self.replay = collections.deque(maxlen=3)
+            self.tallies = collections.defaultdict(collections.Counter)
+
+        def on_batch(self, rollout, progress):
+            seen = rollout.observations["agent_0"].flatten(0, 1).clone()
+            if self.late is None:
+                self.late = nn.Linear(18, 1)
+                self.late_optimizer = torch.optim.Adam(self.late.parameters())
+            (self.model(seen) + self.late(seen)).square().mean().backward()
+            if progress.updates % 3 == 2:  # Gradients add up across the checkpoint.
+                self.optimizer.step()
+            self.late_optimizer.step()
+            for own, target in self.pairs:
+                target.lerp_(own.detach(), 0.5)
+            self.row += 1
+            self.newer, self.older = self.newer + 1, self.newer
+            self.replay.append(Transition(seen.mean(), progress))
+            self.tallies["a"][progress.updates] += 1
+            total = self.normalizer(self.target(seen) + self.lazy(seen) + self.late(seen)).mean()
+            self.normalizer.eval()
+            total = total + self.counts.sum() + self.newer * self.older + len(self.tallies["a"])
+            return {"total": total + sum(t.reward * t.seen.updates for t in self.replay)}
+
+    assert_resumes_exactly(callbacks=["tangled"])
+    assert "warning" not in capfd.readouterr().err
+
+
+def test_changed_code_is_told_and_mistakes_in_a_definition_are_refused(capfd):
+    def define(activation):
+        return pyharl.network("changing", options={"width": 4})(activation)
+
+    define(lambda inputs: nn.Sequential(nn.Linear(inputs, 4), nn.ReLU()))
+    pyharl.network("sharing", options={"width": 4})(lambda inputs: nn.Linear(inputs, 4))
+    run = train(actor_network="changing", width=5)
+    policy = pyharl.load(run)
+    assert run.config["algo_args"]["model"]["width"] == 5 and not capfd.readouterr().err
+    define(lambda inputs: nn.Sequential(nn.Linear(inputs, 4), nn.Tanh()))
+    assert isinstance(policy.module("agent_0").base[1], nn.ReLU)
+    pyharl.evaluate(run, episodes=1)
+    assert "the code of the network 'changing' has changed" in capfd.readouterr().err
+
+    parent = pyharl.callback("parent")(type("Parent", (pyharl.Callback,), {}))
+    with pytest.raises(pyharl.ConfigError, match="its decorator"):
+        train(callbacks=[type("Child", (parent,), {})])
+    with pytest.raises(TypeError, match="on_rollout is never called"):
+        pyharl.callback("deaf")(type("Deaf", (pyharl.Callback,), {"on_rollout": fail_here}))
+
+    @pyharl.network("counting")
+    class Counting(nn.Identity):
+        def __init__(self, inputs):
+            super().__init__()
+            self.calls = 0
+
+        def forward(self, values):
+            self.calls += self.training
+            return values
+
+    with pytest.raises(pyharl.ConfigError, match=r"changes Counting\.calls"):
+        train(actor_network="counting")
+
+
 def test_a_callback_stops_the_run():
     @pyharl.callback("impatient")
     class Impatient(pyharl.Callback):
@@ -259,7 +344,7 @@ def test_an_exception_arrives_as_itself_with_its_traceback(where):
     with pytest.raises(MistakeError, match="mine") as caught:
         train(run_dir="run", **define_failing(where))
     assert traceback.extract_tb(caught.value.__traceback__)[-1].name == "fail_here"
-    if where not in ("__init__", "forward"):  # Those fail before there is a folder.
+    if where not in ("__init__", "forward", "state_dict"):  # Those fail before there is a folder.
         summary = pyharl.Run("run").summary
         assert summary["status"] == "failed" and "mine" in summary["error"]
 

@@ -194,6 +194,15 @@ def test_a_module_has_the_log_probabilities_of_the_core(case):
             assert all(each.grad is not None for each in module.parameters())
 
 
+def test_a_module_is_exported_and_a_policy_is_copied():
+    policy, rows = copy.deepcopy(pyharl.load("policies/spread")), torch.randn(5, 18)
+    module = policy.module("agent_1")
+    torch.export.save(torch.export.export(module, (rows,)), "actor.pt2")
+    actions, memory = policy.act({"agent_1": rows[0]})
+    assert torch.export.load("actor.pt2").module()(rows).action[0] == actions["agent_1"]
+    assert policy.act({"agent_1": rows[0]}, copy.deepcopy(memory))[0] == actions
+
+
 def test_memory_is_a_value_and_sampling_follows_the_seed():
     run = train(**BUSY)
     seen = dict.fromkeys(["agent_0", "agent_2"], np.linspace(-1, 1, 18))

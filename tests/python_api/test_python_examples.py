@@ -2,17 +2,21 @@ import re
 from pathlib import Path
 
 import pytest
-import small  # noqa: F401 - It skips these tests where pyharl is not built.
+from small import pyharl
 
 EXAMPLES = Path(__file__).parents[2] / "python/examples"
-#: Untrained agents get about -130 on spread, and -50 in the corridor, whose best is -8.
-LEAST_RETURNS = {"own_environment": -8}
 
 
 @pytest.mark.parametrize("example", sorted(EXAMPLES.glob("*.py")), ids=lambda path: path.stem)
 def test_each_example_is_short_and_learns(example, python):
     assert len(example.read_text().splitlines()) < 40
-    assert float(python(example).stdout) >= LEAST_RETURNS.get(example.stem, -110)
+    printed = float(python(example).stdout)
+    if example.stem == "own_environment":
+        assert printed == -8  # The shortest way.
+        return
+    (log,) = Path().rglob("metrics.jsonl")
+    returns = pyharl.Run(log.parent).metrics()["train/return"]
+    assert returns.iloc[-1] > returns.iloc[0] + 5  # Each is a mean of 800 episodes.
 
 
 def test_the_tutorial_runs_and_shows_a_bar_a_curve_a_figure_and_a_clip():

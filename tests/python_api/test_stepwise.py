@@ -45,7 +45,7 @@ def test_a_rollout_holds_what_was_played():
 def test_its_tensors_share_the_memory_that_is_learnt_from():
     def in_place(rollout):
         assert rollout.rewards["agent_0"].data_ptr() == rollout.rewards["agent_0"].data_ptr()
-        rollout.rewards["agent_0"].add_(rollout.actions["agent_0"][..., 0])
+        rollout.rewards["agent_0"] += rollout.actions["agent_0"][..., 0]
 
     def added(rollout):
         rollout.add_rewards("agent_0", rollout.actions["agent_0"][..., 0])

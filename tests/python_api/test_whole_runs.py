@@ -68,7 +68,7 @@ def test_options_are_taken_as_python_has_them():
         ({"env": 3}, "a callable that makes"),
         ({"run_dir": ""}, "is not a path"),
         ({"config": "missing.json"}, "missing.json"),
-        ({"config": {"format_version": 2, "plugin": "x.so"}}, "path of its config.json"),
+        ({"config": {"format_version": 2, "plugin": "x.so"}}, "path of its config"),
         ({"loggers": ["tensorbored"]}, "unknown logger"),
     ],
 )

@@ -9,6 +9,7 @@
 #include <torch/csrc/autograd/functions/accumulate_grad.h>
 #include <torch/nn/module.h>
 
+#include "harl/core/system/installation.hpp"
 #include "harl/core/util/errors.hpp"
 #include "harl/core/util/text.hpp"
 
@@ -42,8 +43,11 @@ std::string describe_stray(const at::Tensor& leaf, const std::string& operation)
   return text(
       "a parameter that is in no optimiser: the unregistered tensor of shape {} that goes into {}. "
       "Register it, or the module that has it, with register_parameter, register_module or "
-      "modules().add; or if it is one of a loss's ActorSteps, detach it",
-      list_text(shape), operation);
+      "modules().add; or if it is one of a loss's ActorSteps, detach it{}",
+      list_text(shape), operation,
+      host_program().command.empty()
+          ? ""
+          : ". In Python, give it to the agent's self.learn, or use it under torch.no_grad()");
 }
 
 /// "AddmmBackward0" as "Addmm".
