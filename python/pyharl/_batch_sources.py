@@ -65,6 +65,8 @@ class Source:
 
 
 class Vmas(Source):
+    """Its time goes into dispatching small operators, which inference mode makes cheaper."""
+
     def __init__(self, env: Any) -> None:
         super().__init__(env)
         env.terminated_truncated, env.dict_spaces = True, False
@@ -75,9 +77,11 @@ class Vmas(Source):
         self.observation_spaces = list(env.get_observation_space(env.reset()))
         self.action_spaces = list(env.get_action_space())
 
+    @torch.inference_mode()
     def reset_all(self, seeds: list[int]) -> Shown:
         return Shown(*self.env.reset(seed=seeds[0], return_info=True))
 
+    @torch.inference_mode()
     def reset_some(self, chosen: Flags, seeds: list[int]) -> Shown:
         indices = np.flatnonzero(chosen).tolist()
         self.env.seed(seeds[indices[0]])
@@ -85,11 +89,13 @@ class Vmas(Source):
             self.env.reset_at(index, return_observations=False)
         return Shown(*self.env.get_from_scenario(True, False, True, False))
 
+    @torch.inference_mode()
     def step(self, actions: list[Any]) -> Stepped:
         given = [torch.from_numpy(action).to(self.env.device) for action in actions]
         observations, rewards, terminated, truncated, infos = self.env.step(given)
         return Stepped(observations, infos, torch.stack(rewards, 1), terminated, truncated)
 
+    @torch.inference_mode()
     def picture(self, index: int) -> Any:
         return self.env.render(mode="rgb_array", env_index=index)
 
