@@ -48,7 +48,7 @@ class StepArray {
   bool empty() const { return size() == 0; }
 
   std::span<T> row(int t, int env) { return {data() + offset(t, env), row_size()}; }
-  std::span<const T> row(int t, int env) const {
+  std::span<const T> row(int t, int env) const {  // The `width` elements of one step.
     return {data() + offset(t, env), row_size()};
   }
 
