@@ -39,8 +39,13 @@ target_link_libraries(record_rollout PRIVATE harl_core harl_envs)
 add_subdirectory(plugins)
 
 # The program as users run it. tools/test puts a Python with the test packages first on PATH.
-add_test(NAME command_line COMMAND python -m pytest WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
-set_tests_properties(command_line PROPERTIES ENVIRONMENT "HARL_PROGRAM=$<TARGET_FILE:harl_cli>")
+# They are two tests, so that they can run side by side, and begin before the short ones.
+add_test(NAME command_line COMMAND python -m pytest tests/cli
+  WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+add_test(NAME python COMMAND python -m pytest --ignore tests/cli
+  WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+set_tests_properties(command_line python PROPERTIES
+  ENVIRONMENT "HARL_PROGRAM=$<TARGET_FILE:harl_cli>" COST 1000)
 
 # Compiled here so that they cannot rot; tools/sanitize links them with libFuzzer.
 harl_layer(harl_fuzzers fuzz)

@@ -159,9 +159,10 @@ class PythonEnvironment : public SlotEnvironment {
 
   bool lost_episode() const override { return lost_; }
 
- private:
+ protected:
   std::byte* slot_bytes() const override { return slot_.block.bytes.data(); }
 
+ private:
   /// Of all that the worker has written but the statistics, which may be timings.
   uint64_t digest() const {
     const std::span<char> bytes =

@@ -43,6 +43,7 @@ class Batch {
       driver_ = share(host.attr("open")(memory, json_text(layout.to_json()), is_drawn));
     });
   }
+  // NOLINTNEXTLINE(bugprone-exception-escape): taking Python's lock fails only without Python.
   ~Batch() {
     const py::gil_scoped_acquire lock;
     const py::error_scope pending;

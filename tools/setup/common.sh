@@ -149,7 +149,7 @@ wheel_environment() (
     grep -vE '^  - (gxx|libtorch|libopenblas|ffmpeg|mesa-llvmpipe)=' "$root/environment.yml"
     grep '^  - .*=' "$root/tools/setup/nvcc.yml"
     echo "  - freetype" # Cairo's pkg-config file needs it, and elsewhere ffmpeg brings it.
-    echo "  - sysroot_linux-$([[ $(uname -m) == x86_64 ]] && echo 64 || uname -m)=2.28"
+    echo "  - sysroot_linux-$(uname -m | sed s/x86_64/64/)=2.28"
   } >"$folder/wheel.yml"
   environment "$folder/wheel.yml"
 )
