@@ -163,7 +163,8 @@ void note_python_parts(Json& config) {
   }
   for (const std::string& name : needed) std::erase(unused.options, name);
   if (!unused.options.empty()) drop_options(config, unused);
-  std::sort(used.begin(), used.end());  // The order of defining them must not matter.
+  // The order of defining them must not matter.
+  std::ranges::sort(used.get_ref<Json::array_t&>(), {}, [](const Json& one) { return one.dump(); });
   if (!used.empty()) config[kPythonParts.name()] = used;
 }
 
