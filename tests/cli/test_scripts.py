@@ -10,6 +10,7 @@ import pytest
 SET_UP = """
 root=$PWD cache=$PWD/cache
 build() { :; }
+include_pyharl() { :; }
 toolchain() { echo "$root/fake"; }
 environment() { toolchain; }
 """
@@ -44,14 +45,15 @@ def test_mpirun_lets_root_start_ranks(root, tmp_path, user, allowed):
 def test_lint_checks_what_git_tracks(root, tmp_path):
     if not shutil.which("git"):
         pytest.skip("it needs git")
-    kinds = {"harl/{}.cpp": "", "envs/python/{}.py": "", "tools/{}": "#!/usr/bin/env bash\n"}
+    kinds = dict.fromkeys(["harl/{}.cpp", "envs/python/{}.py", "python/pyharl/{}.py"], "")
+    kinds["tools/{}"] = "#!/usr/bin/env bash\n"
     for name in ("my kept", "gone", "stray"):
         write(tmp_path, {kind.format(name): content for kind, content in kinds.items()})
     for folder in ("runners", "tests", ".ci"):
         (tmp_path / folder).mkdir()
     linters = dict.fromkeys(["clang-format", "ruff", "mypy", "shellcheck", "python"], ECHO)
     without_git = run_script(root, tmp_path, ["lint"], linters).splitlines()
-    assert len(without_git) == 6
+    assert len(without_git) == 7
     assert all("stray" in call for call in without_git)
 
     subprocess.check_call(["git", "init", "-q"], cwd=tmp_path)
@@ -59,5 +61,5 @@ def test_lint_checks_what_git_tracks(root, tmp_path):
     for kind in kinds:
         (tmp_path / kind.format("gone")).unlink()
     calls = run_script(root, tmp_path, ["lint", "--fix"], linters).splitlines()
-    assert len(calls) == 8
+    assert len(calls) == 9
     assert all("my kept" in call and "stray" not in call and "gone" not in call for call in calls)
