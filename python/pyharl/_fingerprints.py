@@ -6,7 +6,7 @@ import hashlib
 import os
 import sys
 import types
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -39,7 +39,7 @@ class Fingerprint:
         self.with_values = with_values
         self.hash = hashlib.sha256()
         self.seen: dict[int, object] = {}
-        self.add(code, set())
+        self.add(code)
 
     def __str__(self) -> str:
         return self.hash.hexdigest()[:8]
@@ -47,7 +47,7 @@ class Fingerprint:
     def note(self, *facts: object) -> None:
         self.hash.update(repr(facts).encode(errors="replace"))
 
-    def add(self, value: Any, mentioned: set[object]) -> None:
+    def add(self, value: Any, mentioned: Container[object] = ()) -> None:
         """`mentioned` has the names and strings of the code that uses the value."""
         if value is None or isinstance(value, bool | int | float | str | bytes):
             self.note(value if self.with_values else "")
@@ -56,32 +56,35 @@ class Fingerprint:
             if isinstance(value, types.FunctionType | type | types.ModuleType):
                 self.add_code(value, mentioned)
             elif isinstance(value, functools.partial):
-                self.add([value.func, value.args, sorted(value.keywords.items())], set())
+                self.add_each([value.func, value.args, sorted(value.keywords.items())])
             elif isinstance(value, types.MethodType | staticmethod | classmethod):
-                self.add([value.__func__, getattr(value, "__self__", None)], set())
+                self.add_each([value.__func__, getattr(value, "__self__", None)])
             elif isinstance(value, property):
-                self.add(value.fget, set())
-            elif self.with_values or (isinstance(value, list | tuple) and not mentioned):
+                self.add(value.fget)
+            elif self.with_values:
                 self.add_data(value, mentioned)
 
-    def add_code(self, code: Any, mentioned: set[object]) -> None:
+    def add_each(self, values: Iterable[object], mentioned: Container[object] = ()) -> None:
+        for value in values:
+            self.add(value, mentioned)
+
+    def add_code(self, code: Any, mentioned: Container[object]) -> None:
         self.note(getattr(code, "__name__", ""))
         if isinstance(code, types.ModuleType):
             if is_own(types.SimpleNamespace(__module__=code.__name__)):
-                self.add([v for name, v in vars(code).items() if name in mentioned], set())
+                self.add_each(v for name, v in vars(code).items() if name in mentioned)
         elif isinstance(code, type) and is_own(code):
             own = [
                 v
                 for k, v in vars(code).items()
                 if callable(v) or not k.startswith(("_abc", "__", "registered_"))
             ]
-            for part in (*code.__bases__, *own):
-                self.add(part, {""})
+            self.add_each([*code.__bases__, *own])
         elif is_own(code):
             self.add_function(code)
 
     def add_function(self, function: types.FunctionType) -> None:
-        mentioned: set[object] = {""}
+        mentioned: set[object] = set()
         names: list[str] = []
         for code in nested_code(function.__code__):
             constants = [c for c in code.co_consts if not isinstance(c, types.CodeType | frozenset)]
@@ -93,10 +96,9 @@ class Fingerprint:
         ]
         used = [function.__globals__[name] for name in names if name in function.__globals__]
         defaults = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
-        for value in (*used, *cells, *defaults):
-            self.add(value, mentioned)
+        self.add_each([*used, *cells, *defaults], mentioned)
 
-    def add_data(self, value: Any, mentioned: set[object]) -> None:
+    def add_data(self, value: Any, mentioned: Container[object]) -> None:
         if isinstance(value, np.ndarray | np.generic | torch.Tensor):
             array = np.asarray(
                 value.detach().cpu().float() if isinstance(value, torch.Tensor) else value
@@ -105,8 +107,7 @@ class Fingerprint:
         elif isinstance(value, set | frozenset):
             self.note(sorted(repr(part) for part in value if isinstance(part, int | str | tuple)))
         elif isinstance(value, list | tuple):
-            for part in value:
-                self.add(part, mentioned)
+            self.add_each(value, mentioned)
         elif isinstance(value, range | os.PathLike):
             self.note(str(value))
         else:
@@ -116,4 +117,4 @@ class Fingerprint:
             named = [key for key in entries if isinstance(key, str) and key in mentioned]
             is_readable = isinstance(value, (Mapping, *NAMESPACES)) or is_own(type(value))
             for key in named or (entries if is_readable else ()):
-                self.add([key, entries[key]], mentioned)
+                self.add_each([key, entries[key]], mentioned)
