@@ -1,6 +1,7 @@
 """Runs that take a fraction of a second."""
 
 import pytest
+import torch
 
 pyharl = pytest.importorskip("pyharl", reason="pyharl is not built; tools/test builds it")
 
@@ -31,3 +32,9 @@ def weights(run):
 
 def flags(options):
     return [f"--{key}={value}" for key, value in options.items()]
+
+
+def clipped_gain(agent, steps):
+    ratio, advantages = steps.ratio, steps.advantages
+    gain = torch.minimum(ratio * advantages, ratio.clamp(0.8, 1.2) * advantages)
+    return (steps.factor * gain + agent.entropy_coef * steps.entropy).mean()
