@@ -50,7 +50,8 @@ class Fingerprint:
     def add(self, value: Any, mentioned: Container[object] = ()) -> None:
         """`mentioned` has the names and strings of the code that uses the value."""
         if value is None or isinstance(value, bool | int | float | str | bytes):
-            self.note(value if self.with_values else "")
+            if self.with_values:
+                self.note(value)
         elif id(value) not in self.seen:
             self.seen[id(value)] = value
             if isinstance(value, types.FunctionType | type | types.ModuleType):
@@ -61,6 +62,8 @@ class Fingerprint:
                 self.add_each([value.__func__, getattr(value, "__self__", None)])
             elif isinstance(value, property):
                 self.add(value.fget)
+            elif isinstance(value, list | tuple):
+                self.add_each(value, mentioned)
             elif self.with_values:
                 self.add_data(value, mentioned)
 
@@ -106,8 +109,6 @@ class Fingerprint:
             self.note(array.shape, b"" if array.dtype == object else array.tobytes())
         elif isinstance(value, set | frozenset):
             self.note(sorted(repr(part) for part in value if isinstance(part, int | str | tuple)))
-        elif isinstance(value, list | tuple):
-            self.add_each(value, mentioned)
         elif isinstance(value, range | os.PathLike):
             self.note(str(value))
         else:

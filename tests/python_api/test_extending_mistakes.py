@@ -1,5 +1,6 @@
 """What users are told when their own parts are wrong, or have changed."""
 
+import functools
 import traceback
 
 import pytest
@@ -164,3 +165,25 @@ def test_changed_code_is_told_and_mistakes_in_a_definition_are_refused(capfd):
 
     with pytest.raises(pyharl.ConfigError, match=r"changes Counting\.calls"):
         train(actor_network="counting")
+
+
+@pytest.mark.parametrize("keyword", [False, True])
+def test_changed_code_is_told_in_the_arguments_of_a_partial(capfd, keyword):
+    def stack(inputs, layers):
+        return nn.Sequential(nn.Linear(inputs, 4), *(layer() for layer in layers))
+
+    def define(*layers):
+        by_position = functools.partial(lambda layers, inputs: stack(inputs, layers), layers)
+        by_keyword = functools.partial(
+            lambda inputs, *, layers: stack(inputs, layers), layers=layers
+        )
+        pyharl.network("stacked")(by_keyword if keyword else by_position)
+
+    define(nn.ReLU)
+    run = train(actor_network="stacked")
+    define(nn.ReLU)
+    pyharl.evaluate(run, episodes=1)
+    assert not capfd.readouterr().err
+    define(nn.Tanh)
+    pyharl.evaluate(run, episodes=1)
+    assert "the code of the network 'stacked' has changed" in capfd.readouterr().err
