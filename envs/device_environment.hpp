@@ -1,5 +1,5 @@
 // What an environment offers so that all its copies can step inside one GPU kernel. Such a game
-// has no action masks, images, statistics or state of its own, and its agents all leave at once.
+// has no images.
 #pragma once
 
 #include <cstddef>
@@ -21,11 +21,18 @@ struct AgentViews {
   StepView<float> masks;
   StepView<float> active_masks;
   StepView<float> bad_masks;
+  /// Empty without an action mask. The mask has one part for each of the action space's `counts`.
+  StepView<uint8_t> available_actions{};
+  std::span<const int> action_counts{};
+  /// Empty unless the spec has a `state`. If all agents have the same, only the first holds it.
+  StepView<float> state{};
+  StepView<float> final_state{};
 };
 
-/// The first NaN or infinity that a copy has met. The copy then stands still.
+/// The first NaN, infinity or living agent without an available action that a copy has met. The
+/// copy then stands still.
 struct Fault {
-  enum Kind : int { kNone, kAction, kReward, kObservation };
+  enum Kind : int { kNone, kAction, kReward, kObservation, kState, kNoAvailableAction };
 
   Kind kind = kNone;
   int agent = 0;
@@ -56,6 +63,7 @@ struct FinishedEpisode {
 /// Every copy of a game, and the rollout that they write. All pointers are to device memory.
 struct DeviceCopies {
   std::span<const AgentViews> agents;
+  /// Where the observations are joined, for a game without a state of its own.
   StepView<float> states;
   StepView<float> final_states;
 
@@ -70,14 +78,26 @@ struct DeviceCopies {
   StepView<std::byte> games;
   StepView<float> rewards;
   StepView<double> returns;
-  /// Row (k % slots, n): the k-th episode that copy n has finished.
+  /// Row (k % slots, n): the k-th episode that copy n has finished. It has one return for each
+  /// agent, or just one where they are all equal.
   int slots;
   StepView<FinishedEpisode> finished;
   StepView<double> finished_returns;
 
   /// Episodes are cut after this many steps.
   int episode_limit = INT32_MAX;
+
+  /// Indexed as `finished` is.
+  StepView<double> finished_statistics{};
+  /// Row (0, n): 1 for each agent of copy n that has left its episode.
+  StepView<uint8_t> out{};
+  /// Row (t, n): the same at step t, as bit a % 8 of byte a / 8 for agent a. The host makes its
+  /// `active_masks` of these, which are far less to download.
+  StepView<uint8_t> out_bits{};
 };
+
+/// An agent's bit in its byte of `out_bits`.
+HARL_PORTABLE inline uint8_t out_bit(int agent) { return 1U << (static_cast<unsigned>(agent) % 8); }
 
 /// An `Environment` derives from this too if it has kernels. envs/device_step.hpp has their frame.
 class DeviceEnvironment {
@@ -91,6 +111,11 @@ class DeviceEnvironment {
   virtual void unpack(std::span<const std::byte> game) = 0;
   /// No episode has fewer steps.
   virtual int shortest_episode() const = 0;
+  /// The game's own time limit cuts no episode of fewer steps. Only cut episodes need room for
+  /// their final observations.
+  virtual int shortest_cut_episode() const { return shortest_episode(); }
+  /// Whether all agents get the same reward at every step, so that one return tells all of them.
+  virtual bool rewards_are_equal() const { return false; }
 
   /// These do for every copy what `VectorEnv::reset` and `VectorEnv::step` do.
   virtual void launch_reset(const Queue& queue, const DeviceCopies& copies,

@@ -23,12 +23,13 @@ class DeviceVectorEnv {
   void step(int t);
 
   /// Adds the episodes that have ended since the last call to `finished_episodes`, in one download.
-  /// A NaN or an infinity in any step since then is a NonFiniteError.
+  /// A NaN or an infinity in any step since then is a NonFiniteError, and a living agent with no
+  /// available action a RunError.
   void read_episodes();
   std::vector<Episode>& finished_episodes(int env) { return episodes_[env]; }
 
-  /// Writes the host's three masks of a whole rollout, from the episodes that were last read. The
-  /// host plans minibatches by them.
+  /// Writes the host's three masks of a whole rollout, from what was last read. The host
+  /// plans minibatches by them.
   void write_host_masks();
 
   void serialize(const Archive& archive);
@@ -37,7 +38,12 @@ class DeviceVectorEnv {
   DeviceVectorEnv(std::unique_ptr<Environment> model, Trajectories& out, int first, uint64_t seed,
                   Purpose purpose, int horizon, int episode_limit);
 
+  /// Gives the final observations their room on the GPU, and the agents their views.
+  void lay_out_agents(int final_rows);
   void require_no_fault(int env);
+  /// `row` counts through the slots of all copies.
+  Episode episode_in(size_t row);
+  void write_host_active_masks();
 
   /// It lends its kernels to all copies, and its `serialize` to each in turn.
   std::unique_ptr<Environment> model_;
@@ -46,14 +52,22 @@ class DeviceVectorEnv {
   size_t envs_;
   size_t agents_;
   int slots_;
+  /// The widths of a row of `finished_returns_`, `finished_statistics_` and `out_bits_`.
+  int return_count_;
+  int statistic_count_;
+  int out_bytes_;
 
   gpu::DeviceVector<AgentViews> views_;
+  gpu::DeviceVector<int> action_counts_;
   gpu::DeviceVector<CopyProgress> progress_;
   gpu::DeviceVector<std::byte> games_;
   gpu::DeviceVector<float> rewards_;
   gpu::DeviceVector<double> returns_;
   gpu::DeviceVector<FinishedEpisode> finished_;
   gpu::DeviceVector<double> finished_returns_;
+  gpu::DeviceVector<double> finished_statistics_;
+  gpu::DeviceVector<uint8_t> agents_out_;
+  gpu::DeviceVector<uint8_t> out_bits_;
   DeviceCopies copies_{};
 
   /// For each copy, how many episodes have been taken, and the last ones.
