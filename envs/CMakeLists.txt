@@ -3,4 +3,4 @@ include(mujoco/mujoco.cmake)
 include(python/python.cmake)
 
 harl_sources(scenarios mpe/scenarios)
-harl_kernel_sources(harl_envs ${scenarios})
+harl_kernel_sources(harl_envs ${scenarios} smax/device_game.cpp)

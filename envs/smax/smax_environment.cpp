@@ -1,15 +1,9 @@
 // The family `smax`: the allies of a battle are the agents, and a script commands the enemies, as
 // in JaxMARL 0.2.0's HeuristicEnemySMAX.
-//
-// An ally that dies is terminated but goes on earning the team's reward. When an army is wiped out
-// all are terminated; at the step limit the living are truncated.
-#include <algorithm>
-
-#include "envs/smax/battle.hpp"
 #include "envs/smax/battle_environment.hpp"
-#include "envs/smax/deployment.hpp"
+#include "envs/smax/device_game.hpp"
 #include "envs/smax/drawing.hpp"
-#include "envs/smax/heuristic_enemy.hpp"
+#include "envs/smax/match.hpp"
 #include "envs/smax/views.hpp"
 #include "harl/core/util/text.hpp"
 
@@ -30,122 +24,115 @@ const Option<int> kMaxSteps(options, "max_steps", 100,
                             "The step limit. As in JaxMARL, a battle may last one step more.",
                             between(1, 1'000'000));
 
-struct Rules {
-  const Map* map;
-  bool see_enemy_actions;
-  bool deadly_walls;
-  AttackMode attack_mode;
-  int max_steps;
-  StateType state_type;
-};
-
-class SmaxEnvironment final : public BattleEnvironment {
+class SmaxEnvironment final : public BattleEnvironment, public DeviceEnvironment {
  public:
-  explicit SmaxEnvironment(const Rules& rules)
-      : rules_(rules),
-        battle_(*rules.map, rules.deadly_walls),
-        enemy_(*rules.map, rules.attack_mode),
-        jitter_(battle_.units()) {
-    spec_.name = rules.map->name;
-    for (int ally = 0; ally < battle_.allies(); ++ally) {
+  SmaxEnvironment(const Map& map, const Terms& terms) : game_{terms}, match_(terms, OwnStorage()) {
+    match_.set_map_kinds(map.kinds);
+    const auto& battle = match_.battle();
+    spec_.name = map.name;
+    for (int ally = 0; ally < battle.allies(); ++ally) {
       spec_.agents.push_back({.name = text("ally_{}", ally),
-                              .observation = Space::unbounded(observation_size(battle_)),
-                              .action = Space::discrete(battle_.action_count(ally)),
+                              .observation = Space::unbounded(observation_size(battle)),
+                              .action = Space::discrete(battle.action_count(ally)),
                               .has_action_mask = true});
     }
-    spec_.state_per_agent = rules.state_type == StateType::kFeaturePruned;
-    spec_.state = Space::unbounded(spec_.state_per_agent ? agent_state_size(battle_)
-                                                         : world_state_size(battle_));
+    spec_.state_per_agent = terms.state_per_agent;
+    spec_.state = Space::unbounded(match_.state_size());
     spec_.rewards_are_shared = true;
     spec_.statistics = {"win_rate", "dead_allies", "dead_enemies"};
   }
 
   const TaskSpec& spec() const override { return spec_; }
 
-  void reset(RandomStream& random) override {
-    deploy(*rules_.map, battle_, random);
-    enemy_.begin(battle_);
-    step_ = 0;
-  }
+  void reset(RandomStream& random) override { match_.reset(random); }
 
   void step(Actions actions, const Outcome& outcome, RandomStream& random) override {
-    give_orders(actions, random);
-    for (float& jitter : jitter_) jitter = random.uniform(-kTickSeconds, 2 * kTickSeconds);
-    carry_out_orders(jitter_, outcome);
+    order_allies(actions);
+    report(match_.play(outcome.rewards, random), outcome);
   }
 
   void give_orders(Actions actions, RandomStream& random) override {
-    for (int ally = 0; ally < battle_.allies(); ++ally) {
-      battle_.action[ally] = battle_.alive(ally) ? static_cast<int>(actions[ally][0]) : kStop;
-    }
-    enemy_.give_orders(battle_, random);
+    order_allies(actions);
+    match_.order_enemies(random);
   }
 
   void carry_out_orders(std::span<const float> jitter, const Outcome& outcome) override {
-    std::ranges::fill(outcome.rewards, battle_.advance(jitter));
-
-    const bool decided = battle_.decided();
-    const bool out_of_time = ++step_ > rules_.max_steps;
-    for (int ally = 0; ally < battle_.allies(); ++ally) {
-      outcome.terminated[ally] = decided || !battle_.alive(ally);
-      outcome.truncated[ally] = out_of_time && !outcome.terminated[ally];
-    }
+    report(match_.carry_out_orders(jitter, outcome.rewards), outcome);
   }
 
   void observe(int agent, const ObservationSlot& slot) const override {
-    write_observation(battle_, agent, rules_.see_enemy_actions, slot.values);
+    match_.observe(agent, slot.values.data());
   }
 
   void observe_state(int agent, const ObservationSlot& slot) const override {
-    if (spec_.state_per_agent) {
-      write_agent_state(battle_, agent, slot.values);
-    } else {
-      write_world_state(battle_, slot.values);
-    }
+    match_.observe_state(agent, slot.values.data());
   }
 
   void available_actions(int agent, std::span<uint8_t> mask) const override {
-    const bool alive = battle_.alive(agent);
-    std::ranges::fill(mask.first(kStop), alive);
-    mask[kStop] = 1;
-    for (int k = 0; k < battle_.enemies(); ++k) {
-      mask[kFirstAttack + k] = alive && battle_.reaches(agent, battle_.opponent(agent, k));
+    match_.available_actions(agent, mask);
+  }
+
+  void episode_statistics(std::span<double> values) const override { match_.statistics(values); }
+
+  void serialize(const Archive& archive) override { match_.serialize(archive); }
+
+  void draw(Frame& frame) override { draw_battle(Battle(match_.battle()), frame); }
+
+  int game_bytes() const override { return (match_.bytes() + 7) / 8 * 8; }
+
+  void pack(std::span<std::byte> game) const override {
+    game_.match(game.data()).copy_from(match_);
+  }
+
+  void unpack(std::span<const std::byte> game) override {
+    match_.copy_from(game_.match(const_cast<std::byte*>(game.data())));  // It is only read.
+  }
+
+  /// An army that starts beyond a deadly wall is lost in the first step.
+  int shortest_episode() const override { return 1; }
+  int shortest_cut_episode() const override { return game_.terms.max_steps + 1; }
+  bool rewards_are_equal() const override { return true; }
+
+  void launch_reset(const Queue& queue, const DeviceCopies& copies,
+                    int64_t episode) const override {
+    game_.launch_reset(queue, copies, episode);
+  }
+
+  void launch_step(const Queue& queue, const DeviceCopies& copies, int t) const override {
+    game_.launch_step(queue, copies, t);
+  }
+
+ private:
+  void order_allies(Actions actions) {
+    for (int ally = 0; ally < game_.terms.allies; ++ally) match_.order_ally(ally, actions[ally][0]);
+  }
+
+  void report(Ending of_all, const Outcome& outcome) const {
+    for (int ally = 0; ally < game_.terms.allies; ++ally) {
+      outcome.terminated[ally] =
+          of_all == Ending::kTerminated || match_.ending_of(ally) == Ending::kTerminated;
+      outcome.truncated[ally] = of_all == Ending::kTruncated && !outcome.terminated[ally];
     }
   }
 
-  void episode_statistics(std::span<double> values) const override {
-    values[0] = battle_.won() ? 1 : 0;
-    values[1] = battle_.dead_allies();
-    values[2] = battle_.dead_enemies();
-  }
-
-  void serialize(const Archive& archive) override {
-    archive.bounded_field("step", step_, 0, rules_.max_steps + 1);
-    battle_.serialize(archive);
-    enemy_.serialize(archive.scope("enemy"));
-  }
-
-  void draw(Frame& frame) override { draw_battle(battle_, frame); }
-
- private:
-  Rules rules_;
+  DeviceGame game_;
   TaskSpec spec_;
-  Battle battle_;
-  HeuristicEnemy enemy_;
-  std::vector<float> jitter_;
-  int step_ = 0;
+  Match<OwnStorage> match_;
 };
 
 EnvironmentFactory configure(const Config& config) {
-  const Rules rules{
-      .map = &find_map(config[kMapName]),
+  const Map* map = &find_map(config[kMapName]);
+  const Terms terms{
+      .allies = map->allies,
+      .enemies = map->enemies,
+      .has_fixed_kinds = !map->kinds.empty(),
       .see_enemy_actions = config[kSeeEnemyActions],
       .deadly_walls = config[kWallsCauseDeath],
       .attack_mode = config[kAttackMode] == "random" ? AttackMode::kRandom : AttackMode::kClosest,
       .max_steps = config[kMaxSteps],
-      .state_type = state_type(config),
+      .state_per_agent = state_type(config) == StateType::kFeaturePruned,
   };
-  return [rules] { return std::make_unique<SmaxEnvironment>(rules); };
+  return [map, terms] { return std::make_unique<SmaxEnvironment>(*map, terms); };
 }
 
 std::vector<std::string> tasks() {
