@@ -20,8 +20,9 @@ endif()
 # Libraries are looked for in the prefix, then in a conda environment `harl-env` inside it, and
 # last where the build found them. The build folder has the same layout and so gets the same list;
 # CMake would otherwise pad its list with empty entries, which mean the current folder.
+set(modules simulated_gpu)
 if(TARGET harl_mpi)
-  set(modules harl_mpi)
+  list(APPEND modules harl_mpi)
 endif()
 set_target_properties(harl harl_cli ${modules} PROPERTIES
   INSTALL_RPATH "$ORIGIN/../lib;$ORIGIN/../harl-env/lib" INSTALL_RPATH_USE_LINK_PATH ON

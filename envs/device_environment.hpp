@@ -12,6 +12,8 @@
 
 namespace harl {
 
+struct GpuActors;
+
 /// One agent's part of `Trajectories`.
 struct AgentViews {
   StepView<float> obs;
@@ -121,6 +123,12 @@ class DeviceEnvironment {
   virtual void launch_reset(const Queue& queue, const DeviceCopies& copies,
                             int64_t episode) const = 0;
   virtual void launch_step(const Queue& queue, const DeviceCopies& copies, int t) const = 0;
+  /// Lets the actors act and steps the copies, `steps` times, in one launch (see
+  /// envs/device_rollout.hpp). It returns false if it has no such kernel.
+  virtual bool launch_rollout(const Queue& /*queue*/, const DeviceCopies& /*copies*/,
+                              const GpuActors& /*actors*/, int /*steps*/) const {
+    return false;
+  }
 };
 
 }  // namespace harl

@@ -21,10 +21,14 @@ target_link_libraries(harl_learning PRIVATE torch)
 
 include(device/cuda.cmake)
 harl_kernel_sources(harl_learning critics/value_norm.cpp buffers/returns.cpp
-  device/gpu/copy_kernels.cpp device/gpu/encoding_kernel.cpp device/gpu/sampling.cpp losses/ratio.cpp)
+  device/gpu/copy_kernels.cpp device/gpu/encoding_kernel.cpp device/gpu/sampling.cpp losses/ratio.cpp
+  device/array_kernels.cpp models/gradient_kernels.cpp losses/loss_kernels.cpp
+  models/fused_gpu/acting.cpp models/fused_gpu/readouts.cpp models/fused_gpu/shared_memory.cpp)
 if(HARL_CUDA)
   set_source_files_properties(device/gpu/platform.cpp PROPERTIES COMPILE_DEFINITIONS HARL_CUDA)
 endif()
 
 # Their loops over a row are meant to be vectorised, which -O2 does only for known lengths.
 set_source_files_properties(models/fused/fused_linear.cpp PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties(models/gradient_kernels.cpp device/array_kernels.cpp
+  PROPERTIES COMPILE_OPTIONS -O3)

@@ -25,7 +25,7 @@ target_compile_definitions(pyharl_core PRIVATE HARL_BUILT_IN)
 # Symbols stay visible, since the registries are shared with the library, while pybind11 hides its
 # own, of which GCC would warn. The bindings do no arithmetic, and compile faster for being small.
 target_compile_options(pyharl_core PRIVATE "-idirafter${python_headers}" -Wno-attributes -O1)
-add_custom_target(pyharl DEPENDS pyharl_core)
+add_custom_target(pyharl DEPENDS pyharl_core simulated_gpu)
 
 file(GLOB files CONFIGURE_DEPENDS pyharl/*.py pyharl/*.pyi pyharl/py.typed)
 if(NOT SKBUILD)
@@ -42,7 +42,7 @@ install(FILES ${files} "${package}/torch_version.txt" DESTINATION pyharl)
 install(DIRECTORY ../envs/python/ DESTINATION pyharl/_hosting
   FILES_MATCHING PATTERN "*.py" PATTERN __pycache__ EXCLUDE)
 install(TARGETS pyharl_core DESTINATION pyharl)
-install(TARGETS harl DESTINATION pyharl/lib)
+install(TARGETS harl simulated_gpu DESTINATION pyharl/lib)
 if(TARGET harl_mpi)
   install(TARGETS harl_mpi DESTINATION pyharl/lib)
 endif()

@@ -16,7 +16,13 @@ target_link_libraries(harl_cli PRIVATE harl_commands)
 harl_sources(sources check_update)
 harl_program(check_update check_update ${sources})
 
-add_custom_target(harl_programs DEPENDS harl_cli check_update)
+# A GPU for machines without one. `harl gpu-check --simulated` loads it, and tests preload it.
+harl_sources(sources simulated_gpu)
+add_library(simulated_gpu MODULE ${sources})
+target_compile_options(simulated_gpu PRIVATE -O1)
+target_link_libraries(simulated_gpu PRIVATE harl_settings harl torch)
+
+add_custom_target(harl_programs DEPENDS harl_cli check_update simulated_gpu)
 
 # They are a project of their own, and are built here so that the tests and linters see them.
 if(HARL_BUILD_TESTS)

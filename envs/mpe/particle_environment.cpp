@@ -92,6 +92,11 @@ class ParticleEnvironment : public Environment, public DeviceEnvironment {
     rules_.scenario->launch_step(queue, rules_.terms, layout(), copies, t);
   }
 
+  bool launch_rollout(const Queue& queue, const DeviceCopies& copies, const GpuActors& actors,
+                      int steps) const override {
+    return rules_.scenario->launch_rollout(queue, rules_.terms, layout(), copies, actors, steps);
+  }
+
   void serialize(const Archive& archive) override {
     archive.bounded_field("cycle", cycle_, 0, rules_.terms.max_cycles);
     world_.serialize(archive);

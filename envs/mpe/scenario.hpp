@@ -7,6 +7,7 @@
 #include <string_view>
 #include <type_traits>
 
+#include "envs/device_rollout.hpp"
 #include "envs/mpe/game.hpp"
 #include "envs/mpe/options.hpp"
 #include "harl/core/config/config.hpp"
@@ -42,6 +43,11 @@ class Scenario {
                             const DeviceCopies& copies, int64_t episode) const = 0;
   virtual void launch_step(const Queue& queue, const Terms& terms, const GameLayout& layout,
                            const DeviceCopies& copies, int t) const = 0;
+  virtual bool launch_rollout(const Queue& /*queue*/, const Terms& /*terms*/,
+                              const GameLayout& /*layout*/, const DeviceCopies& /*copies*/,
+                              const GpuActors& /*actors*/, int /*steps*/) const {
+    return false;
+  }
 };
 
 template <class Rules>
@@ -69,6 +75,12 @@ class ScenarioOf final : public Scenario {
   void launch_step(const Queue& queue, const Terms& terms, const GameLayout& layout,
                    const DeviceCopies& copies, int t) const override {
     launch(queue, copies.count, StepKernel<Game>{{rules_, terms, layout}, copies, t});
+  }
+  bool launch_rollout(const Queue& queue, const Terms& terms, const GameLayout& layout,
+                      const DeviceCopies& copies, const GpuActors& actors,
+                      int steps) const override {
+    launch_rollout_of(Game{rules_, terms, layout}, queue, copies, actors, steps);
+    return true;
   }
 
  private:

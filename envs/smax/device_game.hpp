@@ -43,6 +43,8 @@ struct DeviceGame {
 
   void launch_reset(const Queue& queue, const DeviceCopies& copies, int64_t episode) const;
   void launch_step(const Queue& queue, const DeviceCopies& copies, int t) const;
+  void launch_rollout(const Queue& queue, const DeviceCopies& copies, const GpuActors& actors,
+                      int steps) const;
 
   Terms terms;
 };

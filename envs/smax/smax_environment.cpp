@@ -102,6 +102,12 @@ class SmaxEnvironment final : public BattleEnvironment, public DeviceEnvironment
     game_.launch_step(queue, copies, t);
   }
 
+  bool launch_rollout(const Queue& queue, const DeviceCopies& copies, const GpuActors& actors,
+                      int steps) const override {
+    game_.launch_rollout(queue, copies, actors, steps);
+    return true;
+  }
+
  private:
   void order_allies(Actions actions) {
     for (int ally = 0; ally < game_.terms.allies; ++ally) match_.order_ally(ally, actions[ally][0]);

@@ -11,6 +11,8 @@
 #include "harl/core/util/errors.hpp"
 #include "harl/core/util/text.hpp"
 #include "harl/device/host_transfer.hpp"
+#include "harl/models/fused_gpu/pass.hpp"
+#include "harl/models/fused_gpu/readouts.hpp"
 
 namespace harl {
 namespace {
@@ -128,6 +130,10 @@ void OnPolicyBase::replay_log_probs(ActorBuffer& agent, StepArray<float>& all) c
             head.log_probs(outputs, gather_available(agents, steps, outputs),
                            StoredSteps{agents, steps, outputs}.actions());
         ComputeDevice::of(outputs).scatter(steps, log_probs, [&](int) -> auto& { return all; });
+      },
+      [&](GpuPass& pass) {
+        launch_log_probs(pass, HeadPlan::of(head, pass.attachments), ActorViews::of(agent),
+                         view_of(all));
       });
 }
 
@@ -190,8 +196,8 @@ Metrics OnPolicyBase::measure(const ActorBatch& sample, const Loss& loss, Metric
 
   Network& network = policy_.network();
   Readings& readings = network.compute().readings;
-  norm = review_gradient(network, network.differentiate(sample.batch, loss), owner_of(sample),
-                         readings, review);
+  norm = review_gradient(network, network.differentiate_and_inspect(sample.batch, loss),
+                         owner_of(sample), readings, review);
   if (waits) readings.finish();
   arrival->late = late_metrics_;
   return arrival->metrics;

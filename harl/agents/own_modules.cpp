@@ -150,9 +150,9 @@ void OwnModules::step(bool apply) {
     if (ranks.sum(std::exchange(group.has_gradient, false) ? 1 : 0) == 0) continue;
     if (apply) {
       sum_over_ranks(group.flat.gradient(), ranks);
-      group.optimizer.step(
-          review_gradient(group.flat, {}, group.description, state_->compute.readings,
-                          [](std::span<const double> /*sums*/, double /*norm*/) { return 0; }));
+      group.optimizer.step(review_gradient(
+          group.flat, inspect_gradient(group.flat, {}), group.description, state_->compute.readings,
+          [](std::span<const double> /*sums*/, double /*norm*/) { return 0; }));
     }
     group.flat.gradient().zero_();
   }

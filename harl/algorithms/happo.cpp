@@ -35,7 +35,7 @@ class HappoUpdate : public TeamUpdate {
       const int agent = order[turn];
       const at::Tensor before = team.log_probs(agent);
       team.train({agent}, random);
-      team.factor(order[turn + 1]).copy_(team.factor(agent) * team.ratio(agent, before));
+      team.pass_on_factor(agent, before, order[turn + 1]);
     }
     team.train({order.back()}, random);
     return {};

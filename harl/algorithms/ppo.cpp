@@ -16,10 +16,7 @@ class ClippedActor : public OnPolicyBase {
   bool needs_host_arrays() const override { return false; }
 
   Metrics update(const ActorBatch& sample) override {
-    const auto gain = [clip = clip_](const auto& ratio, const auto& advantage) {
-      return minimum(ratio * advantage, clamp(ratio, 1 - clip, 1 + clip) * advantage);
-    };
-    return ascend(sample, SurrogateFormula(gain, clip_));
+    return ascend(sample, SurrogateFormula(StandardGain{.clip = clip_}, clip_));
   }
 
  private:

@@ -1,14 +1,17 @@
 #include "harl/algorithms/team_update.hpp"
 
 #include <algorithm>
+#include <array>
 #include <iterator>
 
+#include <ATen/TensorOperators.h>
 #include <c10/util/ScopeExit.h>
 
 #include "harl/buffers/rollout_arrays.hpp"
 #include "harl/core/util/users_code.hpp"
 #include "harl/device/host_transfer.hpp"
-#include "harl/device/moments.hpp"
+#include "harl/device/totals.hpp"
+#include "harl/losses/ratio.hpp"
 
 namespace harl {
 namespace {
@@ -57,6 +60,8 @@ std::vector<ActorBuffer*> TeamActors::buffers(const std::vector<int>& agents) co
   return all;
 }
 
+ThreadPool& TeamActors::pool() const { return groups_[0].actor->policy().network().compute().pool; }
+
 at::Tensor TeamActors::advantages(int agent) const {
   return tensor_of(buffer(agent).advantages).squeeze(2);
 }
@@ -66,13 +71,20 @@ at::Tensor TeamActors::factor(int agent) const {
 }
 
 void TeamActors::standardize_advantages(const std::vector<int>& agents) const {
-  harl::standardize_advantages(buffers(agents), ranks_);
+  harl::standardize_advantages(buffers(agents), ranks_, &pool());
 }
 
 double TeamActors::mean(int agent, const at::Tensor& values) const {
   const at::Tensor active = active_steps(buffer(agent));
   require_like(values, active, "mean values");
-  return read_numbers(Moments(values.detach(), active, ranks_).mean)[0];
+  const ActorBuffer& own = buffer(agent);
+  const at::Tensor dense = values.detach().to(at::kFloat).contiguous();
+  const std::array series = {Series{dense.data_ptr<float>(), view_of(own.active_masks).data}};
+  const std::vector<double> totals =
+      read_numbers(totals_over_ranks(own.factor, ranks_, [&](Totals* sums) {
+        launch_totals(queue_of(own.factor, &pool()), series, dense.numel(), sums);
+      }));
+  return Totals{totals[0], totals[1], totals[2]}.mean();
 }
 
 void TeamActors::train(const std::vector<int>& agents, RandomStream& random) {
@@ -96,26 +108,58 @@ void TeamActors::train(const std::vector<int>& agents, RandomStream& random) {
   loan.hand_back();
 }
 
-at::Tensor TeamActors::log_probs(int agent) const {
+const StepArray<float>& TeamActors::present_log_probs(int agent) const {
   ActorBuffer& own = buffer(agent);
   // Until its weights change, an actor's log-probabilities are the stored ones.
-  if (!changed_.contains(&actor(agent))) return tensor_of(own.action_log_probs).clone();
-  auto replayed = array_beside<float>(own.actions, own.steps(), own.action_log_probs.width());
+  if (!changed_.contains(&actor(agent))) return own.action_log_probs;
+  StepArray<float>& replayed = replayed_[agent];
+  if (replayed.empty()) {
+    replayed = array_beside<float>(own.actions, own.steps(), own.action_log_probs.width());
+  }
   actor(agent).replay_log_probs(own, replayed);
-  return tensor_of(replayed).clone();
+  return replayed;
+}
+
+at::Tensor TeamActors::log_probs(int agent) const {
+  const StepArray<float>& present = present_log_probs(agent);
+  const at::Tensor shared = tensor_of(present);
+  at::Tensor copy = shared.new_empty(shared.sizes());
+  launch_assignment(queue_of(present, &pool()), copy.numel(), std::array{copy.data_ptr<float>()},
+                    std::array{shared.const_data_ptr<float>()});
+  return copy;
+}
+
+void TeamActors::write_ratios(int agent, const at::Tensor& earlier_log_probs, const float* factor,
+                              float* out) const {  // NOLINT(readability-non-const-parameter)
+  const StepArray<float>& present = present_log_probs(agent);
+  require_like(earlier_log_probs, tensor_of(present), "ratio log-probabilities");
+  const at::Tensor earlier = earlier_log_probs.to(at::kFloat).contiguous();
+  launch_ratios(queue_of(present, &pool()), int64_t{present.steps()} * present.envs(),
+                {view_of(present).data, earlier.const_data_ptr<float>(),
+                 view_of(buffer(agent).active_masks).data, present.width(),
+                 actor(agent).rules().averages_dimensions(), out, factor});
 }
 
 at::Tensor TeamActors::ratio(int agent, const at::Tensor& earlier_log_probs) const {
-  const at::Tensor present = log_probs(agent);
-  require_like(earlier_log_probs, present, "ratio log-probabilities");
-  return actor(agent).rules().ratios(buffer(agent), present,
-                                     earlier_log_probs.to(at::kFloat).contiguous());
+  const at::Tensor model = factor(agent);
+  at::Tensor ratios = model.new_empty(model.sizes());
+  write_ratios(agent, earlier_log_probs, nullptr, ratios.data_ptr<float>());
+  return ratios;
+}
+
+void TeamActors::pass_on_factor(int agent, const at::Tensor& earlier_log_probs, int next) const {
+  write_ratios(agent, earlier_log_probs, view_of(buffer(agent).factor).data,
+               view_of(buffer(next).factor).data);
 }
 
 void TeamActors::begin(Progress progress) {
   turns_.clear();
   changed_.clear();
-  for (const int agent : agents_) factor(agent).fill_(1);
+  std::vector<float*> factors;
+  factors.reserve(agents_.size());
+  for (const int agent : agents_) factors.push_back(view_of(buffer(agent).factor).data);
+  const StepArray<float>& first = buffer(agents_[0]).factor;
+  launch_assignment(queue_of(first, &pool()), std::ssize(first), factors, {}, 1);
   for (const ActorGroup& group : groups_) {
     group.actor->lr_decay(progress);
     group.actor->prep_training();

@@ -2,6 +2,7 @@
 // an actor does with them in its turn is its own business.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <set>
 #include <string>
@@ -48,6 +49,8 @@ class TeamActors {
   /// [T, N]: the present probability of the agent's actions over that of earlier `log_probs`, or 1
   /// where it was out.
   at::Tensor ratio(int agent, const at::Tensor& earlier_log_probs) const;
+  /// Sets the factor of `next` to the agent's own times that ratio, in one kernel.
+  void pass_on_factor(int agent, const at::Tensor& earlier_log_probs, int next) const;
 
   // The rest is for the framework.
 
@@ -66,6 +69,12 @@ class TeamActors {
 
   ActorBuffer& buffer(int agent) const;
   std::vector<ActorBuffer*> buffers(const std::vector<int>& agents) const;
+  ThreadPool& pool() const;
+  /// What `log_probs` copies. It lasts until the next call for that agent.
+  const StepArray<float>& present_log_probs(int agent) const;
+  /// Writes `ratio` to [T, N] floats, times `factor` unless that is null.
+  void write_ratios(int agent, const at::Tensor& earlier_log_probs, const float* factor,
+                    float* out) const;
 
   const std::vector<ActorGroup>& groups_;
   Rollout& rollout_;
@@ -75,6 +84,7 @@ class TeamActors {
   std::vector<Turn> turns_;
   /// The actors that have had a turn in this update.
   std::set<const OnPolicyBase*> changed_;
+  mutable std::map<int, StepArray<float>> replayed_;
 };
 
 /// What a team's update is made from.

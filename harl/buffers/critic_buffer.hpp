@@ -40,7 +40,8 @@ struct CriticBuffer {
   int envs() const { return rewards.envs(); }
 
   /// Fills the last three arrays by generalised advantage estimation (Schulman et al., 2016).
-  void compute_returns(const ReturnRules& rules, ValueScale scale) const;
+  void compute_returns(const ReturnRules& rules, ValueScale scale,
+                       ThreadPool* pool = nullptr) const;
   /// Writes the discounted sum of past rewards at each step to `sums`, as [env][step]. `carried`
   /// has each environment's sum before the rollout, and gets that after it. Both are on the
   /// buffer's device.

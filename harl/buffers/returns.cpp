@@ -61,8 +61,9 @@ struct DiscountKernel {
 
 }  // namespace
 
-void CriticBuffer::compute_returns(const ReturnRules& rules, ValueScale scale) const {
-  launch(ComputeDevice::of(rewards).queue(), envs(),
+void CriticBuffer::compute_returns(const ReturnRules& rules, ValueScale scale,
+                                   ThreadPool* pool) const {
+  launch(queue_of(rewards, pool), envs(),
          ReturnsKernel{rules, scale, steps(), view_of(masks), view_of(bad_masks), view_of(rewards),
                        view_of(value_preds), view_of(final_value_preds), view_of(next_values),
                        view_of(returns), view_of(advantages)});

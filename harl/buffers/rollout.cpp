@@ -1,14 +1,10 @@
 #include "harl/buffers/rollout.hpp"
 
-#include <cmath>
-
-#include <ATen/TensorOperators.h>
-#include <ATen/ops/cat.h>
-#include <ATen/ops/where.h>
+#include <ATen/core/Tensor.h>
 
 #include "harl/buffers/rollout_arrays.hpp"
 #include "harl/core/util/text.hpp"
-#include "harl/device/moments.hpp"
+#include "harl/device/totals.hpp"
 
 namespace harl {
 
@@ -70,17 +66,19 @@ at::Tensor active_steps(const ActorBuffer& agent) {
   return tensor_of(agent.active_masks).narrow(0, 0, agent.steps()).squeeze(2);
 }
 
-void standardize_advantages(std::span<ActorBuffer* const> agents, const Ranks& ranks) {
-  std::vector<at::Tensor> advantages;
-  std::vector<at::Tensor> active;
+void standardize_advantages(std::span<ActorBuffer* const> agents, const Ranks& ranks,
+                            ThreadPool* pool) {
+  std::vector<Series> series;
+  series.reserve(agents.size());
   for (const ActorBuffer* agent : agents) {
-    advantages.push_back(tensor_of(agent->advantages));
-    active.push_back(active_steps(*agent));
+    series.push_back({view_of(agent->advantages).data, view_of(agent->active_masks).data});
   }
-  const Moments moments(at::cat(advantages), at::cat(active), ranks);
-  const at::Tensor scale =
-      at::where(moments.count > 0, (moments.variance.sqrt() + 1e-5).reciprocal(), 1.0);
-  for (const at::Tensor& own : advantages) own.copy_((own - moments.mean) * scale);
+  const StepArray<float>& first = agents[0]->advantages;
+  const Queue queue = queue_of(first, pool);
+  const at::Tensor totals = totals_over_ranks(
+      first, ranks, [&](Totals* own) { launch_totals(queue, series, std::ssize(first), own); });
+  launch_standardizing(queue, series, std::ssize(first),
+                       static_cast<const Totals*>(totals.const_data_ptr()));
 }
 
 }  // namespace harl

@@ -79,6 +79,7 @@ std::vector<Track> tracks_of(std::span<ActorBuffer* const> agents);
 at::Tensor active_steps(const ActorBuffer& agent);
 
 /// Shifts and scales the advantages by the mean and deviation of the agents' active steps together.
-void standardize_advantages(std::span<ActorBuffer* const> agents, const Ranks& ranks);
+void standardize_advantages(std::span<ActorBuffer* const> agents, const Ranks& ranks,
+                            ThreadPool* pool = nullptr);
 
 }  // namespace harl

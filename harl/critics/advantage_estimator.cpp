@@ -9,6 +9,7 @@
 #include "harl/core/util/text.hpp"
 #include "harl/core/util/users_code.hpp"
 #include "harl/critics/critic_steps.hpp"
+#include "harl/device/array_kernels.hpp"
 #include "harl/device/host_transfer.hpp"
 
 namespace harl {
@@ -87,11 +88,16 @@ void AdvantageEstimator::compute_values() {
 
 void AdvantageEstimator::gather_rewards(const SeriesSetup& series,
                                         const CriticBuffer& buffer) const {
-  const at::Tensor rewards = tensor_of(buffer.rewards).zero_().squeeze(2);
+  std::vector<const float*> terms;
+  terms.reserve(series.rewarded_agents.size());
   for (const int agent : series.rewarded_agents) {
-    rewards.add_(tensor_of(rollout_.trajectories.agents[agent].rewards).squeeze(2));
+    terms.push_back(view_of(rollout_.trajectories.agents[agent].rewards).data);
   }
+  launch_assignment(queue_of(buffer.rewards, &compute_.pool), std::ssize(buffer.rewards),
+                    std::array{view_of(buffer.rewards).data}, terms);
   if (entropy_reward_ == 0) return;
+
+  const at::Tensor rewards = tensor_of(buffer.rewards).squeeze(2);
   for (const int index : series.served_agents) {
     const ActorBuffer& agent = rollout_.agents[index];
     for (const at::Tensor& log_probs : tensor_of(agent.action_log_probs).unbind(2)) {
@@ -125,11 +131,15 @@ void AdvantageEstimator::estimate_advantages() {
   const ValueScale scale = critic_ ? critic_->scale() : ValueScale();
   for (size_t index = 0; index < series_.size(); ++index) {
     const CriticBuffer& buffer = buffers_[index];
-    buffer.compute_returns(rules_, scale);
+    buffer.compute_returns(rules_, scale, &compute_.pool);
     if (formula_) apply_formula(buffer, scale);
+    std::vector<float*> served;
+    served.reserve(series_[index].served_agents.size());
     for (const int agent : series_[index].served_agents) {
-      tensor_of(rollout_.agents[agent].advantages).copy_(tensor_of(buffer.advantages));
+      served.push_back(view_of(rollout_.agents[agent].advantages).data);
     }
+    launch_assignment(queue_of(buffer.advantages, &compute_.pool), std::ssize(buffer.advantages),
+                      served, std::array<const float*, 1>{view_of(buffer.advantages).data});
   }
 }
 
@@ -162,8 +172,10 @@ void AdvantageEstimator::train(Progress progress, RandomStream& random) {
   critic_->train(buffers_, random);
   for (CriticBuffer& buffer : buffers_) {
     critic_->network().encoder().observe(buffer.obs, nullptr, compute_.ranks, &compute_.readings);
-    const at::Tensor states = tensor_of(buffer.rnn_states);
-    states[0].copy_(states[-1]);
+    const StepView<float> states = view_of(buffer.rnn_states);
+    launch_assignment(queue_of(buffer.rnn_states, &compute_.pool),
+                      int64_t{states.envs} * states.width, std::array{states.data},
+                      std::array<const float*, 1>{states.at(buffer.steps(), 0)});
   }
 }
 

@@ -2,13 +2,14 @@
 
 #include <algorithm>
 #include <array>
-
-#include <ATen/ops/cat.h>
-#include <ATen/ops/ones_like.h>
+#include <cmath>
+#include <memory>
 
 #include "harl/algorithms/algorithm.hpp"
+#include "harl/core/util/text.hpp"
 #include "harl/critics/critic_steps.hpp"
-#include "harl/device/moments.hpp"
+#include "harl/device/totals.hpp"
+#include "harl/models/fused_gpu/readouts.hpp"
 
 namespace harl {
 namespace {
@@ -50,6 +51,13 @@ std::vector<Step> steps_of(std::span<const Sequence> sequences) {
   return steps;
 }
 
+std::vector<Series> series_of(std::span<const CriticBuffer> buffers,
+                              StepArray<float> CriticBuffer::* array) {
+  std::vector<Series> series;
+  for (const CriticBuffer& buffer : buffers) series.push_back({view_of(buffer.*array).data});
+  return series;
+}
+
 template <class T>
 at::Tensor upload_as(at::ScalarType type, const T& value, const ComputeDevice& device) {
   return device.upload_bytes(std::as_bytes(std::span(&value, 1))).view(type);
@@ -88,7 +96,12 @@ void Critic::predict(const Batch& batch, bool store_states, std::span<CriticBuff
   const auto tensors = [&](std::span<const Step> steps, const at::Tensor& outputs) {
     ComputeDevice::of(outputs).scatter(steps, outputs, array_of);
   };
-  network_->read_out(batch, store_states, {rows, tensors});
+  const auto kernel = [&](GpuPass& pass) {
+    std::vector<StepView<float>> views;
+    for (const CriticBuffer& buffer : buffers) views.push_back(view_of(buffer.*values));
+    launch_values(pass, views);
+  };
+  network_->read_out(batch, store_states, {rows, tensors, kernel});
 }
 
 void Critic::compute_values(std::span<CriticBuffer> buffers) const {
@@ -140,63 +153,73 @@ void Critic::train(std::span<CriticBuffer> buffers, RandomStream& random) {
   const at::Tensor scale = upload_as(at::kDouble, ValueScale(), ComputeDevice::of(compute));
 
   metrics_ = {};
+  at::Tensor totals;
   for (int epoch = 0; epoch < epochs_; ++epoch) {
     sampler.shuffle(random);
     for (int part = 0; part < sampler.parts(); ++part) {
-      update(buffers, {tracks, sampler.part(part)}, normalizer, scale);
+      const Batch batch{tracks, sampler.part(part)};
+      if (normalizer_) {
+        if (epoch == 0 || sampler.parts() > 1) totals = total_returns(buffers, batch);
+        launch_update(network_->queue(), static_cast<ValueNorm*>(normalizer.data_ptr()),
+                      static_cast<const Totals*>(totals.const_data_ptr()),
+                      static_cast<ValueScale*>(scale.data_ptr()));
+      }
+      update(buffers, batch, scale);
     }
   }
-  compute.readings.ask(normalizer, [this](std::span<const double> numbers) {
-    if (normalizer_) normalizer_.emplace(numbers[0], numbers[1], numbers[2]);
+  compute.readings.ask_for_final(normalizer, [this](std::span<const double> numbers) {
+    if (!normalizer_) return;
+    // Returns too large to square would otherwise ruin it unnoticed.
+    const double deviation =
+        normalizer_.emplace(numbers[0], numbers[1], numbers[2]).scale().deviation;
+    if (!std::isfinite(deviation))
+      throw NonFiniteError(text("the loss of {} is {}", owner_, deviation));
   });
   measure_fit(buffers);
 }
 
-void Critic::update(std::span<const CriticBuffer> buffers, const Batch& batch,
-                    const at::Tensor& normalizer, const at::Tensor& scale) {
-  Compute& compute = network_->compute();
-  const ComputeDevice& device = ComputeDevice::of(compute);
-  const std::vector<Step> steps = steps_of(batch.sequences);
-  const double count = compute.ranks.sum(steps.size());
-  if (normalizer_) {
-    const auto returns_of = [&](int track) -> auto& { return buffers[track].returns; };
-    const at::Tensor returns = steps.empty()
-                                   ? scale.new_empty({0})
-                                   : device.gather(steps, returns_of).view(-1).to(at::kDouble);
-    const at::Tensor totals = at::cat({device.sum(returns), device.sum(returns.square())});
-    sum_over_ranks(totals, compute.ranks);
-    launch_update(device.queue(), static_cast<ValueNorm*>(normalizer.data_ptr()),
-                  totals.const_data_ptr<double>(), count,
-                  static_cast<ValueScale*>(scale.data_ptr()));
-  }
+at::Tensor Critic::total_returns(std::span<const CriticBuffer> buffers, const Batch& batch) const {
+  return totals_over_ranks(buffers[0].returns, network_->compute().ranks, [&](Totals* totals) {
+    launch_totals(network_->queue(), series_of(buffers, &CriticBuffer::returns), buffers[0].envs(),
+                  batch.sequences, totals);
+  });
+}
 
-  const ValueLoss standard(rules_, buffers, scale, static_cast<int64_t>(count));
+void Critic::update(std::span<const CriticBuffer> buffers, const Batch& batch,
+                    const at::Tensor& scale) {
+  Compute& compute = network_->compute();
+  int64_t count = 0;
+  for (const Sequence& sequence : batch.sequences) count += sequence.length;
+  const ValueLoss standard(rules_, buffers, scale, static_cast<int64_t>(compute.ranks.sum(count)));
   const CustomValueLoss custom(standard, custom_loss_, owner_);
-  const at::Tensor loss = network_->differentiate(batch, custom_loss_ ? custom : standard);
-  optimizer_.step(review_gradient(*network_, at::cat({loss, scale}), owner_, compute.readings,
-                                  [this](std::span<const double> numbers, double norm) {
+  const at::Tensor inspection =
+      network_->differentiate_and_inspect(batch, custom_loss_ ? custom : standard);
+  optimizer_.step(review_gradient(*network_, inspection, owner_, compute.readings,
+                                  [this](std::span<const double> sums, double norm) {
                                     metrics_.add(
-                                        {{"value_loss", numbers[0]}, {"critic_grad_norm", norm}});
-                                    // Returns too large to square would otherwise ruin the
-                                    // normaliser unnoticed.
-                                    return numbers[0] + numbers[2];
+                                        {{"value_loss", sums[0]}, {"critic_grad_norm", norm}});
+                                    return sums[0];
                                   }));
 }
 
 void Critic::measure_fit(std::span<const CriticBuffer> buffers) {
   Compute& compute = network_->compute();
-  const auto variance_of = [&](StepArray<float> CriticBuffer::* array) {
-    std::vector<at::Tensor> parts;
-    for (const CriticBuffer& buffer : buffers) parts.push_back(tensor_of(buffer.*array));
-    const at::Tensor all = at::cat(parts);
-    return Moments(all, at::ones_like(all), compute.ranks).variance;
+  const auto read_variance = [&](StepArray<float> CriticBuffer::* array,
+                                 std::function<void(double)> use) {
+    const StepArray<float>& first = buffers[0].*array;
+    const at::Tensor totals = totals_over_ranks(first, compute.ranks, [&](Totals* own) {
+      launch_totals(network_->queue(), series_of(buffers, array),
+                    static_cast<int64_t>(first.size()), own);
+    });
+    compute.readings.ask_for_final(totals, [use = std::move(use)](std::span<const double> numbers) {
+      use(Totals{numbers[0], numbers[1], numbers[2]}.variance());
+    });
   };
-  compute.readings.ask(
-      at::cat({variance_of(&CriticBuffer::returns), variance_of(&CriticBuffer::advantages)}),
-      [this](std::span<const double> variances) {
-        metrics_.add(
-            {{"explained_variance", variances[0] > 0 ? 1 - variances[1] / variances[0] : 0}});
-      });
+  const auto whole = std::make_shared<double>();
+  read_variance(&CriticBuffer::returns, [whole](double variance) { *whole = variance; });
+  read_variance(&CriticBuffer::advantages, [this, whole](double unexplained) {
+    metrics_.add({{"explained_variance", *whole > 0 ? 1 - unexplained / *whole : 0}});
+  });
 }
 
 }  // namespace harl

@@ -38,9 +38,10 @@ class Critic {
  private:
   void predict(const Batch& batch, bool store_states, std::span<CriticBuffer> buffers,
                StepArray<float> CriticBuffer::* values) const;
-  /// `normalizer` and `scale` are a ValueNorm and a ValueScale on the network's device.
-  void update(std::span<const CriticBuffer> buffers, const Batch& batch,
-              const at::Tensor& normalizer, const at::Tensor& scale);
+  /// The `Totals` of a batch's returns on all the ranks.
+  at::Tensor total_returns(std::span<const CriticBuffer> buffers, const Batch& batch) const;
+  /// `scale` is a ValueScale on the network's device.
+  void update(std::span<const CriticBuffer> buffers, const Batch& batch, const at::Tensor& scale);
   void measure_fit(std::span<const CriticBuffer> buffers);
 
   std::string owner_;

@@ -1,25 +1,26 @@
 #include "harl/critics/value_norm.hpp"
 
+#include "harl/device/array_kernels.hpp"
+
 namespace harl {
 namespace {
 
 struct UpdateKernel {
   HARL_PORTABLE void operator()(int64_t /*index*/) const {
-    normalizer->update(totals[0] / count, totals[1] / count);
+    normalizer->update(totals->mean(), totals->squares / totals->count);
     *scale = normalizer->scale();
   }
 
   ValueNorm* normalizer;
-  const double* totals;
-  double count;
+  const Totals* totals;
   ValueScale* scale;
 };
 
 }  // namespace
 
-void launch_update(const Queue& queue, ValueNorm* normalizer, const double* totals, double count,
+void launch_update(const Queue& queue, ValueNorm* normalizer, const Totals* totals,
                    ValueScale* scale) {
-  launch(queue, 1, UpdateKernel{normalizer, totals, count, scale});
+  launch(queue, 1, UpdateKernel{normalizer, totals, scale});
 }
 
 }  // namespace harl

@@ -8,6 +8,8 @@
 
 namespace harl {
 
+struct Totals;
+
 /// Debiased moving averages of the returns' first two moments, so that the critic's targets keep a
 /// mean of 0 and a deviation of 1 while the returns grow.
 class ValueNorm {
@@ -42,9 +44,9 @@ class ValueNorm {
   float debiasing_term_ = 0;
 };
 
-/// Updates a normaliser from the sum of `count` returns and that of their squares, and writes its
-/// scale. All three pointers are to device memory.
-void launch_update(const Queue& queue, ValueNorm* normalizer, const double* totals, double count,
+/// Updates a normaliser from the totals of some returns, and writes its scale. All three pointers
+/// are to device memory.
+void launch_update(const Queue& queue, ValueNorm* normalizer, const Totals* totals,
                    ValueScale* scale);
 
 }  // namespace harl

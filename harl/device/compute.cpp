@@ -20,14 +20,15 @@ const Option<int> kThreads(options, "torch_threads", 4,
                            "The threads that collect and train, capped at the cores available. "
                            "Results do not depend on it.",
                            at_least(1));
-const Option<std::string> kDevice(
-    options, "device", "auto",
-    "Where networks run. `auto` follows `cuda`; `cuda` is an error without a GPU.",
-    one_of({"auto", "cpu", "cuda"}));
+const Option<std::string> kDevice(options, "device", "auto",
+                                  "Where networks run. `auto` takes a GPU if `cuda` allows it and "
+                                  "the run is large enough; `cuda` "
+                                  "is an error without a GPU that passes its check.",
+                                  one_of({"auto", "cpu", "cuda"}));
 const Option<std::string> kBackend(
     options, "backend", "auto",
-    "`fused` is the fast CPU path, `torch` is LibTorch's autograd. `auto` takes the fused path for "
-    "every standard network without images that runs on the CPU.",
+    "`fused` is the fast path, which keeps to the CPU unless device is cuda; `torch` is LibTorch's "
+    "autograd. `auto` takes the fused path for every standard network without images that fits it.",
     one_of({"auto", "fused", "torch"}));
 const Option<std::string> kPrecision(
     options, "precision", "fp32",
@@ -43,24 +44,30 @@ Backend backend_of(const Config& config) {
 
 }  // namespace
 
+DeviceChoice DeviceChoice::allowed_by(const Config& config) {
+  const bool is_demanded = config[kDevice] != "auto";
+  if (config[kDevice] == "cpu") return {.is_demanded = true};
+  if (!is_demanded && (backend_of(config) == Backend::kFused || !config[kCuda])) {
+    return {.is_demanded = true};
+  }
+  const std::string obstacle = gpu::obstacle();
+  if (obstacle.empty()) return {.is_gpu = true, .is_demanded = is_demanded};
+  if (is_demanded) throw ConfigError("device is cuda, but " + obstacle + "; choose cpu or auto");
+  return {.notice = "cuda is true but " + (at::hasCUDA() ? obstacle : "there is no GPU") +
+                    "; using the CPU"};
+}
+
 Compute::Compute(const Config& config, const Ranks& processes)
+    : Compute(config, processes, DeviceChoice::allowed_by(config)) {}
+
+Compute::Compute(const Config& config, const Ranks& processes, DeviceChoice choice)
     : ranks(processes),
       pool(std::min(config[kThreads], available_cores())),
-      backend(backend_of(config)) {
+      backend(backend_of(config)),
+      notice(std::move(choice.notice)) {
   at::set_num_threads(1);
-  if (config[kDevice] == "cpu") return;
-  const bool is_forced = config[kDevice] == "cuda";
-  if (!is_forced && (backend == Backend::kFused || !config[kCuda])) return;
-  if (const std::string obstacle = gpu::obstacle(); !obstacle.empty()) {
-    if (is_forced) throw ConfigError("device is cuda, but " + obstacle + "; choose cpu or auto");
-    notice =
-        "cuda is true but " + (at::hasCUDA() ? obstacle : "there is no GPU") + "; using the CPU";
-    return;
-  }
-  if (backend == Backend::kFused) {
-    throw ConfigError("backend fused runs on the CPU, but device is cuda; choose backend torch");
-  }
-  backend = Backend::kTorch;
+  if (!choice.is_gpu) return;
+
   device = gpu::device().str();
   bfloat16 = config[kPrecision] == "bf16";
   const bool tf32 = config[kPrecision] == "tf32";

@@ -14,16 +14,28 @@ namespace harl {
 enum class Backend {
   /// Fused wherever a network allows it.
   kAutomatic,
-  /// Hand-written forward and backward passes over tiles, on the CPU.
+  /// Hand-written forward and backward passes over tiles.
   kFused,
   /// LibTorch's operators and autograd, on any device.
   kTorch,
+};
+
+struct DeviceChoice {
+  /// A GPU if the config allows one and there is one. One that it demands in vain is a ConfigError.
+  static DeviceChoice allowed_by(const Config& config);
+
+  bool is_gpu = false;
+  /// Whether the config leaves no other.
+  bool is_demanded = false;
+  /// What the user should know of it, if anything.
+  std::string notice{};
 };
 
 /// Where and how networks are computed.
 struct Compute {
   /// A device or a backend that is not to be had is a ConfigError.
   explicit Compute(const Config& config, const Ranks& processes = Ranks::alone());
+  Compute(const Config& config, const Ranks& processes, DeviceChoice choice);
 
   /// A released name. `ComputeDevice::of(compute)` serves without it.
   bool on_gpu() const { return device != "cpu"; }

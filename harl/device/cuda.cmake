@@ -23,10 +23,13 @@ function(harl_kernel_sources layer)
   # nvcc finds its headers from where it is called, and LibTorch's package names a link to it.
   file(REAL_PATH "${CUDAToolkit_NVCC_EXECUTABLE}" nvcc)
   # Without fused multiply-adds, a kernel rounds as the same code does on an x86 CPU.
-  set(flags -ccbin "${host}" -std=c++20 -O2 -DNDEBUG -D_GLIBCXX_NO_ASSERTIONS -DHARL_BUILT_IN
+  set(flags -ccbin "${host}" -std=c++20 -O3 -DNDEBUG -D_GLIBCXX_NO_ASSERTIONS -DHARL_BUILT_IN
     --fmad=false "-arch=${HARL_CUDA_ARCHITECTURE}" --expt-relaxed-constexpr -Wno-deprecated-gpu-targets
     -Werror=cross-execution-space-call -Xcompiler=-fPIC,-fno-math-errno,-fno-semantic-interposition
     "-I${PROJECT_SOURCE_DIR}")
+  # nvcc hides what is in unnamed namespaces, and GCC would warn of every lambda that holds such a
+  # thing. Warning 554 is of a conversion that a constraint has ruled out.
+  list(APPEND flags -Xcompiler=-Wno-attributes -diag-suppress=554)
   if(HARL_WARNINGS_AS_ERRORS)
     list(APPEND flags -Werror=all-warnings)
   endif()

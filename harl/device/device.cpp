@@ -33,6 +33,12 @@ at::Tensor ComputeDevice::upload_bytes(std::span<const std::byte> bytes) const {
 
 at::Tensor tensor_of(const AnyArray& array) { return ComputeDevice::of(array).tensor(array); }
 
+Queue queue_of(const AnyArray& array, ThreadPool* pool) {
+  Queue queue = ComputeDevice::of(array).queue();
+  queue.pool = pool;
+  return queue;
+}
+
 at::Tensor gather_rows(std::span<const Step> steps, const at::Tensor& like, ArrayOfTrack array_of) {
   return ComputeDevice::of(like).upload(ComputeDevice::of(array_of(0)).gather(steps, array_of));
 }

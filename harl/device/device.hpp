@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -22,6 +23,7 @@ class Network;
 class Readings;
 class RunningMoments;
 struct Compute;
+struct GpuPass;
 struct ModuleInput;
 struct Tile;
 
@@ -52,10 +54,12 @@ using AnyArrays = std::vector<AnyArray>;
 using ArrayOfTrack = FunctionRef<AnyArray(int track)>;
 
 /// What is done with a network's outputs, a tile at a time. As a `Loss` does, it has one form for
-/// rows of floats, which threads call at once, and one for tensors. The device calls one of them.
+/// rows of floats, which threads call at once, one for tensors, and perhaps one that launches a
+/// fused pass on a GPU. One of them is called.
 struct Readout {
   FunctionRef<void(std::span<const Step>, ConstMatrix)> rows;
   FunctionRef<void(std::span<const Step>, const at::Tensor&)> tensors;
+  std::optional<FunctionRef<void(GpuPass&)>> kernel{};
 };
 
 /// It has no state, so all the runs of a process can share one. A plain `Device` would be ambiguous
@@ -97,11 +101,6 @@ class ComputeDevice {
   virtual Queue queue() const = 0;
   /// [1] from [n] doubles, added in an order that depends on n alone.
   virtual at::Tensor sum(const at::Tensor& terms) const = 0;
-  /// Three doubles: the norm, and the index and value of the first element that is not finite, or
-  /// of any if all are.
-  virtual at::Tensor inspect(const at::Tensor& gradient) const = 0;
-  /// Scales a gradient down to the `largest` norm if its own, one double, is above that.
-  virtual void clip(const at::Tensor& gradient, const at::Tensor& norm, double largest) const = 0;
   /// Adds the rows of [n, width] floats on all the ranks to `moments`, and then calls `added`, at
   /// the latest when the readings finish. Rows are left out where `kept`, [n] if defined, is 0.
   virtual void observe(const at::Tensor& rows, const at::Tensor& kept, RunningMoments& moments,
@@ -132,6 +131,9 @@ StepView<T> view_of(const StepArray<T>& array) {
   return {array.empty() ? nullptr : static_cast<T*>(ComputeDevice::of(array).address(array)),
           array.envs(), array.width()};
 }
+
+/// That queue. On the host it has the pool's threads.
+Queue queue_of(const AnyArray& array, ThreadPool* pool);
 
 /// A new array on the device of `other`, with as many environments.
 template <class T>

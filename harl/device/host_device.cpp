@@ -9,7 +9,6 @@
 #include <ATen/ops/from_blob.h>
 #include <ATen/ops/tensor.h>
 
-#include "harl/core/util/finite.hpp"
 #include "harl/device/element_type.hpp"
 #include "harl/models/network.hpp"
 #include "harl/models/torch/standard_module.hpp"
@@ -75,18 +74,6 @@ class HostDevice : public ComputeDevice {
     const Tensor dense = terms.contiguous();
     const auto* first = dense.const_data_ptr<double>();
     return at::tensor(std::accumulate(first, first + dense.numel(), 0.0), at::kDouble);
-  }
-
-  Tensor inspect(const Tensor& gradient) const override {
-    const double norm = std::sqrt(double{*gradient.dot(gradient).const_data_ptr<float>()});
-    const std::span<const float> values = floats_in(gradient);
-    const int fault = std::isfinite(norm) ? 0 : first_non_finite(values).value_or(0);
-    return at::tensor({norm, 1.0 * fault, 1.0 * values[fault]}, at::kDouble);
-  }
-
-  void clip(const Tensor& gradient, const Tensor& norm, double largest) const override {
-    const double scale = largest / (*norm.const_data_ptr<double>() + 1e-6);
-    if (scale < 1) gradient.mul_(scale);
   }
 
   void observe(const Tensor& rows, const Tensor& kept, RunningMoments& moments, const Ranks& ranks,

@@ -25,6 +25,7 @@ class HostTransfer {
   HostTransfer& add(gpu::DeviceVector<T>& values) {
     return add_bytes(values.host().data(), values.device(), values.host().size_bytes());
   }
+  HostTransfer& add_bytes(const void* host, void* device, size_t bytes);
 
   /// It does not wait, and the host's memory may be changed at once.
   void upload() const;
@@ -40,7 +41,6 @@ class HostTransfer {
     size_t bytes;
   };
 
-  HostTransfer& add_bytes(const void* host, void* device, size_t bytes);
   void move_pieces(const at::Tensor& packed, bool unpack) const;
 
   std::vector<Piece> pieces_;

@@ -3,9 +3,10 @@
 #include <utility>
 
 #include <ATen/core/Tensor.h>
-#include <ATen/ops/cat.h>
+#include <ATen/ops/empty.h>
 
 #include "harl/device/device.hpp"
+#include "harl/device/host_transfer.hpp"
 
 namespace harl {
 
@@ -16,22 +17,28 @@ std::vector<double> read_numbers(const at::Tensor& tensor) {
 }
 
 void Readings::ask(const at::Tensor& tensor, Use use) {
+  const bool is_read_at_once = tensor.is_cpu();
+  ask_for_final(is_read_at_once ? tensor : tensor.detach().clone(at::MemoryFormat::Contiguous),
+                std::move(use));
+}
+
+void Readings::ask_for_final(const at::Tensor& tensor, Use use) {
   if (tensor.is_cpu()) return use(read_numbers(tensor));
-  const at::Tensor copy = tensor.detach().to(at::kDouble, /*non_blocking=*/false, /*copy=*/true);
-  pending_.push_back({std::make_shared<at::Tensor>(copy.reshape({-1})), std::move(use)});
+  pending_.push_back({std::make_shared<at::Tensor>(tensor), std::move(use)});
 }
 
 void Readings::finish() {
   const std::vector<Reading> readings = std::exchange(pending_, {});
-  if (readings.empty()) return;
-  std::vector<at::Tensor> tensors;
-  tensors.reserve(readings.size());
-  for (const Reading& reading : readings) tensors.push_back(*reading.numbers);
-  const std::vector<double> all = read_numbers(at::cat(tensors));
-  std::span<const double> rest = all;
+  std::vector<at::Tensor> arrived;
+  arrived.reserve(readings.size());
+  HostTransfer transfer;
   for (const auto& [numbers, use] : readings) {
-    use(rest.first(numbers->numel()));
-    rest = rest.subspan(numbers->numel());
+    arrived.push_back(at::empty({numbers->numel()}, numbers->scalar_type()));
+    transfer.add_bytes(arrived.back().data_ptr(), numbers->data_ptr(), numbers->nbytes());
+  }
+  transfer.download();
+  for (size_t index = 0; index < readings.size(); ++index) {
+    readings[index].use(read_numbers(arrived[index]));
   }
 }
 

@@ -22,6 +22,8 @@ class Readings {
 
   /// `use` gets the elements that the tensor has now, at the latest in `finish`.
   void ask(const at::Tensor& tensor, Use use);
+  /// The same without a copy, for a contiguous tensor that nothing will write to again.
+  void ask_for_final(const at::Tensor& tensor, Use use);
   /// Calls the uses that are left, in the order of asking.
   void finish();
 

@@ -1,6 +1,9 @@
 #include "harl/device/torch_scope.hpp"
 
+#include <array>
+#include <condition_variable>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include <ATen/Context.h>
@@ -10,6 +13,7 @@
 #include <c10/core/InferenceMode.h>
 
 #include "harl/core/config/registry.hpp"
+#include "harl/core/system/launches.hpp"
 
 namespace harl {
 namespace {
@@ -26,39 +30,100 @@ std::vector<at::Generator> generators() {
   return all;
 }
 
-/// Gives LibTorch this state, and returns the one that it had.
-Compute::TorchState exchange_state(const Compute& compute, const Compute::TorchState& next) {
-  at::Context& context = at::globalContext();
-  Compute::TorchState last{.generators = std::make_shared<std::vector<at::Tensor>>()};
+/// Gives LibTorch's generators these states, if there are any, and returns those that they had.
+std::shared_ptr<std::vector<at::Tensor>> exchange_generators(const std::vector<at::Tensor>* next) {
+  auto last = std::make_shared<std::vector<at::Tensor>>();
   for (at::Generator& generator : generators()) {
     const std::scoped_lock lock(generator.mutex());
-    const size_t index = last.generators->size();
-    last.generators->push_back(generator.get_state());
-    if (next.generators && index < next.generators->size())
-      generator.set_state(next.generators->at(index));
+    const size_t index = last->size();
+    last->push_back(generator.get_state());
+    if (next != nullptr && index < next->size()) generator.set_state(next->at(index));
   }
-  if (compute.device == "cpu") return last;
-  last.tf32_products = context.allowTF32CuBLAS();
-  last.tf32_convolutions = context.allowTF32CuDNN(at::Float32Op::CONV);
-  last.deterministic = context.deterministicCuDNN();
-  context.setAllowTF32CuBLAS(next.tf32_products);
-  context.setAllowTF32CuDNN(next.tf32_convolutions);
-  context.setDeterministicCuDNN(next.deterministic);
   return last;
 }
 
 std::unique_lock<std::recursive_mutex> take_turn(const Compute& compute) {
   static std::recursive_mutex turn;
   // Ranks wait for each other inside their scopes.
-  if (compute.ranks.size() > 1 || (!has_foreign_code() && compute.device == "cpu")) return {};
-  return std::unique_lock(turn);
+  if (compute.ranks.size() > 1 || !has_foreign_code()) return {};
+  std::unique_lock lock(turn, std::try_to_lock);
+  if (!lock) LaunchGroup::stand_aside([&] { lock.lock(); });
+  return lock;
 }
+
+/// While it lasts, LibTorch has these switches for the GPU. Threads that want the same ones go on
+/// together, and any other waits for them.
+class SwitchesInUse {
+ public:
+  /// TF32 for products, TF32 for convolutions, and determinism.
+  using Switches = std::array<bool, 3>;
+
+  explicit SwitchesInUse(Switches wanted) {
+    std::unique_lock lock(shared().mutex);
+    const auto is_free = [&] { return shared().users == own_users || present() == wanted; };
+    while (!is_free()) {
+      lock.unlock();
+      LaunchGroup::stand_aside([&] {
+        std::unique_lock waiting(shared().mutex);
+        shared().released.wait(waiting, is_free);
+      });
+      lock.lock();
+    }
+    if (shared().users == 0) shared().of_program = present();
+    if (own_users > 0) outer_ = present();
+    if (present() != wanted) set(wanted);
+    ++shared().users;
+    ++own_users;
+  }
+
+  ~SwitchesInUse() {
+    const std::scoped_lock lock(shared().mutex);
+    --own_users;
+    if (outer_) set(*outer_);
+    if (--shared().users == 0) set(shared().of_program);
+    shared().released.notify_all();
+  }
+
+  SwitchesInUse(const SwitchesInUse&) = delete;
+  SwitchesInUse& operator=(const SwitchesInUse&) = delete;
+
+ private:
+  struct Shared {
+    std::mutex mutex;
+    std::condition_variable released;
+    int users = 0;
+    Switches of_program{};
+  };
+
+  static Shared& shared() {
+    static Shared one;
+    return one;
+  }
+
+  static Switches present() {
+    const at::Context& context = at::globalContext();
+    return {context.allowTF32CuBLAS(), context.allowTF32CuDNN(at::Float32Op::CONV),
+            context.deterministicCuDNN()};
+  }
+
+  static void set(Switches switches) {
+    at::Context& context = at::globalContext();
+    context.setAllowTF32CuBLAS(switches[0]);
+    context.setAllowTF32CuDNN(switches[1]);
+    context.setDeterministicCuDNN(switches[2]);
+  }
+
+  /// Users' code may open a scope within another.
+  static inline thread_local int own_users = 0;
+  std::optional<Switches> outer_;
+};
 
 }  // namespace
 
 struct TorchScope::Outside {
   std::unique_lock<std::recursive_mutex> turn;
-  Compute::TorchState state;
+  std::optional<SwitchesInUse> switches{};
+  std::shared_ptr<std::vector<at::Tensor>> generators{};
   caffe2::TypeMeta default_type = c10::get_default_dtype();
   /// This also turns gradients on.
   c10::InferenceMode no_inference_mode{false};
@@ -66,14 +131,19 @@ struct TorchScope::Outside {
 
 TorchScope::TorchScope(Compute& compute)
     : compute_(compute), outside_(std::make_unique<Outside>(take_turn(compute))) {
-  outside_->state = exchange_state(compute, compute.torch_state);
+  const Compute::TorchState& own = compute.torch_state;
+  if (compute.device != "cpu") {
+    outside_->switches.emplace(
+        std::array{own.tf32_products, own.tf32_convolutions, own.deterministic});
+  }
+  outside_->generators = exchange_generators(own.generators.get());
   if (outside_->default_type != at::kFloat) c10::set_default_dtype(caffe2::TypeMeta::Make<float>());
   if (at::get_num_threads() != 1) at::set_num_threads(1);
 }
 
 // NOLINTNEXTLINE(bugprone-exception-escape): LibTorch takes back any state that it has given.
 TorchScope::~TorchScope() {
-  compute_.torch_state = exchange_state(compute_, outside_->state);
+  compute_.torch_state.generators = exchange_generators(outside_->generators.get());
   if (outside_->default_type != at::kFloat) c10::set_default_dtype(outside_->default_type);
 }
 

@@ -11,8 +11,8 @@ namespace harl {
 /// So runs can take turns in a process, and each draws what it would alone.
 ///
 /// Only users' code draws from the generator, so a process without any leaves it alone. With such
-/// code, or on a GPU, scopes on different threads wait for each other. LibTorch's number of threads
-/// is set to 1 and stays so, since other runs may be relying on it.
+/// code, or with other switches for a GPU, scopes on different threads wait for each other.
+/// LibTorch's number of threads is set to 1 and stays so, since other runs may be relying on it.
 class TorchScope {
  public:
   explicit TorchScope(Compute& compute);

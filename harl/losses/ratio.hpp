@@ -33,13 +33,14 @@ HARL_PORTABLE inline float action_ratio(const float* log_probs, const float* old
   return mean;
 }
 
-/// The ratio of each step, or 1 where the agent was out.
+/// The ratio of each step, or 1 where the agent was out, times its factor.
 struct RatioKernel {
   HARL_PORTABLE void operator()(int64_t step) const {
     const int64_t first = step * dimensions;
-    ratios[step] = active[step] == 0
-                       ? 1
-                       : action_ratio(after + first, before + first, dimensions, averages, nullptr);
+    const float ratio = active[step] == 0 ? 1
+                                          : action_ratio(after + first, before + first, dimensions,
+                                                         averages, nullptr);
+    ratios[step] = factors == nullptr ? ratio : factors[step] * ratio;
   }
 
   const float* after;
@@ -48,6 +49,8 @@ struct RatioKernel {
   int dimensions;
   bool averages;
   float* ratios;
+  /// Null for 1.
+  const float* factors = nullptr;
 };
 
 void launch_ratios(const Queue& queue, int64_t steps, const RatioKernel& kernel);

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <optional>
+#include <type_traits>
+#include <typeinfo>
 
 #include <ATen/TensorOperators.h>
 #include <ATen/ops/clamp.h>
@@ -25,6 +27,12 @@ class SurrogateFormula : public Surrogate {
     return formula_(ratio, advantage);
   }
   std::optional<double> clip() const override { return clip_; }
+  std::optional<StandardGain> standard() const override {
+    if constexpr (std::is_same_v<Formula, StandardGain>) {
+      if (typeid(*this) == typeid(SurrogateFormula)) return formula_;
+    }
+    return std::nullopt;
+  }
 
  private:
   Formula formula_;
@@ -32,9 +40,6 @@ class SurrogateFormula : public Surrogate {
 };
 
 /// The plain policy-gradient objective.
-inline auto unclipped_surrogate() {
-  return SurrogateFormula(
-      [](const auto& ratio, const auto& advantage) { return ratio * advantage; });
-}
+inline auto unclipped_surrogate() { return SurrogateFormula(StandardGain{}); }
 
 }  // namespace harl

@@ -2,12 +2,14 @@
 
 #include <cmath>
 #include <limits>
+#include <typeinfo>
 
 #include <ATen/TensorOperators.h>
-#include <ATen/ops/empty_like.h>
 #include <ATen/ops/stack.h>
 
 #include "harl/losses/ratio.hpp"
+#include "harl/losses/surrogate_step.hpp"
+#include "harl/models/fused_gpu/pass.hpp"
 
 namespace harl {
 namespace {
@@ -57,17 +59,6 @@ float StepRules::ratio(const float* log_probs, std::span<const float> old_log_pr
                       averages_dimensions_, slopes);
 }
 
-Tensor StepRules::ratios(const ActorBuffer& agent, const Tensor& after,
-                         const Tensor& before) const {
-  const Tensor active = active_steps(agent);
-  Tensor result = at::empty_like(active);
-  launch_ratios(ComputeDevice::of(active).queue(), active.numel(),
-                {after.const_data_ptr<float>(), before.const_data_ptr<float>(),
-                 active.const_data_ptr<float>(), agent.action_log_probs.width(),
-                 averages_dimensions_, result.data_ptr<float>()});
-  return result;
-}
-
 Tensor StepRules::ratio(const Tensor& log_ratios) const {
   return averages_dimensions_ ? log_ratios.exp().mean(1) : log_ratios.sum(1).exp();
 }
@@ -98,41 +89,46 @@ SurrogateLoss::SurrogateLoss(const StochasticPolicy& policy, const StepRules& ru
       entropy_coef_(entropy_coef),
       count_(rules.count(sample)) {}
 
+int SurrogateLoss::figure_count() const { return SurrogateTerms::kSumCount; }
+
+SurrogateTerms SurrogateLoss::terms() const {
+  return {1.0F / count_, entropy_coef_, clip_, rules_.uses_active_masks(),
+          rules_.averages_dimensions()};
+}
+
 void SurrogateLoss::differentiate(std::span<const Step> steps, ConstMatrix outputs, Matrix gradient,
                                   std::span<double> sums) const {
   const ActionHead& head = policy_.head();
   Scratch scratch;
   const Matrix distributions = policy_.distribute(agents_, steps, outputs, scratch);
-  const std::span<float> log_probs = scratch.array<float>(head.log_prob_width());
-  const std::span<float> slopes = scratch.array<float>(log_probs.size());
-  const float weight = 1.0F / count_;
-  std::array<double, kSumCount> own{};
+  float* room = scratch.array<float>(2 * head.log_prob_width()).data();
+  const std::span<ActorViews> agents = scratch.array<ActorViews>(agents_.size());
+  std::ranges::transform(agents_, agents.begin(),
+                         [](ActorBuffer* own) { return ActorViews::on_host(*own); });
 
+  const SurrogateTerms each = terms();
+  const auto gain = [&](Dual ratio, Dual advantage) { return surrogate_.gain(ratio, advantage); };
+  std::array<double, SurrogateTerms::kSumCount> own{};
   for (int row = 0; row < outputs.rows; ++row) {
     const auto [track, t, env, padding] = steps[row];
     if (padding) continue;
-    const ActorBuffer& agent = *agents_[track];
-    const float* action = agent.actions.row(t, env).data();
-    const std::span<const float> old_log_probs = agent.action_log_probs.row(t, env);
-    head.log_probs(distributions[row], action, log_probs.data());
-    const float ratio = rules_.ratio(log_probs.data(), old_log_probs, slopes.data());
-    own[kRatio] += ratio;
-    own[kSteps] += 1;
-    if (!rules_.counts(agents_, steps[row])) continue;
-
-    const Dual gain = surrogate_.gain({ratio, 1}, agent.advantages(t, env)) * agent.factor(t, env);
-    for (float& slope : slopes) slope *= -weight * gain.slope;
-    head.backward(distributions[row], action, slopes.data(), -weight * entropy_coef_,
-                  gradient[row]);
-
-    const float log_ratio =
-        joint_log_ratio(log_probs.data(), old_log_probs.data(), head.log_prob_width());
-    own[kGain] += gain.value;
-    own[kEntropy] += head.entropy(distributions[row]);
-    own[kKl] += (log_probs.size() == 1 ? ratio : std::exp(log_ratio)) - 1.0 - log_ratio;
-    own[kClipped] += std::abs(ratio - 1) > clip_ ? 1 : 0;
+    each.add(head, gain, agents[track], t, env, distributions[row], room, gradient[row],
+             own.data());
   }
   std::ranges::transform(sums, own, sums.begin(), std::plus{});
+}
+
+bool SurrogateLoss::has_kernel() const {
+  // A derived class may have other forms.
+  return typeid(*this) == typeid(SurrogateLoss) && surrogate_.standard().has_value();
+}
+
+void SurrogateLoss::launch(GpuPass& pass) const {
+  std::vector<ActorViews> agents;
+  agents.reserve(agents_.size());
+  for (const ActorBuffer* agent : agents_) agents.push_back(ActorViews::of(*agent));
+  launch_surrogate_loss(pass, terms(), surrogate_.standard().value(),
+                        HeadPlan::of(policy_.head(), pass.attachments), agents);
 }
 
 Tensor SurrogateLoss::evaluate(std::span<const Step> steps, const Tensor& outputs,
@@ -163,6 +159,7 @@ Tensor SurrogateLoss::evaluate(std::span<const Step> steps, const Tensor& output
 
 MetricsOfSums SurrogateLoss::metrics_of() const {
   return [count = count_, clips = surrogate_.clip().has_value()](std::span<const double> sums) {
+    using enum SurrogateTerms::Sum;
     Metrics result = {{"policy_loss", -sums[kGain] / count},
                       {"dist_entropy", sums[kEntropy] / count},
                       {"kl", sums[kKl] / count},

@@ -6,9 +6,12 @@
 
 #include "harl/core/util/metrics.hpp"
 #include "harl/losses/dual.hpp"
+#include "harl/losses/gains.hpp"
 #include "harl/models/stochastic_policy.hpp"
 
 namespace harl {
+
+struct SurrogateTerms;
 
 using MetricsOfSums = std::function<Metrics(std::span<const double>)>;
 /// A released name.
@@ -24,6 +27,8 @@ class Surrogate {
   virtual at::Tensor gain(const at::Tensor& ratio, const at::Tensor& advantage) const = 0;
   /// How far from 1 a ratio must be to be logged as clipped.
   virtual std::optional<double> clip() const = 0;
+  /// The same gain, if it is one that a GPU's kernels have.
+  virtual std::optional<StandardGain> standard() const { return std::nullopt; }
 };
 
 /// How steps and action dimensions count in an actor's update.
@@ -48,10 +53,9 @@ class StepRules {
   float ratio(const float* log_probs, std::span<const float> old_log_probs, float* slopes) const;
   /// [rows] from [rows, dimensions].
   at::Tensor ratio(const at::Tensor& log_ratios) const;
-  /// [T, N] from an agent's two contiguous [T, N, dimensions] log-probabilities; 1 where it was
-  /// out.
-  at::Tensor ratios(const ActorBuffer& agent, const at::Tensor& after,
-                    const at::Tensor& before) const;
+
+  bool uses_active_masks() const { return uses_active_masks_; }
+  bool averages_dimensions() const { return averages_dimensions_; }
 
  private:
   const Ranks& ranks_;
@@ -83,11 +87,13 @@ class SurrogateLoss : public Loss {
   /// Whether any step counts. If none does, there is nothing to learn from.
   bool has_steps() const { return count_ > 0; }
 
-  int figure_count() const override { return kSumCount; }
+  int figure_count() const override;
   void differentiate(std::span<const Step> steps, ConstMatrix outputs, Matrix gradient,
                      std::span<double> sums) const override;
   at::Tensor evaluate(std::span<const Step> steps, const at::Tensor& outputs,
                       const at::Tensor& sums) const override;
+  bool has_kernel() const override;
+  void launch(GpuPass& pass) const override;
 
   /// `policy_loss` (without the entropy term), `dist_entropy`, `kl`, `ratio` (over all steps) and,
   /// if the surrogate clips, `clip_fraction`. The KL is estimated as mean(r - 1 - log r), from the
@@ -101,7 +107,7 @@ class SurrogateLoss : public Loss {
   MetricsOfSums figures_of() const { return metrics_of(); }
 
  private:
-  enum Sum : int { kGain, kEntropy, kKl, kClipped, kRatio, kSteps, kSumCount };
+  SurrogateTerms terms() const;
 
   const StochasticPolicy& policy_;
   const StepRules& rules_;

@@ -1,6 +1,7 @@
 #include "harl/losses/value_loss.hpp"
 
 #include <array>
+#include <typeinfo>
 
 #include <ATen/TensorOperators.h>
 #include <ATen/ops/clamp.h>
@@ -12,43 +13,37 @@
 #include "harl/agents/own_modules.hpp"
 #include "harl/core/util/users_code.hpp"
 #include "harl/critics/critic_steps.hpp"
-#include "harl/losses/dual.hpp"
 #include "harl/losses/kept_steps.hpp"
+#include "harl/losses/value_step.hpp"
 #include "harl/models/torch/adoption.hpp"
 
 namespace harl {
-namespace {
-
-/// Real is Dual or at::Tensor.
-template <class Real>
-Real step_loss(const ValueLossRules& rules, const Real& value, const Real& stored,
-               const Real& target) {
-  const auto penalty = [&](const Real& error) {
-    const Real bounded =
-        rules.huber_delta ? clamp(error, -*rules.huber_delta, *rules.huber_delta) : error;
-    return bounded * (error - bounded * 0.5);
-  };
-  if (!rules.clip) return penalty(target - value);
-  const Real clipped = stored + clamp(value - stored, -*rules.clip, *rules.clip);
-  return maximum(penalty(target - value), penalty(target - clipped));
-}
-
-}  // namespace
 
 void ValueLoss::differentiate(std::span<const Step> steps, ConstMatrix outputs, Matrix gradient,
                               std::span<double> sums) const {
-  const ValueScale scale{scale_.const_data_ptr<double>()[0], scale_.const_data_ptr<double>()[1]};
+  const ValueTerms terms{rules_, static_cast<const ValueScale*>(scale_.const_data_ptr()), weight_};
   double sum = 0;
   for (int row = 0; row < outputs.rows; ++row) {
     const auto [track, t, env, padding] = steps[row];
     if (padding) continue;
     const CriticBuffer& buffer = buffers_[track];
-    const auto loss = step_loss<Dual>(rules_, {outputs[row][0], 1}, buffer.value_preds(t, env),
-                                      (buffer.returns(t, env) - scale.mean) / scale.deviation);
-    gradient[row][0] = loss.slope * rules_.coefficient * weight_;
-    sum += loss.value;
+    sum += terms.share(outputs[row][0], buffer.value_preds(t, env), buffer.returns(t, env),
+                       gradient[row][0]);
   }
-  sums[0] += sum * weight_;
+  sums[0] += sum;
+}
+
+// A derived class may have other forms.
+bool ValueLoss::has_kernel() const { return typeid(*this) == typeid(ValueLoss); }
+
+void ValueLoss::launch(GpuPass& pass) const {
+  std::vector<CriticViews> series;
+  series.reserve(buffers_.size());
+  for (const CriticBuffer& buffer : buffers_) {
+    series.push_back({view_of(buffer.value_preds), view_of(buffer.returns)});
+  }
+  launch_value_loss(
+      pass, {rules_, static_cast<const ValueScale*>(scale_.const_data_ptr()), weight_}, series);
 }
 
 CriticSteps ValueLoss::steps_of(std::span<const Step> steps, const at::Tensor& outputs) const {
@@ -65,7 +60,7 @@ CriticSteps ValueLoss::steps_of(std::span<const Step> steps, const at::Tensor& o
 at::Tensor ValueLoss::evaluate(std::span<const Step> steps, const at::Tensor& outputs,
                                const at::Tensor& sums) const {
   const auto [values, old_values, returns] = steps_of(steps, outputs);
-  const at::Tensor mean = step_loss<at::Tensor>(rules_, values, old_values, returns)
+  const at::Tensor mean = value_step_loss<at::Tensor>(rules_, values, old_values, returns)
                               .dot(ComputeDevice::of(outputs).real_steps(steps) * weight_);
   sums.add_(mean.detach());
   return mean * rules_.coefficient;

@@ -32,6 +32,8 @@ class ValueLoss : public Loss {
                      std::span<double> sums) const override;
   at::Tensor evaluate(std::span<const Step> steps, const at::Tensor& outputs,
                       const at::Tensor& sums) const override;
+  bool has_kernel() const override;
+  void launch(GpuPass& pass) const override;
 
  protected:
   /// The outputs of some steps, beside what they are held to.

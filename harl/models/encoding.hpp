@@ -54,6 +54,19 @@ struct InputExtras {
 
 /// A track and its encoder, in device memory.
 struct EncodedTrack {
+  /// Writes a column of the input at row `stored` of the arrays. Column `observed` stands for all
+  /// that follows the observation.
+  HARL_PORTABLE void write(int64_t stored, int observed, int column, float* row) const {
+    if (column < observed) {
+      const float value = obs[stored * observed + column];
+      row[column] = standardizers ? standardizers[column](value) : value;
+      return;
+    }
+    const bool follows = previous_actions && masks[stored] != 0;
+    extras.write(agent_id, follows ? previous_actions + stored * extras.parts.size() : nullptr,
+                 row + observed);
+  }
+
   const float* obs;
   /// Null without statistics.
   const Standardizer* standardizers;

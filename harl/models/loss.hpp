@@ -1,6 +1,7 @@
 // What a network is asked to differentiate. A loss is a sum over steps, so it can be taken a tile
 // at a time, while the tile's activations are still in the cache. It has one form on rows of floats
-// for the fused path and one on tensors for autograd; tests hold the two equal.
+// for the fused path and one on tensors for autograd; tests hold the two equal. A built-in loss
+// also has its row form in a GPU's kernel.
 #pragma once
 
 #include <span>
@@ -13,6 +14,8 @@ class Tensor;
 }  // namespace at
 
 namespace harl {
+
+struct GpuPass;
 
 class Loss {
  public:
@@ -32,6 +35,10 @@ class Loss {
   /// These steps' share of the loss. `sums` is a tensor of doubles on the outputs' device.
   virtual at::Tensor evaluate(std::span<const Step> steps, const at::Tensor& outputs,
                               const at::Tensor& sums) const = 0;
+
+  /// Whether it has `launch`, which starts a fused pass on a GPU with itself as the job.
+  virtual bool has_kernel() const { return false; }
+  virtual void launch(GpuPass& /*pass*/) const {}
 };
 
 /// How far outputs have moved from their present values.

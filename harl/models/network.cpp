@@ -10,7 +10,9 @@
 #include "harl/core/util/finite.hpp"
 #include "harl/core/util/text.hpp"
 #include "harl/models/fused/fused_network.hpp"
+#include "harl/models/fused_gpu/fused_gpu_network.hpp"
 #include "harl/models/initialization.hpp"
+#include "harl/models/optimizer.hpp"
 #include "harl/models/torch/custom_base.hpp"
 #include "harl/models/torch/torch_network.hpp"
 
@@ -78,9 +80,11 @@ std::unique_ptr<Network> Network::make(const NetworkSetup& setup,
                                 : "convolutions for " + architecture.input.observation.describe()));
   }
   const at::Tensor initial = initial_weights(architecture, random);
+  const bool on_host = &ComputeDevice::of(compute) == &ComputeDevice::host();
   if (!can_fuse || compute.backend == Backend::kTorch) {
     return make_torch_network(std::move(architecture), std::move(base), initial, compute);
   }
+  if (!on_host) return make_gpu_network(architecture, initial, compute);
   std::unique_ptr<Network> network = make_fused_network(std::move(architecture), compute);
   network->weights().copy_(initial);
   network->weights_changed();
@@ -158,6 +162,16 @@ void Network::read_out(const Batch& batch, bool store_states, const Readout& rea
 
 at::Tensor Network::differentiate(const Batch& batch, const Loss& loss) {
   return at::tensor(backward(batch, loss), at::kDouble);
+}
+
+at::Tensor Network::differentiate_and_inspect(const Batch& batch, const Loss& loss) {
+  return inspect_gradient(*this, differentiate(batch, loss));
+}
+
+Queue Network::queue() const {
+  Queue queue = Parameters::queue();
+  queue.pool = &pool_;
+  return queue;
 }
 
 ModuleOutput Network::run_module(const ModuleInput& /*input*/) const {

@@ -37,6 +37,7 @@ class Network : public Parameters {
   InputEncoder& encoder() { return encoder_; }
   const InputEncoder& encoder() const { return encoder_; }
   Compute& compute() const { return compute_; }
+  Queue queue() const override;
 
   /// The outputs for step t of some environments, computed on the calling thread. It writes the
   /// recurrent state of step t + 1.
@@ -45,7 +46,7 @@ class Network : public Parameters {
   /// Replays a batch without gradients. With `store_states`, it writes each step's next state.
   void forward(const Batch& batch, bool store_states, Sink sink) const;
   /// The two functions above read the host's arrays. This one replays a batch wherever it lives.
-  void read_out(const Batch& batch, bool store_states, const Readout& readout) const;
+  virtual void read_out(const Batch& batch, bool store_states, const Readout& readout) const;
 
   /// Sets `gradient()` to that of the loss, and returns the loss's sums. Both are summed over
   /// the ranks.
@@ -53,6 +54,8 @@ class Network : public Parameters {
 
   /// The same without waiting: the sums are left on the device, as doubles.
   virtual at::Tensor differentiate(const Batch& batch, const Loss& loss);
+  /// The same, but it returns what `inspect_gradient` (optimizer.hpp) makes of those sums.
+  virtual at::Tensor differentiate_and_inspect(const Batch& batch, const Loss& loss);
 
   /// The Hessian of the divergence, with respect to the weights, times `direction`, summed over
   /// the ranks.

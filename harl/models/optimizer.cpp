@@ -3,13 +3,11 @@
 #include <cmath>
 
 #include <ATen/TensorOperators.h>
-#include <ATen/ops/_fused_adam.h>
-#include <ATen/ops/cat.h>
-#include <ATen/ops/zeros.h>
 #include <ATen/ops/zeros_like.h>
 
 #include "harl/core/util/errors.hpp"
 #include "harl/core/util/text.hpp"
+#include "harl/models/gradient_kernels.hpp"
 
 namespace harl {
 namespace {
@@ -42,30 +40,41 @@ const Option<bool> kDecay(train_options, "use_linear_lr_decay", false,
 
 }  // namespace
 
-at::Tensor review_gradient(const Parameters& network, const at::Tensor& sums, std::string owner,
-                           Readings& readings, GradientReview review) {
-  const at::Tensor found = ComputeDevice::of(network.gradient()).inspect(network.gradient());
-  readings.ask(sums.defined() ? at::cat({found, sums}) : found,
-               [&network, owner = std::move(owner),
-                review = std::move(review)](std::span<const double> numbers) {
-                 const double norm = numbers[0];
-                 const double loss = review(numbers.subspan(3), norm);
-                 if (!std::isfinite(loss)) {
-                   throw NonFiniteError(text("the loss of {} is {}", owner, loss));
-                 }
-                 if (!std::isfinite(norm))
-                   refuse_gradient(network, numbers.subspan(1, 2), norm, owner);
-               });
-  return found.narrow(0, 0, 1);
+at::Tensor inspect_gradient(const Parameters& network, const at::Tensor& sums) {
+  const at::Tensor& gradient = network.gradient();
+  const at::Tensor dense = sums.defined() ? sums.to(at::kDouble).contiguous() : sums;
+  const int figures = dense.defined() ? static_cast<int>(dense.numel()) : 0;
+  at::Tensor inspection = gradient.new_empty({kInspectedFigures + figures}, at::kDouble);
+  launch_inspection(network.queue(), {.gradient = gradient.data_ptr<float>(),
+                                      .size = gradient.numel(),
+                                      .sums = figures > 0 ? dense.data_ptr<double>() : nullptr,
+                                      .figures = figures,
+                                      .inspection = inspection.data_ptr<double>()});
+  return inspection;
+}
+
+at::Tensor review_gradient(const Parameters& network, const at::Tensor& inspection,
+                           std::string owner, Readings& readings, GradientReview review) {
+  readings.ask_for_final(inspection, [&network, owner = std::move(owner),
+                                      review = std::move(review)](std::span<const double> numbers) {
+    const double norm = numbers[0];
+    const double loss = review(numbers.subspan(kInspectedFigures), norm);
+    if (!std::isfinite(loss)) {
+      throw NonFiniteError(text("the loss of {} is {}", owner, loss));
+    }
+    if (!std::isfinite(norm)) refuse_gradient(network, numbers.subspan(1, 2), norm, owner);
+  });
+  return inspection.narrow(0, 0, 1);
 }
 
 double checked_gradient_norm(const Parameters& network, double loss, const std::string& owner) {
   Readings readings;
   double result = 0;
-  review_gradient(network, {}, owner, readings, [&](std::span<const double> /*sums*/, double norm) {
-    result = norm;
-    return loss;
-  });
+  review_gradient(network, inspect_gradient(network, {}), owner, readings,
+                  [&](std::span<const double> /*sums*/, double norm) {
+                    result = norm;
+                    return loss;
+                  });
   readings.finish();
   return result;
 }
@@ -73,7 +82,8 @@ double checked_gradient_norm(const Parameters& network, double loss, const std::
 struct Optimizer::Moments {
   at::Tensor first;
   at::Tensor second;
-  at::Tensor steps;
+  /// A float, as a checkpoint has it.
+  float steps = 0;
 };
 
 Optimizer::Optimizer(const Config& config, Parameters& network, double learning_rate)
@@ -84,8 +94,7 @@ Optimizer::Optimizer(const Config& config, Parameters& network, double learning_
       epsilon_(config[kEpsilon]),
       weight_decay_(config[kWeightDecay]),
       moments_(std::make_unique<Moments>(at::zeros_like(network.weights()),
-                                         at::zeros_like(network.weights()),
-                                         at::zeros({}, network.weights().options()))) {
+                                         at::zeros_like(network.weights()))) {
   if (config[kClipsGradients]) largest_norm_ = config[kLargestNorm];
 }
 
@@ -101,18 +110,27 @@ void Optimizer::step(double gradient_norm) {
 
 void Optimizer::step(const at::Tensor& gradient_norm) {
   const at::Tensor& gradient = network_.gradient();
-  if (largest_norm_) ComputeDevice::of(gradient).clip(gradient, gradient_norm, *largest_norm_);
-  moments_->steps.add_(1);
-  at::_fused_adam_({network_.weights()}, {network_.gradient()}, {moments_->first},
-                   {moments_->second}, {}, {moments_->steps}, rate_, /*beta1=*/0.9, /*beta2=*/0.999,
-                   weight_decay_, epsilon_, /*amsgrad=*/false, /*maximize=*/false);
+  const double steps = ++moments_->steps;
+  launch_adam(network_.queue(),
+              {.weights = network_.weights().data_ptr<float>(),
+               .gradient = gradient.data_ptr<float>(),
+               .first = moments_->first.data_ptr<float>(),
+               .second = moments_->second.data_ptr<float>(),
+               .size = gradient.numel(),
+               .norm = gradient_norm.const_data_ptr<double>(),
+               .largest_norm = largest_norm_.value_or(INFINITY),
+               .rate = static_cast<float>(rate_ / (1 - std::pow(AdamStep::kFirstKept, steps))),
+               .second_scale =
+                   static_cast<float>(1 / std::sqrt(1 - std::pow(AdamStep::kSecondKept, steps))),
+               .epsilon = static_cast<float>(epsilon_),
+               .weight_decay = static_cast<float>(weight_decay_)});
   network_.weights_changed();
 }
 
 void Optimizer::serialize(const Archive& archive) {
   serialize_tensor(archive, "first_moments", moments_->first);
   serialize_tensor(archive, "second_moments", moments_->second);
-  serialize_tensor(archive, "steps", moments_->steps.view({1}));
+  archive.field("steps", std::span(&moments_->steps, 1));
 }
 
 }  // namespace harl

@@ -23,11 +23,15 @@ struct Progress {
 /// Gets a loss's sums and its gradient's norm, and returns a number that is finite if the loss is.
 using GradientReview = std::function<double(std::span<const double> sums, double norm)>;
 
-/// Returns the norm of a network's gradient, as one double on its device. At the latest when the
-/// readings finish, `review` is called; and if the loss or the norm is not finite, a NonFiniteError
-/// names the first bad tensor and `owner`, such as "the actor of agent_0".
-at::Tensor review_gradient(const Parameters& network, const at::Tensor& sums, std::string owner,
-                           Readings& readings, GradientReview review);
+/// Doubles on the network's device: its gradient's norm, the index and the value of the first
+/// element that is not finite, and then a loss's `sums`, which may be undefined.
+at::Tensor inspect_gradient(const Parameters& network, const at::Tensor& sums);
+
+/// Takes those, and returns the norm as one double on the device. At the latest when the readings
+/// finish, `review` is called; and if the loss or the norm is not finite, a NonFiniteError names
+/// the first bad tensor and `owner`, such as "the actor of agent_0".
+at::Tensor review_gradient(const Parameters& network, const at::Tensor& inspection,
+                           std::string owner, Readings& readings, GradientReview review);
 
 /// The same checks at once, for a loss that is known.
 double checked_gradient_norm(const Parameters& network, double loss, const std::string& owner);

@@ -45,6 +45,8 @@ Parameters::~Parameters() = default;
 const at::Tensor& Parameters::weights() const { return tensors_->weights; }
 const at::Tensor& Parameters::gradient() const { return tensors_->gradient; }
 
+Queue Parameters::queue() const { return ComputeDevice::of(weights()).queue(); }
+
 at::Tensor Parameters::view(const at::Tensor& flat, const ParameterSlot& slot) {
   return flat.narrow(0, slot.offset, slot.size).view(slot.shape);
 }

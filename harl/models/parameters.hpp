@@ -15,6 +15,8 @@ class Tensor;
 
 namespace harl {
 
+struct Queue;
+
 /// One named array in a flat buffer of parameters.
 struct ParameterSlot {
   std::string name;
@@ -45,6 +47,8 @@ class Parameters {
   const at::Tensor& weights() const;
   const at::Tensor& gradient() const;
   virtual void weights_changed() {}
+  /// Where kernels on them run.
+  virtual Queue queue() const;
 
   /// A slot's part of `flat`, which is laid out as the weights are, in the slot's shape.
   static at::Tensor view(const at::Tensor& flat, const ParameterSlot& slot);

@@ -68,12 +68,12 @@ void StochasticPolicy::for_each_distribution(const ActorBatch& sample, Visit vis
   });
 }
 
-void StochasticPolicy::read_out(const ActorBatch& sample, Visit visit,
-                                VisitOutputs visit_outputs) const {
+void StochasticPolicy::read_out(const ActorBatch& sample, Visit visit, VisitOutputs visit_outputs,
+                                std::optional<FunctionRef<void(GpuPass&)>> kernel) const {
   const auto rows = [&](std::span<const Step> steps, ConstMatrix outputs) {
     visit_tile(sample.agents, steps, outputs, visit);
   };
-  network_->read_out(sample.batch, false, {rows, visit_outputs});
+  network_->read_out(sample.batch, false, {rows, visit_outputs, kernel});
 }
 
 void StochasticPolicy::visit_tile(std::span<ActorBuffer* const> agents, std::span<const Step> steps,

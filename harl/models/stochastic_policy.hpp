@@ -33,8 +33,9 @@ class StochasticPolicy {
 
   /// Replays a batch of the host's arrays under the present weights.
   void for_each_distribution(const ActorBatch& sample, Visit visit) const;
-  /// The same wherever the batch lives. Its device calls one of the two.
-  void read_out(const ActorBatch& sample, Visit visit, VisitOutputs visit_outputs) const;
+  /// The same wherever the batch lives. One of the forms is called.
+  void read_out(const ActorBatch& sample, Visit visit, VisitOutputs visit_outputs,
+                std::optional<FunctionRef<void(GpuPass&)>> kernel = {}) const;
 
   /// The distribution of each step of a tile, under its available actions.
   Matrix distribute(std::span<ActorBuffer* const> agents, std::span<const Step> steps,

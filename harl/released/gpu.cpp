@@ -48,8 +48,8 @@ at::Tensor Network::backward_unseen(const Batch& batch, const Loss& loss) {
 
 void Optimizer::step_unseen(const at::Tensor& metrics, std::string owner, Review review) {
   Readings readings;
-  const at::Tensor norm =
-      review_gradient(network_, metrics, std::move(owner), readings, std::move(review));
+  const at::Tensor norm = review_gradient(network_, inspect_gradient(network_, metrics),
+                                          std::move(owner), readings, std::move(review));
   readings.finish();
   step(norm);
 }

@@ -130,6 +130,10 @@ void DeviceVectorEnv::reset(int64_t episode) {
 
 void DeviceVectorEnv::step(int t) { kernels_.launch_step(gpu::queue(), copies_, t); }
 
+bool DeviceVectorEnv::roll_out(const GpuActors& actors) {
+  return kernels_.launch_rollout(gpu::queue(), copies_, actors, out_.steps);
+}
+
 void DeviceVectorEnv::require_no_fault(int env) {
   const CopyProgress& progress = progress_.host()[env];
   const Fault& fault = progress.fault;

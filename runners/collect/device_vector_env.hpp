@@ -21,6 +21,9 @@ class DeviceVectorEnv {
 
   void reset(int64_t episode);
   void step(int t);
+  /// Every step of the rollout, with these actors, in one launch. False if the game has no such
+  /// kernel.
+  bool roll_out(const GpuActors& actors);
 
   /// Adds the episodes that have ended since the last call to `finished_episodes`, in one download.
   /// A NaN or an infinity in any step since then is a NonFiniteError, and a living agent with no

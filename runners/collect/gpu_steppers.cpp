@@ -117,7 +117,7 @@ class HostEnvironmentStepper : public HostStepper {
   BatchedActors actors_;
 };
 
-/// Policies and environments on the GPU. A rollout is one upload, of the streams, and one download.
+/// Policies and environments on the GPU. With fused actors, a rollout is one launch.
 class DeviceEnvironmentStepper : public Stepper {
  public:
   explicit DeviceEnvironmentStepper(const StepperSetup& setup)
@@ -133,7 +133,8 @@ class DeviceEnvironmentStepper : public Stepper {
  protected:
   void fill_rollout(std::span<RandomStream> streams) override {
     actors_.prepare(streams);
-    for (int t = 0; t < rollout().trajectories.steps; ++t) {
+    const bool is_launched = actors_.fused() != nullptr && envs_->roll_out(*actors_.fused());
+    for (int t = 0; !is_launched && t < rollout().trajectories.steps; ++t) {
       actors_.act(t, /*deterministic=*/false);
       envs_->step(t);
     }

@@ -14,6 +14,7 @@
 #include "runners/setup/weights.hpp"
 #include "runners/storage/model_folder.hpp"
 #include "runners/storage/run_folder.hpp"
+#include "runners/train/device_choice.hpp"
 
 namespace harl {
 namespace {
@@ -38,7 +39,7 @@ Experiment experiment_that_fits(const Settings& settings) {
 
 SavedPolicy::SavedPolicy(const fs::path& run, Weights weights, const Settings& overrides)
     : experiment_(experiment_that_fits(settings_of(run, overrides))),
-      compute_(experiment_.config()),
+      compute_(experiment_.config(), Ranks::alone(), device_to_play_on(experiment_)),
       setting_up_(std::in_place, compute_),
       roster_(experiment_.task(), experiment_.teams(), compute_, experiment_.seed()),
       weights_(weights),

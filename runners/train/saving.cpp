@@ -17,6 +17,7 @@
 #include "runners/storage/checkpoints.hpp"
 #include "runners/storage/model_folder.hpp"
 #include "runners/storage/sha256.hpp"
+#include "runners/train/device_choice.hpp"
 #include "runners/train/resume_rules.hpp"
 #include "runners/version.hpp"
 
@@ -184,6 +185,7 @@ void resume_from(TrainerState& run, const fs::path& run_dir) {
 void write_config(const TrainerState& run, const RunFolder& folder) {
   const Json config = run.experiment.resolved();
   write_json(folder.path() / "config.json", config);
+  note_device(run.compute, folder.path());
   approve_code(settings_from_json(config, "the run's config"));
   fs::remove(folder.path() / "summary.json");
 }

@@ -9,6 +9,7 @@
 #include "runners/setup/program_options.hpp"
 #include "runners/setup/run_options.hpp"
 #include "runners/storage/sha256.hpp"
+#include "runners/train/device_choice.hpp"
 #include "runners/train/saving.hpp"
 #include "runners/train/trainer_state.hpp"
 
@@ -142,7 +143,10 @@ void Trainer::save(const std::filesystem::path& run_dir) {
 }
 
 Trainer::Trainer(const Experiment& experiment, const Ranks& ranks)
-    : state_(std::make_unique<TrainerState>(experiment, ranks)) {
+    : Trainer(experiment, ranks, device_to_train_on(experiment)) {}
+
+Trainer::Trainer(const Experiment& experiment, const Ranks& ranks, const DeviceChoice& device)
+    : state_(std::make_unique<TrainerState>(experiment, ranks, device)) {
   state_->batch = std::make_shared<CollectedBatch>(state_->roster, state_->rollout(),
                                                    at::Device(state_->compute.device));
 }
@@ -158,7 +162,8 @@ Trainer Trainer::resume(const std::filesystem::path& run_dir, const Json& option
   const std::filesystem::path path = expand_home(run_dir);
   const Settings settings = settings_to_resume(path, program_settings({}, options));
   RunFolder folder = RunFolder::open(path);
-  Trainer trainer(Experiment(settings), Ranks::alone());
+  const Experiment experiment(settings);
+  Trainer trainer(experiment, Ranks::alone(), device_to_train_on(experiment, path));
   trainer.state_->folder.emplace(std::move(folder));
   resume_from(*trainer.state_, path);
   return trainer;

@@ -18,6 +18,7 @@ namespace harl {
 
 class CollectedBatch;
 class Experiment;
+struct DeviceChoice;
 struct TrainerState;
 
 struct TrainerRequest {
@@ -71,6 +72,7 @@ class Trainer {
 
   /// It loads no starting weights.
   Trainer(const Experiment& experiment, const Ranks& ranks);
+  Trainer(const Experiment& experiment, const Ranks& ranks, const DeviceChoice& device);
   /// Gives up, on all the ranks, once `stop()` holds on one. Nothing has then changed.
   std::optional<Metrics> evaluate_unless(const std::function<bool()>& stop);
   TrainerState& state() const { return *state_; }

@@ -53,11 +53,11 @@ Metrics PhaseTimes::metrics() const {
   return all;
 }
 
-TrainerState::TrainerState(Experiment checked, const Ranks& ranks)
+TrainerState::TrainerState(Experiment checked, const Ranks& ranks, const DeviceChoice& device)
     : experiment(std::move(checked)),
       steps_per_update(checked_rollout_size(experiment, ranks)),
       total_updates(experiment.config()[run::kTotalSteps] / steps_per_update),
-      compute(experiment.config(), ranks),
+      compute(experiment.config(), ranks, device),
       setting_up(std::in_place, compute),
       roster(experiment.task(), experiment.teams(), compute, experiment.seed()),
       stepper(Stepper::make({roster, experiment.environment(), StepperRole::kTraining,

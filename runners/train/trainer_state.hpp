@@ -79,7 +79,7 @@ struct TrainerState {
   };
 
   /// An impossible experiment is a ConfigError.
-  TrainerState(Experiment checked, const Ranks& ranks);
+  TrainerState(Experiment checked, const Ranks& ranks, const DeviceChoice& device);
 
   Rollout& rollout() const { return stepper->rollout(); }
   int64_t env_steps() const { return updates * steps_per_update; }

@@ -1,9 +1,3 @@
-# A GPU for machines without one: programs that preload this library find it in CUDA's place.
-harl_sources(sources gpu/simulation)
-add_library(simulated_gpu MODULE ${sources})
-target_compile_options(simulated_gpu PRIVATE -O0)
-target_link_libraries(simulated_gpu PRIVATE harl_settings harl torch)
-
 # They need a GPU, real or simulated. The harness is that of learning_tests.
 harl_sources(harness harness)
 file(GLOB sources CONFIGURE_DEPENDS "${CMAKE_CURRENT_LIST_DIR}/*.cpp")

@@ -230,7 +230,7 @@ TEST_CASE("a NaN in an update on the GPU is named after it") {
   const ParameterSlot& slot = network.slots()[2];
   Parameters::view(network.gradient(), slot).fill_(INFINITY);
   Readings readings;
-  review_gradient(network, {}, "it", readings,
+  review_gradient(network, inspect_gradient(network, {}), "it", readings,
                   [](std::span<const double> /*sums*/, double /*norm*/) { return 0; });
   const std::string message = "the gradient of " + slot.name + " in it is inf";
   CHECK_FAILS(NonFiniteError, readings.finish(), message.c_str());

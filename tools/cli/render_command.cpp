@@ -15,6 +15,7 @@
 #include "runners/setup/run_options.hpp"
 #include "runners/setup/weights.hpp"
 #include "runners/storage/model_folder.hpp"
+#include "runners/train/device_choice.hpp"
 
 namespace harl::cli {
 namespace {
@@ -157,7 +158,7 @@ std::optional<int> render_instead_of_training(const Settings& settings,
   const render::Shoot shoot = {render::ClipStyle(config), config[render::kRenderEpisodes], true,
                                true};
   config[render::kUseRender];  // It has had its effect.
-  Compute compute(config);
+  Compute compute(config, Ranks::alone(), device_to_play_on(experiment));
   Roster roster(experiment.task(), experiment.teams(), compute, experiment.seed());
   if (const std::string models = config[run::kModelDir].value_or(""); !models.empty()) {
     load_weights(find_models(models), roster);

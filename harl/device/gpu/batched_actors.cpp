@@ -8,6 +8,7 @@
 
 #include "harl/device/gpu/networks.hpp"
 #include "harl/device/gpu/sampling.hpp"
+#include "harl/models/fused_gpu/fused_gpu_network.hpp"
 
 namespace harl {
 namespace {
@@ -138,6 +139,17 @@ class BatchedActors::Group {
 
 BatchedActors::BatchedActors(const Roster& roster, Rollout& rollout, const std::vector<int>& agents)
     : streams_(rollout.trajectories.envs) {
+  std::vector<const StochasticPolicy*> policies;
+  std::vector<ActorBuffer*> buffers;
+  for (const int agent : agents) {
+    policies.push_back(roster.policy(agent));
+    buffers.push_back(&rollout.agents[agent]);
+  }
+  if (std::optional<GpuActors> actors = fuse_actors(policies, buffers)) {
+    fused_ = std::make_unique<GpuActors>(std::move(*actors));
+    return;
+  }
+
   for (const int agent : agents) {
     const StochasticPolicy& policy = *roster.policy(agent);
     const size_t group =
@@ -152,7 +164,12 @@ BatchedActors::BatchedActors(const Roster& roster, Rollout& rollout, const std::
 
 BatchedActors::~BatchedActors() = default;
 
-int BatchedActors::call_count() const { return static_cast<int>(groups_.size()); }
+int BatchedActors::call_count() const { return fused_ ? 1 : static_cast<int>(groups_.size()); }
+
+const GpuActors* BatchedActors::fused() const {
+  if (fused_) fused_->acting.random = streams_.device();
+  return fused_.get();
+}
 
 void BatchedActors::prepare(std::span<const RandomStream> streams) {
   std::ranges::copy(streams, streams_.host().begin());
@@ -162,6 +179,10 @@ void BatchedActors::prepare(std::span<const RandomStream> streams) {
 
 void BatchedActors::act(int t, bool deterministic) const {
   RandomStream* random = deterministic ? nullptr : streams_.device();
+  if (fused_) {
+    fused_->acting.random = random;
+    return fused_->launch(gpu::queue(), t);
+  }
   const c10::NoGradGuard no_gradients;
   std::vector<Tensor> outputs;
   outputs.reserve(groups_.size());

@@ -8,8 +8,11 @@
 
 namespace harl {
 
-/// The policies of a roster, acting on a rollout on the GPU. Agents whose networks have one
-/// shape act in one batched call, whether or not they share weights.
+struct GpuActors;
+
+/// The policies of a roster, acting on a rollout on the GPU. If all are fused, they act in one
+/// kernel. Otherwise those whose networks have one shape act in one batched call of LibTorch,
+/// whether or not they share weights.
 class BatchedActors {
  public:
   /// `agents` have policies, and are in increasing order.
@@ -26,6 +29,8 @@ class BatchedActors {
 
   /// `Actor::act` in every environment, without a transfer.
   void act(int t, bool deterministic) const;
+  /// For a kernel that samples their actions at every step of a rollout. Null unless all are fused.
+  const GpuActors* fused() const;
 
  private:
   class Group;
@@ -38,6 +43,7 @@ class BatchedActors {
   std::vector<std::unique_ptr<Group>> groups_;
   std::vector<Run> runs_;
   gpu::DeviceVector<RandomStream> streams_;
+  std::unique_ptr<GpuActors> fused_;
 };
 
 }  // namespace harl

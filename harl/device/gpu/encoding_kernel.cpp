@@ -14,17 +14,8 @@ struct EncodingKernel {
     const Step step = steps[row];
     const EncodedTrack* track = tracks.find(step.track);
     if (track == nullptr) return;
-    const int64_t stored = int64_t{step.t} * envs + step.env;
-    float* place = out + row * (observed + track->extras.width) + column;
-    if (column < observed) {
-      const float value = track->obs[stored * observed + column];
-      *place = track->standardizers ? track->standardizers[column](value) : value;
-      return;
-    }
-    const bool follows = track->previous_actions && track->masks[stored] != 0;
-    const size_t parts = track->extras.parts.size();
-    track->extras.write(track->agent_id,
-                        follows ? track->previous_actions + stored * parts : nullptr, place);
+    track->write(int64_t{step.t} * envs + step.env, observed, column,
+                 out + row * (observed + track->extras.width));
   }
 
   gpu::StepList steps;

@@ -11,6 +11,7 @@
 #include <ATen/ops/zeros.h>
 #include <c10/core/DeviceGuard.h>
 
+#include "harl/core/system/launches.hpp"
 #include "harl/device/element_type.hpp"
 #include "harl/device/gpu/device_vector.hpp"
 #include "harl/device/gpu/networks.hpp"
@@ -77,16 +78,6 @@ class GpuDevice : public ComputeDevice {
   Queue queue() const override { return gpu::queue(); }
   Tensor sum(const Tensor& terms) const override { return terms.sum(0, /*keepdim=*/true); }
 
-  Tensor inspect(const Tensor& gradient) const override {
-    const Tensor fault = (gradient * 0).ne(0).to(at::kInt).argmax(0, /*keepdim=*/true);
-    return at::cat({gradient.dot(gradient).to(at::kDouble).sqrt().view({1}), fault.to(at::kDouble),
-                    gradient.gather(0, fault).to(at::kDouble)});
-  }
-
-  void clip(const Tensor& gradient, const Tensor& norm, double largest) const override {
-    gradient.mul_(((norm + 1e-6).reciprocal() * largest).clamp_max(1).to(at::kFloat));
-  }
-
   void observe(const Tensor& rows, const Tensor& kept, RunningMoments& moments, const Ranks& ranks,
                harl::Readings& readings, std::function<void()> added) const override {
     const Tensor weights = kept.defined() ? kept.view({-1, 1}) : rows.new_ones({rows.size(0), 1});
@@ -115,6 +106,13 @@ class GpuDevice : public ComputeDevice {
     gpu::forward(network, batch, store_states, readout);
   }
 };
+
+/// LibTorch reuses the memory only for work that is queued later.
+void upload_packet(std::span<const std::byte> packet, FunctionRef<void(std::byte*)> use) {
+  use(pointer<std::byte>(gpu_device().upload_bytes(packet)));
+}
+
+[[maybe_unused]] const bool uploads_packets = (gpu_launches().upload = upload_packet) != nullptr;
 
 }  // namespace
 

@@ -1,4 +1,4 @@
-// The one GPU that a process uses. All its work is queued from one thread, on the default stream.
+// The one GPU that a process uses. All its work is queued on the default stream.
 #pragma once
 
 #include <cstdint>

@@ -36,7 +36,7 @@ class ActionHead {
   /// One for each dimension of a Box. Otherwise one, that of the whole action.
   virtual int log_prob_width() const { return 1; }
 
-  /// The arithmetic of acting, for a kernel. It lasts as long as the head.
+  /// The row form, for a kernel. It lasts as long as the head.
   virtual Distributions distributions() const = 0;
 
   /// `available` has each row's action mask, or null where every action is available.
@@ -79,6 +79,12 @@ class HeadOf : public ActionHead {
   void log_probs(const float* distribution, const float* action, float* out) const final {
     rows_.log_probs(distribution, action, out);
   }
+  float entropy(const float* distribution) const override { return rows_.entropy(distribution); }
+  void backward(const float* distribution, const float* action, const float* d_log_probs,
+                float d_entropy, float* d_outputs) const override {
+    rows_.backward(distribution, action, d_log_probs, d_entropy, d_outputs);
+  }
+  using ActionHead::entropy;
   using ActionHead::log_probs;
 
  protected:

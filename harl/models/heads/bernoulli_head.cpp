@@ -27,24 +27,6 @@ class BernoulliHead : public HeadOf<Coins> {
     }
   }
 
-  float entropy(const float* distribution) const override {
-    float sum = 0;
-    for (int i = 0; i < size_; ++i) {
-      const Coin p = Coins::load(distribution, i);
-      sum -= p.on * p.log_on + (1 - p.on) * p.log_off;
-    }
-    return sum;
-  }
-
-  void backward(const float* distribution, const float* action, const float* d_log_probs,
-                float d_entropy, float* d_outputs) const override {
-    for (int i = 0; i < size_; ++i) {
-      const Coin p = Coins::load(distribution, i);
-      d_outputs[i] = *d_log_probs * (action[i] - p.on) -
-                     d_entropy * p.on * (1 - p.on) * (p.log_on - p.log_off);
-    }
-  }
-
   double kl(const float* old_distribution, const float* distribution,
             KlForm /*form*/) const override {
     double sum = 0;
@@ -62,6 +44,7 @@ class BernoulliHead : public HeadOf<Coins> {
     }
   }
 
+  using HeadOf::entropy;
   using HeadOf::log_probs;
   Tensor log_probs(const Tensor& outputs, const Tensor& available,
                    const Tensor& actions) const override {

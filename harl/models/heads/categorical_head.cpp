@@ -76,26 +76,6 @@ class CategoricalHead : public HeadOf<Categoricals> {
     }
   }
 
-  float entropy(const float* distribution) const override {
-    float sum = 0;
-    for (size_t part = 0; part < parts_.size(); ++part) sum += distribution[2 * choices_ + part];
-    return sum;
-  }
-
-  void backward(const float* distribution, const float* action, const float* d_log_probs,
-                float d_entropy, float* d_outputs) const override {
-    const float* p = distribution + choices_;
-    const float* entropies = distribution + 2 * choices_;
-    const float d_log_prob = *d_log_probs;
-    for (const Range part : parts_) {
-      const float entropy = *entropies++;
-      for (int i = part.begin; i < part.end; ++i) {
-        d_outputs[i] = -p[i] * (d_log_prob + d_entropy * (distribution[i] + entropy));
-      }
-      d_outputs[part.begin + static_cast<int>(*action++)] += d_log_prob;
-    }
-  }
-
   double kl(const float* old_distribution, const float* distribution, KlForm form) const override {
     double sum = 0;
     for (int i = 0; i < choices_; ++i) {
@@ -123,6 +103,7 @@ class CategoricalHead : public HeadOf<Categoricals> {
     }
   }
 
+  using HeadOf::entropy;
   using HeadOf::log_probs;
   Tensor log_probs(const Tensor& outputs, const Tensor& available,
                    const Tensor& actions) const override {

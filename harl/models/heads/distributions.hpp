@@ -1,5 +1,5 @@
-// The arithmetic of acting, on one row of outputs. The heads and the GPU's sampling kernel share
-// it. `available` is the row's action mask, or null where every action is available.
+// The arithmetic of acting and learning, on one row of outputs. The heads and the GPU's kernels
+// share it. `available` is the row's action mask, or null where every action is available.
 #pragma once
 
 #include <algorithm>
@@ -100,6 +100,26 @@ struct Categoricals {
     *out = sum;
   }
 
+  HARL_PORTABLE float entropy(const float* distribution) const {
+    float sum = 0;
+    for (size_t part = 0; part < parts.size(); ++part) sum += distribution[2 * choices + part];
+    return sum;
+  }
+
+  HARL_PORTABLE void backward(const float* distribution, const float* action,
+                              const float* d_log_probs, float d_entropy, float* d_outputs) const {
+    const float* p = distribution + choices;
+    const float* entropies = distribution + 2 * choices;
+    const float d_log_prob = *d_log_probs;
+    for (const Range part : parts) {
+      const float own_entropy = *entropies++;
+      for (int i = part.begin; i < part.end; ++i) {
+        d_outputs[i] = -p[i] * (d_log_prob + d_entropy * (distribution[i] + own_entropy));
+      }
+      d_outputs[part.begin + static_cast<int>(*action++)] += d_log_prob;
+    }
+  }
+
   std::span<const Range> parts;
   int choices;
 };
@@ -177,6 +197,28 @@ struct Normals {
     }
   }
 
+  HARL_PORTABLE float entropy(const float* distribution) const {
+    float sum = 0;
+    for (int i = 0; i < size; ++i)
+      sum += 0.5F + kLogRootTwoPi + load(distribution, i).log_deviation;
+    return sum;
+  }
+
+  /// In the head's units.
+  HARL_PORTABLE float own_deviation(const Normal& normal, int index) const {
+    return normal.deviation / scale_of(index).unit;
+  }
+
+  HARL_PORTABLE void backward(const float* distribution, const float* action,
+                              const float* d_log_probs, float d_entropy, float* d_outputs) const {
+    for (int i = 0; i < size; ++i) {
+      const Normal normal = load(distribution, i);
+      const float z = (action[i] - normal.mean) / normal.deviation;
+      d_outputs[i] = d_log_probs[i] * z / own_deviation(normal, i);
+      d_outputs[size + i] = (d_log_probs[i] * (z * z - 1) + d_entropy) * normal.slope;
+    }
+  }
+
   int size;
   double x_coef;
   double y_coef;
@@ -225,6 +267,24 @@ struct Coins {
     *out = 0;
     for (int i = 0; i < size; ++i) {
       *out += action[i] != 0 ? load(distribution, i).log_on : load(distribution, i).log_off;
+    }
+  }
+
+  HARL_PORTABLE float entropy(const float* distribution) const {
+    float sum = 0;
+    for (int i = 0; i < size; ++i) {
+      const Coin p = load(distribution, i);
+      sum -= p.on * p.log_on + (1 - p.on) * p.log_off;
+    }
+    return sum;
+  }
+
+  HARL_PORTABLE void backward(const float* distribution, const float* action,
+                              const float* d_log_probs, float d_entropy, float* d_outputs) const {
+    for (int i = 0; i < size; ++i) {
+      const Coin p = load(distribution, i);
+      d_outputs[i] = *d_log_probs * (action[i] - p.on) -
+                     d_entropy * p.on * (1 - p.on) * (p.log_on - p.log_off);
     }
   }
 

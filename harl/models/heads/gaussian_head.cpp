@@ -46,24 +46,6 @@ class GaussianHead : public HeadOf<Normals> {
     }
   }
 
-  float entropy(const float* distribution) const override {
-    float sum = 0;
-    for (int i = 0; i < size_; ++i) {
-      sum += 0.5F + kLogRootTwoPi + Normals::load(distribution, i).log_deviation;
-    }
-    return sum;
-  }
-
-  void backward(const float* distribution, const float* action, const float* d_log_probs,
-                float d_entropy, float* d_outputs) const override {
-    for (int i = 0; i < size_; ++i) {
-      const Normal normal = Normals::load(distribution, i);
-      const float z = (action[i] - normal.mean) / normal.deviation;
-      d_outputs[i] = d_log_probs[i] * z / own_deviation(normal, i);
-      d_outputs[size_ + i] = (d_log_probs[i] * (z * z - 1) + d_entropy) * normal.slope;
-    }
-  }
-
   double kl(const float* old_distribution, const float* distribution,
             KlForm /*form*/) const override {
     double sum = 0;
@@ -80,12 +62,13 @@ class GaussianHead : public HeadOf<Normals> {
   void apply_fisher(const float* distribution, KlForm /*form*/, float* tangent) const override {
     for (int i = 0; i < size_; ++i) {
       const Normal normal = Normals::load(distribution, i);
-      const float deviation = own_deviation(normal, i);
+      const float deviation = rows_.own_deviation(normal, i);
       tangent[i] /= deviation * deviation;
       tangent[size_ + i] *= 2 * normal.slope * normal.slope;
     }
   }
 
+  using HeadOf::entropy;
   using HeadOf::log_probs;
   Tensor log_probs(const Tensor& outputs, const Tensor& /*available*/,
                    const Tensor& actions) const override {
@@ -107,10 +90,6 @@ class GaussianHead : public HeadOf<Normals> {
   }
 
  private:
-  float own_deviation(const Normal& normal, int index) const {
-    return normal.deviation / rows_.scale_of(index).unit;
-  }
-
   Tensor in_own_units(const Tensor& actions) const {
     if (scales_.empty()) return actions;
     std::vector<float> numbers;

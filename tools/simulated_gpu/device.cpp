@@ -2,9 +2,13 @@
 // with memory of its own, whose operators are the CPU's and whose kernels are loops. As with CUDA,
 // an operator refuses tensors of two devices. Whatever would make the host wait for a GPU, such as
 // a stray `item()`, is added to the downloads of `gpu::traffic`. Where TF32 is allowed, the factors
-// of matrix products are rounded to it.
+// of matrix products are rounded to it. Operators count as launches.
+//
+// Blocks and threads run from the last to the first. With HARL_SIMULATED_GPU=forwards they run the
+// other way, and with `faulty` a launch of two blocks leaves one out.
 #include <cstdlib>
 #include <mutex>
+#include <string_view>
 
 #include <ATen/Context.h>
 #include <ATen/EmptyTensor.h>
@@ -20,8 +24,9 @@
 #include <c10/util/ScopeExit.h>
 #include <torch/library.h>
 
+#include "harl/core/system/launches.hpp"
 #include "harl/device/gpu/platform.hpp"
-#include "tests/gpu/simulation/memory.hpp"
+#include "tools/simulated_gpu/memory.hpp"
 
 namespace harl::simulation {
 namespace {
@@ -77,6 +82,7 @@ Tensor copy_from(const Tensor& from, const Tensor& to, bool non_blocking) {
   const bool queued = from.is_cpu() && non_blocking && is_pinned(from.const_data_ptr());
   if (from.is_cpu() != to.is_cpu())
     count(queued ? &gpu::Traffic::uploads : &gpu::Traffic::downloads);
+  if (!from.is_cpu() && !to.is_cpu() && !inside_operator) ++gpu_launches().count;
   on_cpu(to).copy_(on_cpu(from));
   return to;
 }
@@ -143,6 +149,7 @@ void run_on_cpu(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
     count(&gpu::Traffic::downloads);
   }
   const bool outer = std::exchange(inside_operator, true);
+  if (!outer) ++gpu_launches().count;
   const auto leave = c10::make_scope_exit([outer] { inside_operator = outer; });
   round_factors(op, *stack);
   at::native::cpu_fallback(op, stack, /*error_on_views=*/true);
@@ -150,13 +157,20 @@ void run_on_cpu(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
 
 torch::CppFunction on_the_cpu() { return torch::CppFunction::makeFromBoxedFunction<run_on_cpu>(); }
 
+void run_all_but_one(int64_t count, FunctionRef<void(int64_t)> kernel) {
+  run_kernel(count == 2 ? 1 : count, kernel);
+}
+
 [[maybe_unused]] const bool installed = [] {
   unsetenv("LD_PRELOAD");  // Python workers have no use for it.
   c10::register_privateuse1_backend("simulated");
   c10::SetAllocator(kDevice.type(), &device_allocator());
   static const c10::impl::DeviceGuardImplRegistrar guard(kDevice.type(), new Guard);
   at::RegisterPrivateUse1HooksInterface(new Hooks);
-  gpu::substitute(kDevice, {.simulate = run_kernel});
+  const char* variable = std::getenv("HARL_SIMULATED_GPU");
+  const std::string_view mode = variable == nullptr ? "" : variable;
+  gpu_launches().backwards = mode != "forwards";
+  gpu::substitute(kDevice, {.simulate = mode == "faulty" ? run_all_but_one : run_kernel});
   return true;
 }();
 

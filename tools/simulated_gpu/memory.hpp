@@ -10,8 +10,7 @@ namespace harl::simulation {
 c10::Allocator& device_allocator();
 /// Where the simulation itself reads and writes an address of that memory.
 void* back_door(const void* address);
-/// Opens the memory for as long as a kernel runs. Its indices come in reverse, since a GPU
-/// promises no order.
+/// Opens the memory for as long as a kernel runs.
 void run_kernel(int64_t count, FunctionRef<void(int64_t)> kernel);
 
 c10::Allocator& pinned_allocator();

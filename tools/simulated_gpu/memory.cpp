@@ -1,4 +1,4 @@
-#include "tests/gpu/simulation/memory.hpp"
+#include "tools/simulated_gpu/memory.hpp"
 
 #include <bit>
 #include <cstring>
@@ -97,7 +97,7 @@ void run_kernel(int64_t count, FunctionRef<void(int64_t)> kernel) {
   static std::mutex one_at_a_time;
   const std::scoped_lock lock(one_at_a_time);
   arena<c10::kPrivateUse1>().protect(PROT_READ | PROT_WRITE);
-  while (count-- > 0) kernel(count);
+  for (int64_t index = 0; index < count; ++index) kernel(index);
   arena<c10::kPrivateUse1>().protect(PROT_NONE);
 }
 

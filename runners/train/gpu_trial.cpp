@@ -1,0 +1,104 @@
+#include "runners/train/gpu_trial.hpp"
+
+#include <cmath>
+#include <map>
+
+#include "harl/core/util/stored_floats.hpp"
+#include "harl/core/util/text.hpp"
+#include "harl/device/compute.hpp"
+#include "runners/setup/experiment.hpp"
+
+namespace harl {
+namespace {
+
+/// Episodes end within its chunks. Tanh and a large epsilon keep the step smooth in the gradient,
+/// so that rounding stays small.
+constexpr const char* kSmallRun =
+    "scenario=simple_spread_v2 max_cycles=5 episode_length=7 n_rollout_threads=9 ppo_epoch=1 "
+    "critic_epoch=1 activation_func=tanh opti_eps=0.001 gain=1 use_eval=false torch_threads=1 ";
+
+/// A NaN is larger than any number.
+void keep_larger(double& largest, double other) {
+  largest = std::isnan(other) ? INFINITY : std::max(largest, other);
+}
+
+double step_difference(const StoredArrays& start, const StoredArrays& expected,
+                       const StoredArrays& actual) {
+  struct Squares {
+    double step = 0;
+    double difference = 0;
+  };
+  std::map<std::string, Squares> networks;
+  for (const auto& [name, array] : expected) {
+    Squares& own = networks[split(name, '.')[0]];
+    const std::span<const float> wanted = floats_of(array);
+    const std::span<const float> before = floats_of(start.at(name));
+    const std::span<const float> found = floats_of(actual.at(name));
+    for (size_t i = 0; i < wanted.size(); ++i) {
+      own.step += std::pow(double{wanted[i]} - before[i], 2);
+      own.difference += std::pow(double{wanted[i]} - found[i], 2);
+    }
+  }
+  double largest = 0;
+  for (const auto& [name, own] : networks) {
+    if (own.difference != 0) keep_larger(largest, std::sqrt(own.difference / own.step));
+  }
+  return largest;
+}
+
+std::string find_fault() {
+  // Between them they have both sizes of tensor-core tile, both networks, and LibTorch's operators.
+  for (const char* flags : {"continuous_actions=false", "use_recurrent_policy=true hidden_sizes=24",
+                            "backend=torch hidden_sizes=8 episode_length=2"}) {
+    try {
+      const Disagreement found = try_update(flags);
+      if (found.is_rounding()) continue;
+      return text("with {}, its step differs from the CPU's by {:.2g} and its metrics by {:.2g}",
+                  flags, found.weights, found.metrics);
+    } catch (const std::exception& error) {
+      return split(error.what(), '\n')[0];
+    }
+  }
+  return "";
+}
+
+}  // namespace
+
+Settings trial_settings(const std::string& flags) {
+  std::map<std::string, std::string> values;
+  for (const std::string& flag : split(flags, ' ')) {
+    const size_t equals = flag.find('=');
+    if (equals != std::string::npos) values[flag.substr(0, equals)] = flag.substr(equals + 1);
+  }
+  Settings settings;
+  for (const auto& [key, value] : values) settings.push_back(Setting::typed(key, value));
+  return settings;
+}
+
+Trainer trial_run(const std::string& flags, bool on_gpu) {
+  return {Experiment(trial_settings(flags)), Ranks::alone(), {.is_gpu = on_gpu}};
+}
+
+Disagreement try_update(const std::string& flags) {
+  Trainer cpu = trial_run(kSmallRun + flags, false);
+  Trainer gpu = trial_run(kSmallRun + flags, true);
+  const StoredArrays start = cpu.weights();
+  cpu.collect();
+  gpu.collect();
+  const Metrics expected = cpu.update();
+  const Metrics actual = gpu.update();
+
+  Disagreement found{.weights = step_difference(start, cpu.weights(), gpu.weights())};
+  for (const auto& [name, value] : expected) {
+    keep_larger(found.metrics, std::abs(find_metric(actual, name).value_or(NAN) - value) /
+                                   std::max(1.0, std::abs(value)));
+  }
+  return found;
+}
+
+const std::string& fault_of_gpu() {
+  static const std::string fault = find_fault();
+  return fault;
+}
+
+}  // namespace harl

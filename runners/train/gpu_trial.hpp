@@ -1,0 +1,37 @@
+// Small runs that are made on the GPU and on the CPU, to see whether the two agree.
+#pragma once
+
+#include <string>
+
+#include "harl/core/config/settings.hpp"
+#include "runners/train/trainer.hpp"
+
+namespace harl {
+
+/// "algo=happo lr=0.01" as settings, of which a later one overrides an earlier one.
+Settings trial_settings(const std::string& flags);
+
+/// A run of those on that device, unchecked.
+Trainer trial_run(const std::string& flags, bool on_gpu);
+
+/// How one update on the GPU differs from the CPU's, after a rollout on each.
+struct Disagreement {
+  /// Rounding leaves about a thousandth of it. Any part of the update that is left out makes more.
+  static constexpr double kTolerance = 5e-3;
+
+  bool is_rounding() const { return weights <= kTolerance && metrics <= kTolerance; }
+
+  /// The largest, over the networks, of the difference's norm over that of the CPU's step.
+  double weights = 0;
+  /// The largest difference of a metric, over the larger of 1 and the CPU's value.
+  double metrics = 0;
+};
+
+/// `flags` change a small run of HAPPO on spread.
+Disagreement try_update(const std::string& flags);
+
+/// Empty if the GPU has made the CPU's updates, and otherwise how it has not. It is tried once in a
+/// process.
+const std::string& fault_of_gpu();
+
+}  // namespace harl
