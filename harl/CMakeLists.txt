@@ -30,5 +30,4 @@ endif()
 
 # Their loops over a row are meant to be vectorised, which -O2 does only for known lengths.
 set_source_files_properties(models/fused/fused_linear.cpp PROPERTIES COMPILE_OPTIONS -O3)
-set_source_files_properties(models/gradient_kernels.cpp device/array_kernels.cpp
-  PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties(models/gradient_kernels.cpp PROPERTIES COMPILE_OPTIONS -O3)

@@ -8,7 +8,7 @@ endfunction()
 harl_sources(sources cli)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(harl_commands OBJECT ${sources})
-target_link_libraries(harl_commands PUBLIC harl_settings Boost::program_options)
+target_link_libraries(harl_commands PUBLIC harl_settings Boost::program_options ${CMAKE_DL_LIBS})
 harl_embed(cli/new_command.cpp templates.inc "${CMAKE_CURRENT_SOURCE_DIR}/templates" "*.in")
 
 harl_program(harl_cli harl cli/main.cpp)

@@ -32,6 +32,10 @@ TeamActors::TeamActors(const std::vector<ActorGroup>& groups, Rollout& rollout,
     std::ranges::copy(group.agents, std::back_inserter(agents_));
   }
   std::ranges::sort(agents_);
+  for (const int agent : agents_) {
+    const StepArray<float>& stored = rollout.agents[agent].action_log_probs;
+    replayed_[agent] = array_beside<float>(stored, stored.steps(), stored.width());
+  }
 }
 
 OnPolicyBase& TeamActors::actor(int agent) const {
@@ -112,10 +116,7 @@ const StepArray<float>& TeamActors::present_log_probs(int agent) const {
   ActorBuffer& own = buffer(agent);
   // Until its weights change, an actor's log-probabilities are the stored ones.
   if (!changed_.contains(&actor(agent))) return own.action_log_probs;
-  StepArray<float>& replayed = replayed_[agent];
-  if (replayed.empty()) {
-    replayed = array_beside<float>(own.actions, own.steps(), own.action_log_probs.width());
-  }
+  StepArray<float>& replayed = replayed_.at(agent);
   actor(agent).replay_log_probs(own, replayed);
   return replayed;
 }

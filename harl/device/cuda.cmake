@@ -31,7 +31,7 @@ function(harl_kernel_sources layer)
   # thing. Warning 554 is of a conversion that a constraint has ruled out.
   list(APPEND flags -Xcompiler=-Wno-attributes -diag-suppress=554)
   if(HARL_WARNINGS_AS_ERRORS)
-    list(APPEND flags -Werror=all-warnings)
+    list(APPEND flags -Werror=all-warnings -Xptxas=--warn-on-spills)
   endif()
   get_target_property(json_folders nlohmann_json::nlohmann_json INTERFACE_INCLUDE_DIRECTORIES)
   list(REMOVE_DUPLICATES json_folders)

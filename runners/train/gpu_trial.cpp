@@ -1,8 +1,12 @@
 #include "runners/train/gpu_trial.hpp"
 
 #include <cmath>
+#include <future>
 #include <map>
 
+#include <c10/util/ScopeExit.h>
+
+#include "harl/core/system/launches.hpp"
 #include "harl/core/util/stored_floats.hpp"
 #include "harl/core/util/text.hpp"
 #include "harl/device/compute.hpp"
@@ -15,7 +19,18 @@ namespace {
 /// so that rounding stays small.
 constexpr const char* kSmallRun =
     "scenario=simple_spread_v2 max_cycles=5 episode_length=7 n_rollout_threads=9 ppo_epoch=1 "
-    "critic_epoch=1 activation_func=tanh opti_eps=0.001 gain=1 use_eval=false torch_threads=1 ";
+    "critic_epoch=1 activation_func=tanh opti_eps=0.001 gain=1 ";
+
+Settings trial_settings(const std::string& flags) {
+  std::map<std::string, std::string> values;
+  for (const std::string& flag : split(flags, ' ')) {
+    const size_t equals = flag.find('=');
+    if (equals != std::string::npos) values[flag.substr(0, equals)] = flag.substr(equals + 1);
+  }
+  Settings settings;
+  for (const auto& [key, value] : values) settings.push_back(Setting::typed(key, value));
+  return settings;
+}
 
 /// A NaN is larger than any number.
 void keep_larger(double& largest, double other) {
@@ -64,19 +79,37 @@ std::string find_fault() {
 
 }  // namespace
 
-Settings trial_settings(const std::string& flags) {
-  std::map<std::string, std::string> values;
-  for (const std::string& flag : split(flags, ' ')) {
-    const size_t equals = flag.find('=');
-    if (equals != std::string::npos) values[flag.substr(0, equals)] = flag.substr(equals + 1);
-  }
-  Settings settings;
-  for (const auto& [key, value] : values) settings.push_back(Setting::typed(key, value));
-  return settings;
+Trainer trial_run(const std::string& flags, bool on_gpu) {
+  return {Experiment(trial_settings("use_eval=false torch_threads=1 " + flags)),
+          Ranks::alone(),
+          {.is_gpu = on_gpu}};
 }
 
-Trainer trial_run(const std::string& flags, bool on_gpu) {
-  return {Experiment(trial_settings(flags)), Ranks::alone(), {.is_gpu = on_gpu}};
+std::vector<Trainer> trial_seeds(const std::string& flags, int count) {
+  std::vector<Trainer> runs;
+  runs.reserve(count);
+  for (int seed = 1; seed <= count; ++seed)
+    runs.push_back(trial_run(text("{} seed={}", flags, seed), true));
+  return runs;
+}
+
+int64_t iterate_together(std::span<Trainer> runs, int iterations) {
+  const int64_t before = gpu_launches().count;
+  LaunchGroup group(static_cast<int>(runs.size()));
+  std::vector<std::future<void>> threads;
+  for (Trainer& run : runs) {
+    threads.push_back(std::async(std::launch::async, [&] {
+      const auto leaving = c10::make_scope_exit([&] { group.leave(); });
+      for (int iteration = 0; iteration < iterations; ++iteration) {
+        group.together([&] {
+          run.collect();
+          run.update();
+        });
+      }
+    }));
+  }
+  for (std::future<void>& thread : threads) thread.get();
+  return gpu_launches().count - before;
 }
 
 Disagreement try_update(const std::string& flags) {

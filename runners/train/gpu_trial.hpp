@@ -1,18 +1,23 @@
 // Small runs that are made on the GPU and on the CPU, to see whether the two agree.
 #pragma once
 
+#include <span>
 #include <string>
+#include <vector>
 
-#include "harl/core/config/settings.hpp"
 #include "runners/train/trainer.hpp"
 
 namespace harl {
 
-/// "algo=happo lr=0.01" as settings, of which a later one overrides an earlier one.
-Settings trial_settings(const std::string& flags);
-
-/// A run of those on that device, unchecked.
+/// A run without evaluation on that device, which is not checked first. `flags` are options, as
+/// "algo=happo lr=0.01", of which a later one overrides an earlier one.
 Trainer trial_run(const std::string& flags, bool on_gpu);
+
+/// The seeds from 1 to `count` of one, on the GPU.
+std::vector<Trainer> trial_seeds(const std::string& flags, int count);
+
+/// Takes runs on the GPU through some iterations in one `LaunchGroup`, and returns the launches.
+int64_t iterate_together(std::span<Trainer> runs, int iterations);
 
 /// How one update on the GPU differs from the CPU's, after a rollout on each.
 struct Disagreement {

@@ -5,6 +5,7 @@
 #include <ATen/ops/minimum.h>
 #include <ATen/ops/ones.h>
 
+#include "harl/core/system/launches.hpp"
 #include "harl/device/host_transfer.hpp"
 #include "harl/extend.hpp"
 #include "tests/harness/rig.hpp"
@@ -105,6 +106,11 @@ TEST_CASE("a run with particles on the GPU is the CPU's run") {
   check_like_cpu(
       "scenario=simple_world_comm_v3 max_cycles=5 algo=ippo ppo_epoch=1 "
       "continuous_actions=false entropy_reward_coef=0.1 use_valuenorm=false");
+}
+
+TEST_CASE("LibTorch's operators on the GPU give the CPU's run") {
+  check_like_cpu(kSpread + "backend=torch ppo_epoch=1 actor_num_mini_batch=2");
+  check_like_cpu(kWithAllState + "backend=torch ppo_epoch=1 state_type=FP", masked_game());
 }
 
 TEST_CASE("a run with host environments is the CPU's run") {
@@ -241,9 +247,13 @@ struct Copies {
   explicit Copies(const std::string& flags, const EnvironmentFactory& game = {}) {
     Rig rig(kSmall + "device=cuda | " + flags, game);
     const auto during = [](const auto& work) {
-      const gpu::Traffic before = gpu::traffic();
+      // Each launch uploads its own arguments.
+      const auto so_far = [] {
+        return gpu::traffic() - gpu::Traffic{.uploads = gpu_launches().count};
+      };
+      const gpu::Traffic before = so_far();
       work();
-      return gpu::traffic() - before;
+      return so_far() - before;
     };
     for (const int iteration : {1, 2}) {
       collect = during([&] { rig.run.stepper->collect(iteration); });

@@ -1,5 +1,5 @@
 // check_update [--cuda] FILE...: replays recordings of HARL's update on both paths of the CPU, or
-// on the GPU. It exits with 1 if an error is over its tolerance, and with 2 if a file cannot be
+// of the GPU. It exits with 1 if an error is over its tolerance, and with 2 if a file cannot be
 // replayed.
 #include <algorithm>
 #include <iostream>
@@ -29,9 +29,9 @@ bool passes(const std::string& file, const Json& recording, const std::string& p
 int check(const std::string& file, bool on_gpu) {
   try {
     const Json recording = parse_json(read_file(file), in_quotes(file));
-    if (on_gpu) return passes(file, recording, "cuda") ? 0 : 1;
-    const bool fused = passes(file, recording, "fused");
-    return passes(file, recording, "torch") && fused ? 0 : 1;
+    const std::string device = on_gpu ? "cuda " : "";
+    const bool fused = passes(file, recording, device + "fused");
+    return passes(file, recording, device + "torch") && fused ? 0 : 1;
   } catch (const std::exception& error) {
     std::cerr << text("error: {}: {}\n", file, split(error.what(), '\n')[0]);
     return dynamic_cast<const ConfigError*>(&error) ? 2 : 1;

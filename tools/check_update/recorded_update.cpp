@@ -76,11 +76,11 @@ TaskSpec task_of(const Json& recording) {
 }
 
 Config config_of(const Json& recording, const Algorithm& algorithm, const std::string& path) {
+  const std::string backend = split(path, ' ').back();
   // A recording has no final states to bootstrap from.
   Settings settings = {Setting::typed("time_limit_mode", "drop_step"),
-                       Setting::typed("reward_mode", "agent"),
-                       Setting::typed("backend", path == "fused" ? path : "torch"),
-                       Setting::typed("device", path == "cuda" ? path : "cpu")};
+                       Setting::typed("reward_mode", "agent"), Setting::typed("backend", backend),
+                       Setting::typed("device", backend == path ? "cpu" : "cuda")};
   std::ranges::copy(settings_from_json({{"algo_args", recording.at("algo_args")}}, "the recording"),
                     std::back_inserter(settings));
   return {run_option_groups(&algorithm, nullptr), settings, algorithm.defaults};

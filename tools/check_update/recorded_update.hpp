@@ -17,7 +17,7 @@ struct Discrepancy {
 };
 
 /// Replays a recording of HARL's update through the real learner, on the path "fused" or "torch" of
-/// the CPU, or on "cuda". docs/testing.md describes the format. A malformed recording is a
+/// the CPU, or "cuda fused" or "cuda torch". docs/testing.md describes the format. A malformed recording is a
 /// ConfigError.
 std::vector<Discrepancy> replay_recorded_update(const Json& recording, const std::string& path);
 
