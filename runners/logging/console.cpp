@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "harl/core/util/text.hpp"
+#include "runners/logging/thread_console.hpp"
 
 namespace harl {
 namespace {
@@ -42,12 +43,6 @@ void redraw(const std::string& line) {
   std::fputs(("\r" + line.substr(0, known ? size.ws_col - 1 : 79) + "\033[K").c_str(), stderr);
 }
 
-void log(spdlog::level::level_enum level, const std::string& line) {
-  if (Console* console = redirected) return console->line(line, level != spdlog::level::info);
-  redraw("");
-  logger().log(level, line);
-}
-
 std::string clock_text(double seconds) {
   const auto whole = static_cast<int64_t>(seconds);
   return whole < 3600 ? text("{}:{:02}", whole / 60, whole % 60)
@@ -56,9 +51,18 @@ std::string clock_text(double seconds) {
 
 }  // namespace
 
-void log_info(const std::string& message) { log(spdlog::level::info, message); }
-void log_warning(const std::string& message) { log(spdlog::level::warn, "warning: " + message); }
-void log_error(const std::string& message) { log(spdlog::level::err, "error: " + message); }
+void log_message(Severity severity, const std::string& message) {
+  if (ThreadConsole::pass_on(severity, message)) return;
+  const std::string line = labelled(severity, message);
+  const bool is_warning = severity != Severity::kInformation;
+  if (Console* console = redirected) return console->line(line, is_warning);
+  redraw("");
+  logger().log(is_warning ? spdlog::level::warn : spdlog::level::info, line);
+}
+
+void log_info(const std::string& message) { log_message(Severity::kInformation, message); }
+void log_warning(const std::string& message) { log_message(Severity::kWarning, message); }
+void log_error(const std::string& message) { log_message(Severity::kError, message); }
 void silence_information() { logger().set_level(spdlog::level::warn); }
 
 Console* redirect_console(Console* console) { return redirected.exchange(console); }

@@ -56,11 +56,6 @@ void require_one_run(TrainingRun& run, const Ranks& ranks) {
   require_same_on_all(ranks, sha256(run.state().weights()), "set of starting weights");
 }
 
-void warn_of_unused(const TrainingRun& run, bool command_line_only, const Ranks& ranks) {
-  if (ranks.rank() != 0) return;
-  std::ranges::for_each(run.experiment().unused_settings(command_line_only), log_warning);
-}
-
 /// Only the first rank has the folder.
 Json run_to_the_end(TrainingRun& run, const std::optional<RunFolder>& folder) {
   if (!folder) {
@@ -74,6 +69,16 @@ Json run_to_the_end(TrainingRun& run, const std::optional<RunFolder>& folder) {
 
 }  // namespace
 
+void check_new_run(const TrainingRun& run) {
+  const Experiment& experiment = run.experiment();
+  require_config_to_stay_readable(experiment);
+  std::ranges::for_each(experiment.unused_settings(), log_warning);
+  std::ranges::for_each(experiment.task().warnings, log_warning);
+  if (const auto rivals = rivals_warning(experiment.task(), experiment.teams())) {
+    log_warning(*rivals);
+  }
+}
+
 Json start_run(const Settings& settings, const RunStart& start, const Ranks& ranks) {
   const Settings common = with_common_seed(settings, ranks);
   std::optional<TrainingRun> run;
@@ -84,14 +89,11 @@ Json start_run(const Settings& settings, const RunStart& start, const Ranks& ran
   std::optional<RunFolder> folder;
   succeed_together(ranks, [&] {
     if (ranks.rank() != 0) return;
-    const fs::path path = start.run_dir ? expand_home(*start.run_dir) : run->default_folder();
+    const fs::path path = start.run_dir
+                              ? expand_home(*start.run_dir)
+                              : run->default_folder(text("seed-{:05}", run->experiment().seed()));
     RunFolder::check_can_create(start.run_dir ? path : path / "any");
-    require_config_to_stay_readable(run->experiment());
-    warn_of_unused(*run, false, ranks);
-    std::ranges::for_each(run->experiment().task().warnings, log_warning);
-    if (const auto rivals = rivals_warning(run->experiment().task(), run->experiment().teams())) {
-      log_warning(*rivals);
-    }
+    check_new_run(*run);
     if (start.dry_run) return;
     if (start.catch_signals) catch_interrupts();
     folder.emplace(start.run_dir ? RunFolder::create(path) : RunFolder::create_near(path));
@@ -112,7 +114,8 @@ Json resume_run(const fs::path& run_dir, const Settings& changes, bool catch_sig
   });
   resume_from(run->state(), run_dir);
   require_one_run(*run, ranks);
-  warn_of_unused(*run, true, ranks);
+  if (ranks.rank() == 0)
+    std::ranges::for_each(run->experiment().unused_settings(true), log_warning);
   if (catch_signals) catch_interrupts();
   return run_to_the_end(*run, folder);
 }

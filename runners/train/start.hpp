@@ -11,6 +11,8 @@
 
 namespace harl {
 
+class TrainingRun;
+
 struct RunStart {
   /// It must be missing or empty. Without one, a new folder is made below `log_dir`.
   std::optional<std::filesystem::path> run_dir;
@@ -19,6 +21,9 @@ struct RunStart {
   /// Whether signals, once the run is set up, make it save and return as `interrupted`.
   bool catch_signals = false;
 };
+
+/// Refuses a run whose config could not be saved, and warns of what is doubtful in it.
+void check_new_run(const TrainingRun& run);
 
 Json start_run(const Settings& settings, const RunStart& start,
                const Ranks& ranks = Ranks::alone());

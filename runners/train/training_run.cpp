@@ -66,16 +66,16 @@ TrainingRun::TrainingRun(const Settings& settings, const Ranks& ranks)
   render::check_training_clips(experiment());
 }
 
-fs::path TrainingRun::default_folder() const {
+fs::path TrainingRun::default_folder(const std::string& stem) const {
   const Config& config = experiment().config();
   return expand_home(config[run::kLogDir]) / config[run::kEnv] /
          folder_name(experiment().task().name, "the task's name") / config[run::kAlgo] /
-         config[run::kExpName] / text("seed-{:05}-{}", experiment().seed(), local_time());
+         config[run::kExpName] / text("{}-{}", stem, local_time());
 }
 
 Json TrainingRun::run(const RunFolder& folder) {
   state().record.start = Clock::now();
-  announce(folder);
+  if (!on_progress_) announce(folder);
   try {
     write_config(state(), folder);
     Output output{folder, RunLog(folder.path(), state().record.log_lengths),
@@ -125,19 +125,23 @@ bool TrainingRun::paused() const {
   return pause_due_ && pause_due_(trainer_.env_steps(), state().record.seconds());
 }
 
-void TrainingRun::announce(const RunFolder& folder) const {
+void TrainingRun::describe(const std::string& seeds) const {
   const Compute& compute = state().compute;
   if (!compute.notice.empty()) log_info(compute.notice);
-  log_info(text(
-      "{} on {} {}, seed {}: {} backend on {}, {} threads{}", experiment().config()[run::kAlgo],
-      experiment().config()[run::kEnv], experiment().task().name, experiment().seed(),
-      state().backend(), compute.device, compute.pool.threads(),
-      compute.ranks.size() > 1 ? text(" on each of {} ranks", compute.ranks.size()) : ""));
+  log_info(
+      text("{} on {} {}, {}: {} backend on {}, {} threads{}", experiment().config()[run::kAlgo],
+           experiment().config()[run::kEnv], experiment().task().name, seeds, state().backend(),
+           compute.device, compute.pool.threads(),
+           compute.ranks.size() > 1 ? text(" on each of {} ranks", compute.ranks.size()) : ""));
   log_info("the return is " + describe_return(state().roster));
   if (scales_actions(experiment(), state().roster)) {
     log_info(
         "the policy is centred and stretched to its Box; with action_scaling false it starts at 0");
   }
+}
+
+void TrainingRun::announce(const RunFolder& folder) const {
+  describe(text("seed {}", experiment().seed()));
   log_info(text("run folder: {}", folder.path().string()));
   if (trainer_.updates() > 0) log_info(text("resuming at step {}", trainer_.env_steps()));
 }
@@ -152,16 +156,20 @@ void TrainingRun::train(Output* output) {
   // After a restore this rewrites what a kill may have left behind the checkpoint.
   save(output);
   Clock::time_point saved = Clock::now();
-  ProgressLine progress(trainer_.env_steps(), trainer_.total_updates() * state().steps_per_update);
+  std::optional<ProgressLine> progress;
+  if (output && !on_progress_) {
+    progress.emplace(trainer_.env_steps(), trainer_.total_updates() * state().steps_per_update);
+  }
   for (bool stopping = !state().record.unreported && (finished() || paused()); !stopping;) {
     try {
-      state().record.unreported ? evaluate(output) : iterate(output);
+      turn_taker_([&] { state().record.unreported ? evaluate(output) : iterate(output); });
     } catch (const EnvironmentFailure&) {
       save(output);  // Environments run only between updates, so the learner is whole.
       log_info(text("saved at step {}; `harl resume` carries on", trainer_.env_steps()));
       throw;
     }
-    if (output) progress.update(trainer_.env_steps(), progress_note());
+    if (progress) progress->update(trainer_.env_steps(), progress_note());
+    if (on_progress_) on_progress_();
     // Clocks and signals differ between ranks, and all must stop and save together.
     std::array<double, 2> votes = {paused() || pending_interrupt() != 0 ? 1.0 : 0.0,
                                    Clock::now() - saved >= schedule_.checkpoint_period ? 1.0 : 0.0};

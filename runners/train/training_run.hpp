@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "harl/core/util/function_ref.hpp"
 #include "runners/logging/loggers.hpp"
 #include "runners/logging/run_log.hpp"
 #include "runners/storage/run_folder.hpp"
@@ -17,6 +18,8 @@ namespace harl {
 /// What `harl train` does with a Trainer: it steps it, and evaluates, logs and saves on a schedule.
 class TrainingRun {
  public:
+  using TurnTaker = std::function<void(FunctionRef<void()>)>;
+
   /// Sets everything up and checks it, and writes nothing. Any fault is a ConfigError.
   explicit TrainingRun(const Settings& settings, const Ranks& ranks = Ranks::alone());
 
@@ -26,8 +29,8 @@ class TrainingRun {
   /// Loads the weights that `model_dir` names, if any.
   void load_starting_weights() const { harl::load_starting_weights(state()); }
 
-  /// `<log_dir>/<env>/<task>/<algo>/<exp_name>/seed-00001-<time>`
-  std::filesystem::path default_folder() const;
+  /// `<log_dir>/<env>/<task>/<algo>/<exp_name>/<stem>-<time>`
+  std::filesystem::path default_folder(const std::string& stem) const;
 
   /// Goes back to the newest checkpoint that is whole. Returns false if there has been none.
   bool restore(const std::filesystem::path& folder) const {
@@ -36,6 +39,15 @@ class TrainingRun {
 
   /// Has `run` stop as a signal would, once `due(env_steps, seconds)` holds. No schedule changes.
   void pause_when(std::function<bool(int64_t, double)> due) { pause_due_ = std::move(due); }
+
+  /// Hands each piece of computing, an iteration with its evaluation, to `taker`, which must call
+  /// it once on the same thread. Only after a signal may it leave the piece out.
+  void take_turns(TurnTaker taker) { turn_taker_ = std::move(taker); }
+
+  /// Has `run` neither announce itself nor show its progress, but call `on_progress` instead.
+  void share_console(std::function<void()> on_progress) { on_progress_ = std::move(on_progress); }
+  /// Logs what is trained, and on what. `seeds` is as "seed 1".
+  void describe(const std::string& seeds) const;
 
   /// Trains until the end, or until a signal asks it to stop, and returns the summary that it has
   /// written. If the run fails, the summary says so, the checkpoints stay, and the error is thrown.
@@ -82,6 +94,8 @@ class TrainingRun {
   Schedule schedule_;
   Loggers loggers_;
   std::function<bool(int64_t, double)> pause_due_;
+  TurnTaker turn_taker_ = [](FunctionRef<void()> work) { work(); };
+  std::function<void()> on_progress_;
   /// Whether this process has got through a rollout, and through an evaluation.
   bool has_collected_ = false;
   bool has_evaluated_ = false;
