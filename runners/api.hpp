@@ -9,6 +9,7 @@
 #pragma once
 
 #include <filesystem>
+#include <string>
 
 #include <nlohmann/json.hpp>
 
@@ -29,6 +30,8 @@ struct TrainRequest {
   /// Whether SIGINT, SIGTERM and SIGHUP make this run and later ones save and return with the
   /// `status` "interrupted". It replaces the program's own handlers.
   bool catch_signals = false;
+  /// Such as "1-8" or "3,5,9", to train those seeds at once, each in a folder below `run_dir`.
+  std::string seeds{};
 };
 
 struct ResumeRequest {
@@ -47,7 +50,9 @@ struct EvaluateRequest {
   Json options{};
 };
 
-/// These two return the run's `summary.json`, with its folder as `run_dir`.
+/// These two return the run's `summary.json`, with its folder as `run_dir`. For several seeds
+/// they return what the command prints; if any fails, a RunError follows once the others have
+/// ended.
 Json train(const TrainRequest& request);
 Json resume(const ResumeRequest& request);
 

@@ -120,6 +120,21 @@ std::vector<Need> evaluation_needs(const Experiment& experiment) {
            "lower eval_episodes"}};
 }
 
+std::vector<Need> training_needs(const Experiment& experiment, int envs) {
+  const Config config = experiment.config().untracked();
+  std::vector<Need> needs;
+  if (config[run::kUseEval]) needs = evaluation_needs(experiment);
+  needs.push_back(need_of_steps(experiment, (config[run::kRolloutSteps] + 1.0) * envs,
+                                "episode_length or n_rollout_threads"));
+  // The weights, their gradient and Adam's two moments; and while they are being saved, the moments
+  // again, and the weights for the checkpoint and for `models`.
+  const Networks networks = networks_of(experiment);
+  needs.push_back(
+      {2 * (networks.actors + networks.critics) + 4 * networks.optimized + 2 * networks.saved,
+       networks.could_share ? "lower hidden_sizes, or set share_param" : "lower hidden_sizes"});
+  return needs;
+}
+
 void require(const std::vector<Need>& needs) {
   double written = 0;
   double mapped = 0;
@@ -169,17 +184,17 @@ double free_bytes() {
 }  // namespace
 
 void require_memory_to_train(const Experiment& experiment, int envs) {
-  const Config config = experiment.config().untracked();
-  std::vector<Need> needs;
-  if (config[run::kUseEval]) needs = evaluation_needs(experiment);
-  needs.push_back(need_of_steps(experiment, (config[run::kRolloutSteps] + 1.0) * envs,
-                                "episode_length or n_rollout_threads"));
-  // The weights, their gradient and Adam's two moments; and while they are being saved, the moments
-  // again, and the weights for the checkpoint and for `models`.
-  const Networks networks = networks_of(experiment);
-  needs.push_back(
-      {2 * (networks.actors + networks.critics) + 4 * networks.optimized + 2 * networks.saved,
-       networks.could_share ? "lower hidden_sizes, or set share_param" : "lower hidden_sizes"});
+  require(training_needs(experiment, envs));
+}
+
+void require_memory_for_seeds(const Experiment& experiment, int seeds) {
+  std::vector<Need> needs = training_needs(experiment, experiment.config().untracked()[run::kEnvs]);
+  require(needs);  // If one does not fit, fewer seeds are no help.
+  for (Need& need : needs) {
+    need = {seeds * need.bytes,
+            text("that is for {} seeds, so give fewer, or {}", seeds, need.advice),
+            seeds * need.reserved};
+  }
   require(needs);
 }
 

@@ -13,6 +13,9 @@ namespace harl {
 /// checkpoint.
 void require_memory_to_train(const Experiment& experiment, int envs);
 
+/// The same for each of several runs in this process.
+void require_memory_for_seeds(const Experiment& experiment, int seeds);
+
 /// The actors alone.
 void require_memory_to_load(const Experiment& experiment);
 

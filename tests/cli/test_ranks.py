@@ -118,6 +118,7 @@ def test_bad_input_is_reported_once(harl, mpirun):
         (small(lrr=1), "unknown key"),
         (small(n_rollout_threads=1), "each of the 2 ranks needs an environment"),
         (small(run_dir="taken"), "taken"),
+        (small(seeds="1-2"), "several seeds train in one process, but 2 ranks"),
     ]:
         _, err = finish(mpirun(2, "train", *words), 2)
         assert err.count(message) == 1, err
