@@ -6,29 +6,39 @@
 #include <list>
 #include <set>
 #include <thread>
+#include <utility>
 
 #include "harl/core/system/thread_pool.hpp"
 #include "harl/core/util/text.hpp"
 #include "runners/logging/console.hpp"
 #include "runners/sweep/job_process.hpp"
+#include "runners/sweep/packing.hpp"
 #include "runners/train/interrupts.hpp"
 
 namespace harl::sweep {
 namespace {
 
 using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
 using RunStatus = RunState::Status;
+
+/// The jobs of a pack end at nearly the same time. Filling each slot at once would leave the next
+/// jobs in many small packs.
+constexpr auto kWaitForPackmates = 1s;
 
 class Scheduler {
  public:
   Scheduler(const Sweep& sweep, const SweepFolder& folder, const std::vector<Job>& jobs, int slots)
       : sweep_(sweep), folder_(folder), slots_(slots), contests_(sweep.contests()) {
     states_ = read_run_states(folder, sweep.jobs());
+    // Jobs whose times are compared must each have the same conditions.
+    const auto kinds = compares_times() ? std::map<const Variant*, int>() : pack_kinds(sweep);
     for (const Job& job : jobs) {
       RunState& state = states_.at(job.name());
       if (state.status == RunStatus::kFailed) state.status = RunStatus::kInterrupted;
       const int64_t steps = std::max(state.steps, logged_steps(folder.run_of(job)));
       entries_.push_back({.job = job, .state = &state, .steps = steps});
+      if (kinds.contains(job.variant)) entries_.back().pack_kind = kinds.at(job.variant);
     }
     for (Entry& entry : entries_) entries_of_[entry.job.variant].push_back(&entry);
     for (const Contest& contest : contests_) review(contest, false);
@@ -46,7 +56,7 @@ class Scheduler {
     }
     progress_.reset();
     if (!running_.empty()) log_info("interrupted; waiting for the jobs' checkpoints");
-    for (const Running& running : running_) running.process.signal(SIGTERM);
+    for (const Running& running : running_) running.child.process().signal(SIGTERM);
     for (; !running_.empty(); std::this_thread::sleep_for(20ms)) collect();
 
     Outcome outcome{.failures = failures_};
@@ -63,18 +73,41 @@ class Scheduler {
     int64_t steps;
     Stage stage = Stage::kReady;
     Horizon horizon;
+    /// None if it needs a process of its own.
+    std::optional<int> pack_kind;
   };
 
   struct Running {
-    Running(const SweepFolder& folder, Entry& started, int share)
-        : entry(&started),
-          cores(share),
-          process(start_job(folder, started.job, started.horizon, share)) {}
+    Running(const SweepFolder& folder, std::vector<Entry*> started, int share)
+        : entries(std::move(started)), cores_each(share), child(folder, assignments(), share) {}
 
-    Entry* entry;
-    int cores;
-    Process process;
+    std::vector<Assignment> assignments() const {
+      std::vector<Assignment> all;
+      all.reserve(entries.size());
+      for (const Entry* entry : entries) all.push_back({entry->job, entry->horizon});
+      return all;
+    }
+
+    int jobs_left() const { return std::ssize(entries) - std::ranges::count(entries, nullptr); }
+
+    /// Null in the place of one that has ended.
+    std::vector<Entry*> entries;
+    int cores_each;
+    JobProcess child;
+    /// No job starts before this, unless the process ends.
+    Clock::time_point holds_slots_until;
   };
+
+  bool compares_times() const {
+    return sweep_.objective.kind == Objective::Kind::kSecondsToStopReturn ||
+           sweep_.halving.in_seconds;
+  }
+
+  int free_slots() const {
+    int slots = slots_;
+    for (const Running& running : running_) slots -= running.jobs_left();
+    return slots;
+  }
 
   int count(Stage stage) const {
     return static_cast<int>(std::ranges::count(entries_, stage, &Entry::stage));
@@ -103,31 +136,70 @@ class Scheduler {
 
   /// The idle cores are shared among the jobs that can start now, unless times are to be compared.
   int next_share() const {
-    if (sweep_.objective.kind == Objective::Kind::kSecondsToStopReturn ||
-        sweep_.halving.in_seconds) {
-      return std::max(1, cores_ / slots_);
-    }
+    if (compares_times()) return std::max(1, cores_ / slots_);
     int idle = cores_;
-    for (const Running& running : running_) idle -= running.cores;
-    const int starting = std::min<int>(slots_ - running_.size(), count(Stage::kReady));
-    return std::max(1, idle / starting);
+    for (const Running& running : running_) idle -= running.cores_each * running.jobs_left();
+    return std::max(1, idle / std::min(free_slots(), count(Stage::kReady)));
+  }
+
+  /// The entry at `first`, and the later ones that can start with it, up to `most` in all.
+  std::vector<Entry*> pack_from(size_t first, int most) {
+    std::vector<Entry*> pack = {&entries_[first]};
+    const std::optional<int> kind = entries_[first].pack_kind;
+    if (!kind) return pack;
+    for (Entry& entry : std::span(entries_).subspan(first + 1)) {
+      if (std::ssize(pack) == most) break;
+      if (entry.stage == Stage::kReady && entry.pack_kind == kind) pack.push_back(&entry);
+    }
+    return pack;
   }
 
   void launch() {
-    for (Entry& entry : entries_) {
-      if (std::ssize(running_) == slots_ || pending_interrupt() != 0) return;
-      if (entry.stage != Stage::kReady) continue;
-      running_.emplace_back(folder_, entry, next_share());
-      entry.stage = Stage::kRunning;
+    for (const Running& running : running_) {
+      if (Clock::now() < running.holds_slots_until) return;
+    }
+    for (size_t index = 0; index < entries_.size(); ++index) {
+      if (entries_[index].stage != Stage::kReady) continue;
+      if (free_slots() == 0 || pending_interrupt() != 0) return;
+      const Running& started = running_.emplace_back(
+          folder_, pack_from(index, std::min(free_slots(), kLargestPack)), next_share());
+      for (Entry* entry : started.entries) entry->stage = Stage::kRunning;
     }
   }
 
   void collect() {
     running_.remove_if([&](Running& running) {
-      const std::optional<Process::Ending> ending = running.process.poll();
-      if (ending) settle(*running.entry, failure_of(*ending, folder_.log_of(running.entry->job)));
+      const std::optional<Process::Ending> ending = running.child.process().poll();
+      if (running.entries.size() > 1) {
+        collect_pack(running, ending.has_value());
+      } else if (ending) {
+        Entry& entry = *running.entries.front();
+        settle(entry, failure_of(*ending, folder_.log_of(entry.job)));
+      }
       return ending.has_value();
     });
+  }
+
+  /// A job that falls short may have done so through another, which took the memory or crashed the
+  /// process. So it fails only once it has failed alone.
+  void collect_pack(Running& running, bool has_exited) {
+    using Report = JobProcess::Report;
+    for (size_t index = 0; index < running.entries.size(); ++index) {
+      if (running.entries[index] == nullptr) continue;
+      const Report report = running.child.report_of(index);
+      if (report == Report::kNone && !has_exited) continue;
+      Entry& entry = *std::exchange(running.entries[index], nullptr);
+      if (Clock::now() > running.holds_slots_until) {
+        running.holds_slots_until = Clock::now() + kWaitForPackmates;
+      }
+      if (report == Report::kReachedHorizon || pending_interrupt() != 0) {
+        settle(entry, "");
+        continue;
+      }
+      log_info(text("{} has ended early in a pack, and is tried alone", entry.job.name()));
+      entry.pack_kind.reset();
+      entry.stage = Stage::kReady;
+    }
   }
 
   void settle(Entry& entry, std::string failure) {
@@ -160,8 +232,8 @@ class Scheduler {
   }
 
   void show_progress() {
-    for (const Running& running : running_) {
-      Entry& entry = *running.entry;
+    for (Entry& entry : entries_) {
+      if (entry.stage != Stage::kRunning) continue;
       entry.steps = std::max(entry.steps, logged_steps(folder_.run_of(entry.job)));
     }
     int64_t made = 0;
@@ -175,9 +247,9 @@ class Scheduler {
       progress_.emplace(first_ = made, total_ = total);
     }
     if (made == first_ || made >= total) return;
-    progress_->update(made,
-                      text("  {}/{} jobs, {} running{}", count(Stage::kOver), entries_.size(),
-                           running_.size(), failures_ > 0 ? text(", {} failed", failures_) : ""));
+    progress_->update(
+        made, text("  {}/{} jobs, {} running{}", count(Stage::kOver), entries_.size(),
+                   count(Stage::kRunning), failures_ > 0 ? text(", {} failed", failures_) : ""));
   }
 
   const Sweep& sweep_;

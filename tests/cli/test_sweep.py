@@ -120,7 +120,7 @@ def test_a_second_sweep_is_refused_and_no_job_outlives_the_first(harl):
     command, sweep = start_endless(harl)
     try:
         jobs = children(sweep)
-        assert len(jobs) == 2
+        assert len(jobs) == 1  # The two seeds are a pack.
         for pid in jobs:
             os.kill(pid, signal.SIGSTOP)  # As if stuck.
         assert "another sweep is at work on spread/happo" in harl.refuses(*command)
@@ -168,6 +168,27 @@ def test_failed_jobs_leave_the_others_alone_and_are_tried_again(harl):
     (blocked / "notes.txt").unlink()
     assert "1 of 3 jobs failed" in harl(*command, "--out", "out", status=1).stderr
     assert [row[3] for row in decisions(harl.folder / "out")] == ["finished", "finished", "failed"]
+
+
+def test_jobs_that_do_the_same_work_share_a_process_and_outlast_its_crash(harl):
+    grid = {"lr": RATES[1:3], "ppo_epoch": [1, 2]}
+    command = write_sweep(harl, {"num_env_steps": 8000, "checkpoint_interval": 7}, grid=grid)
+    harl(*command, "--out", "alone", "--jobs", 1)
+    sweep = harl.start(*command, "--out", "out", "--jobs", 4)
+    try:
+        saved = "out/runs/*/*/*/*/checkpoints"
+        wait_until(lambda: len(list(harl.folder.glob(saved))) == 4, sweep)
+        packs = children(sweep)
+        assert len(packs) == 2
+        for pid in packs:
+            os.kill(pid, signal.SIGKILL)
+    finally:
+        log = sweep.communicate()[1]
+    assert sweep.returncode == 0 and "is tried alone" in log
+    assert outcomes(harl.folder / "out") == outcomes(harl.folder / "alone")
+    for job in outcomes(harl.folder / "out"):
+        lines = (harl.folder / f"out/logs/{job}.log").read_text().splitlines()
+        assert {line for line in lines if "run folder" in line} == {f"run folder: out/runs/{job}"}
 
 
 @pytest.mark.parametrize(("cost", "key"), [("steps", "env_steps"), ("seconds", "wall_s")])
