@@ -66,9 +66,13 @@ std::string concluded(const Json& summary) {
 }
 
 py::str train_run(const std::string& config, const std::string& options, const std::string& run_dir,
-                  bool dry_run, const py::object& console) {
+                  bool dry_run, const std::string& seeds, const py::object& console) {
   return with_console(console, [&] {
-    return concluded(train({config, parse_json(options, "the options"), run_dir, dry_run}));
+    return concluded(train({.config = config,
+                            .options = parse_json(options, "the options"),
+                            .run_dir = run_dir,
+                            .dry_run = dry_run,
+                            .seeds = seeds}));
   });
 }
 

@@ -26,7 +26,7 @@ from .parts import (
 )
 from .policy import Memory, Policy, load
 from .rollout import Rollout
-from .runs import Run, check, evaluate, resume, train
+from .runs import Run, Runs, check, evaluate, resume, train
 from .spaces import AgentSpec, Task
 from .trainer import Trainer
 
@@ -54,6 +54,7 @@ __all__ = [
     "Rollout",
     "Run",
     "RunError",
+    "Runs",
     "ScriptInput",
     "Sweep",
     "Task",

@@ -1,10 +1,12 @@
 """From Python's arguments to the paths, JSON and words that the core takes."""
 
+import itertools
 import json
 import math
+import operator
 import os
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,8 @@ from .errors import ConfigError
 StrPath = str | os.PathLike[str]
 #: A config file, or its content.
 Config = StrPath | Mapping[str, Any] | None
+#: Whole numbers, or the command line's text, as "1-8".
+Seeds = str | Iterable[int]
 
 SHIPPED = PACKAGE / "share/harl"
 #: The folders of the configs and the trained policies that come with the package.
@@ -87,6 +91,8 @@ def as_json(options: Mapping[str, Any]) -> str:
 def run_and_options(run: StrPath, options: Mapping[str, Any]) -> tuple[bytes, str]:
     """To resume it. A callable `env` stands for the run's own."""
     given, config = checked(options), Path(os.fsdecode(as_path(run)), "config.json")
+    if not config.exists():
+        config = config.with_name("seeds.json")
     if callable(options.get("env")):
         del given["env"]
         if config.is_file() and json.dumps(given["callable"]).encode() not in config.read_bytes():
@@ -122,6 +128,32 @@ def config_and_options(config: Config, options: Mapping[str, Any]) -> tuple[byte
         base = located(own.pop("extends")) if "extends" in own else b""
         return base, as_json(merged(own, options))
     return b"" if config is None else located(config), as_json(options)
+
+
+def as_seed_list(seeds: Seeds) -> str:
+    if isinstance(seeds, str):
+        listed = seeds
+    else:
+        try:
+            # The core refuses far fewer than these, so an endless iterable need not be read on.
+            listed = ",".join(str(operator.index(seed)) for seed in itertools.islice(seeds, 10**5))
+        except TypeError:
+            raise ConfigError(
+                f'seeds is {seeds!r:.60}; it must be whole numbers, as range(1, 9) or "1-8"'
+            ) from None
+    if not listed:
+        raise ConfigError("seeds is empty")
+    return listed
+
+
+def without_seed(config: Config) -> Config:
+    """A dict's values count as options, but its seed gives way to `seeds` as a file's does."""
+    if not isinstance(config, Mapping):
+        return config
+    overridden = dict.fromkeys(("seed", "seed_specify"))
+    return {
+        key: value for key, value in merged(config, overridden).items() if key not in overridden
+    }
 
 
 def as_words(options: Mapping[str, Any]) -> list[bytes]:
