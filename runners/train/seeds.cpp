@@ -84,8 +84,10 @@ class SeedPack {
       if (runs_[index].failure) continue;
       TrainingRun& run = *runs_[index].run;
       console_.begin(seeds_[index], course_of(run.state()));
-      run.share_console(
-          [this, &run, seed = seeds_[index]] { console_.advance(seed, course_of(run.state())); });
+      run.share_console([this, &run, seed = seeds_[index]] {
+        // After a signal the total shrinks with every seed that stops, and tells nothing.
+        if (pending_interrupt() == 0) console_.advance(seed, course_of(run.state()));
+      });
     }
     train_pack(runs_, threads_.at_once(), [&](size_t index) {
       const PackedRun& packed = runs_[index];

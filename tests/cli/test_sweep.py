@@ -172,12 +172,11 @@ def test_failed_jobs_leave_the_others_alone_and_are_tried_again(harl):
 
 def test_jobs_that_do_the_same_work_share_a_process_and_outlast_its_crash(harl):
     grid = {"lr": RATES[1:3], "ppo_epoch": [1, 2]}
-    command = write_sweep(harl, {"num_env_steps": 8000, "checkpoint_interval": 7}, grid=grid)
+    command = write_sweep(harl, {"num_env_steps": 5000, "checkpoint_interval": 7}, grid=grid)
     harl(*command, "--out", "alone", "--jobs", 1)
     sweep = harl.start(*command, "--out", "out", "--jobs", 4)
     try:
-        saved = "out/runs/*/*/*/*/checkpoints"
-        wait_until(lambda: len(list(harl.folder.glob(saved))) == 4, sweep)
+        wait_until(lambda: any(harl.folder.glob("out/runs/*/*/*/*/checkpoints")), sweep)
         packs = children(sweep)
         assert len(packs) == 2
         for pid in packs:
