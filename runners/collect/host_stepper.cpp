@@ -29,9 +29,13 @@ HostStepper::HostStepper(const StepperSetup& setup, int most_blocks)
 }
 
 void HostStepper::for_each_block(FunctionRef<void(Range)> visit) const {
-  if (blocks_ == 1) return visit({0, env_count()});  // A batch stays on the thread that made it.
-  roster_.compute().pool.run(blocks_,
-                             [&](int block) { visit(even_part(env_count(), blocks_, block)); });
+  ThreadPool& pool = roster_.compute().pool;
+  // A batch stays on the thread that made it. Otherwise one thread's single block goes through the
+  // pool too, so that a `SectionProfile` does not take it for serial work.
+  if (blocks_ == 1 && (pool.threads() > 1 || envs_.spec().steps_as_one_batch)) {
+    return visit({0, env_count()});
+  }
+  pool.run(blocks_, [&](int block) { visit(even_part(env_count(), blocks_, block)); });
 }
 
 void HostStepper::fill_rollout(std::span<RandomStream> streams) {

@@ -11,6 +11,7 @@
 
 #include <sched.h>
 
+#include "harl/core/system/section_profile.hpp"
 #include "harl/core/util/errors.hpp"
 #include "harl/core/util/range.hpp"
 #include "harl/core/util/text.hpp"
@@ -71,6 +72,7 @@ class TaskRanges {
 }  // namespace
 
 int available_cores() {
+  if (const SectionProfile* profile = SectionProfile::active()) return profile->cores();
   if (const char* setting = std::getenv("HARL_CORES")) {
     const std::string_view digits = setting;
     int cores = 0;
@@ -108,6 +110,7 @@ ThreadPool::~ThreadPool() {
 }
 
 void ThreadPool::run(int count, FunctionRef<void(int)> task) {
+  if (SectionProfile* profile = SectionProfile::active()) return profile->run(count, task);
   TaskRanges ranges(count, threads());
   const auto take_one = [&] {
     const int index = ranges.take(thread_number % threads());
