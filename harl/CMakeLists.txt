@@ -8,12 +8,14 @@ target_include_directories(harl_core SYSTEM PRIVATE
 target_link_libraries(harl_core PRIVATE "${HARL_YAML_LIBRARY}")
 
 # Kernels are compiled for AVX-512, AVX2 and NEON, and for what every processor has; Highway picks
-# one at run time. Its other targets would add build time and nothing else.
+# one at run time. Its other targets would add build time and nothing else, except in
+# kernels/bfloat16.cpp, which adds those that it needs.
 find_package(hwy 1.2 REQUIRED)
 harl_layer(harl_kernels kernels)
 target_link_libraries(harl_kernels PRIVATE hwy::hwy)
 target_compile_definitions(harl_kernels PRIVATE
-  "HWY_DISABLED_TARGETS=~(HWY_AVX3|HWY_AVX2|HWY_NEON|HWY_NEON_WITHOUT_AES|HWY_SSE2|HWY_EMU128|HWY_SCALAR)")
+  "HWY_DISABLED_TARGETS=~HARL_SIMD_TARGETS"
+  "HARL_SIMD_TARGETS=(HWY_AVX3|HWY_AVX2|HWY_NEON|HWY_NEON_WITHOUT_AES|HWY_SSE2|HWY_EMU128|HWY_SCALAR)")
 
 harl_layer(harl_learning agents algorithms buffers callbacks critics device losses models
   released)

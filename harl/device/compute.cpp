@@ -6,8 +6,10 @@
 #include <ATen/Parallel.h>
 #include <torch/version.h>
 
+#include "harl/core/config/versions.hpp"
 #include "harl/core/util/errors.hpp"
 #include "harl/device/gpu/platform.hpp"
+#include "harl/kernels/bfloat16.hpp"
 
 namespace harl {
 namespace {
@@ -31,10 +33,25 @@ const Option<std::string> kBackend(
     one_of({"auto", "fused", "torch"}));
 const Option<std::string> kPrecision(
     options, "precision", "fp32",
-    "On a GPU. `tf32` rounds the inputs of all matrix products to 10 bits; `bf16` computes those "
-    "of "
-    "the standard hidden layers in bfloat16. Weights, losses and optimisers stay in float32.",
+    "`bf16` rounds the factors of the standard hidden layers' products to bfloat16. `tf32`, on a "
+    "GPU, rounds those of all products to 10 bits. Weights, losses and optimisers stay in float32.",
     one_of({"fp32", "tf32", "bf16"}));
+const Option<bool> kBfloat16OnCpu(options, "bf16_on_cpu", true,
+                                  "Whether `precision` `bf16` holds on the CPU too.");
+const Version1Default kEarlierBfloat16OnCpu(kBfloat16OnCpu, {"false"});
+
+/// For a run that stays on the CPU.
+void choose_cpu_precision(const Config& config, Compute& compute) {
+  compute.bfloat16 = config[kPrecision] == "bf16" && config[kBfloat16OnCpu];
+  if (!compute.bfloat16) {
+    config.forget_read(kPrecision);
+  } else if (!has_bfloat16_products()) {
+    if (!compute.notice.empty()) compute.notice += ". ";
+    compute.notice +=
+        "precision is bf16, but this processor has no bfloat16 products; it gives the same "
+        "rounding, more slowly than fp32";
+  }
+}
 
 Backend backend_of(const Config& config) {
   if (config[kBackend] == "auto") return Backend::kAutomatic;
@@ -48,13 +65,16 @@ Compute::Compute(const Config& config, const Ranks& processes)
       pool(std::min(config[kThreads], available_cores())),
       backend(backend_of(config)) {
   at::set_num_threads(1);
-  if (config[kDevice] == "cpu") return;
   const bool is_forced = config[kDevice] == "cuda";
-  if (!is_forced && (backend == Backend::kFused || !config[kCuda])) return;
+  if (config[kDevice] == "cpu" || (!is_forced && (backend == Backend::kFused || !config[kCuda]))) {
+    choose_cpu_precision(config, *this);
+    return;
+  }
   if (const std::string obstacle = gpu::obstacle(); !obstacle.empty()) {
     if (is_forced) throw ConfigError("device is cuda, but " + obstacle + "; choose cpu or auto");
     notice =
         "cuda is true but " + (at::hasCUDA() ? obstacle : "there is no GPU") + "; using the CPU";
+    choose_cpu_precision(config, *this);
     return;
   }
   if (backend == Backend::kFused) {

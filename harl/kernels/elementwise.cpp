@@ -1,5 +1,6 @@
 #include "harl/kernels/elementwise.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "harl/kernels/copy_rows.hpp"
@@ -7,6 +8,8 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "harl/kernels/elementwise.cpp"
 #include <hwy/foreach_target.h>
+// It must follow the above.
+#include <hwy/contrib/math/math-inl.h>
 
 #include "harl/kernels/simd-inl.hpp"
 
@@ -71,6 +74,43 @@ void add_all(ConstMatrix rows, float* sums) {
   for (; col < rows.cols; col += kLanes) add_columns<1>(rows, col, sums);
 }
 
+void add_both(ConstMatrix a, ConstMatrix b, Matrix out) {
+  for (int row = 0; row < out.rows; ++row) {
+    for (int col = 0; col < out.cols; col += kLanes) {
+      store(load(a[row] + col) + load(b[row] + col), out[row] + col);
+    }
+  }
+}
+
+/// Each round moves the lowest bit of an element's lane to the top of its vector's number, and the
+/// lowest bit of that number to the top of the lane. When all bits have moved, the two are swapped.
+template <int kLeft = kLanes>
+HWY_INLINE std::array<Vector, kLanes> transposed(const std::array<Vector, kLanes>& square) {
+  if constexpr (kLeft == 1) {
+    return square;
+  } else {
+    std::array<Vector, kLanes> dealt;
+    HWY_UNROLL(8) for (int i = 0; i < kLanes / 2; ++i) {
+      dealt[i] = hn::ConcatEven(Tag(), square[2 * i + 1], square[2 * i]);
+      dealt[i + kLanes / 2] = hn::ConcatOdd(Tag(), square[2 * i + 1], square[2 * i]);
+    }
+    return transposed<kLeft / 2>(dealt);
+  }
+}
+
+void transpose_all(ConstMatrix rows, float* out) {
+  for (int row = 0; row < kPanelWidth; row += kLanes) {
+    for (int col = 0; col < rows.cols; col += kLanes) {
+      std::array<Vector, kLanes> square;
+      HWY_UNROLL(16) for (int i = 0; i < kLanes; ++i) square[i] = load(rows[row + i] + col);
+      square = transposed(square);
+      for (int i = 0; i < std::min(kLanes, rows.cols - col); ++i) {
+        store(square[i], out + (col + i) * kPanelWidth + row);
+      }
+    }
+  }
+}
+
 }  // namespace
 }  // namespace harl::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -83,6 +123,8 @@ HWY_EXPORT(log_all);
 HWY_EXPORT(scale_all);
 HWY_EXPORT(add_all);
 HWY_EXPORT(copy_all);
+HWY_EXPORT(add_both);
+HWY_EXPORT(transpose_all);
 
 void exponentiate(std::span<float> values) { HWY_DYNAMIC_DISPATCH(exp_all)(values); }
 
@@ -95,6 +137,14 @@ void scale_rows(ConstMatrix in, const float* factors, Matrix out) {
 void copy_rows(const float* const* rows, Matrix out) { HWY_DYNAMIC_DISPATCH(copy_all)(rows, out); }
 
 void add_rows(ConstMatrix rows, float* sums) { HWY_DYNAMIC_DISPATCH(add_all)(rows, sums); }
+
+void add_matrices(ConstMatrix a, ConstMatrix b, Matrix out) {
+  HWY_DYNAMIC_DISPATCH(add_both)(a, b, out);
+}
+
+void transpose_panel(ConstMatrix rows, float* out) {
+  HWY_DYNAMIC_DISPATCH(transpose_all)(rows, out);
+}
 
 }  // namespace harl
 #endif

@@ -17,4 +17,10 @@ void scale_rows(ConstMatrix in, const float* factors, Matrix out);
 /// Adds every row to `sums`, in order.
 void add_rows(ConstMatrix rows, float* sums);
 
+/// out = a + b, which may be either of them.
+void add_matrices(ConstMatrix a, ConstMatrix b, Matrix out);
+
+/// Writes the transpose of `rows`, which is [16][cols], as [cols][16]. It only moves bits.
+void transpose_panel(ConstMatrix rows, float* out);
+
 }  // namespace harl

@@ -43,8 +43,15 @@ HWY_FLATTEN void forward(const GruRows& rows) {
     const float* recurrent = step.hidden_gates[row];
     // Two short loops overlap better than one long chain of dependent exponentials.
     for (int col = 0; col < width; col += kLanes) {
-      store(sigmoid(load(gates + col) + load(recurrent + col)), gates + col);
-      store(sigmoid(load(gates + gap + col) + load(recurrent + gap + col)), gates + gap + col);
+      // One division serves both sigmoids. The bounds of the exponential keep the product finite.
+      const Vector over_reset =
+          all(1) + bounded_exp(hn::Neg(load(gates + col) + load(recurrent + col)));
+      const Vector over_update =
+          all(1) + bounded_exp(hn::Neg(load(gates + gap + col) + load(recurrent + gap + col)));
+      const Vector both = all(1) / (over_reset * over_update);
+      store(both * over_update, gates + col);
+      // Rounding must not take the share of the state that is kept above 1.
+      store(hn::Min(all(1), both * over_reset), gates + gap + col);
     }
     for (int col = 0; col < width; col += kLanes) {
       const auto [r, z, input] = load_gates(gates + col, gap);

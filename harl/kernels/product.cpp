@@ -3,93 +3,25 @@
 #include <algorithm>
 #include <array>
 
-#include "harl/core/util/range.hpp"
+#include <unistd.h>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "harl/kernels/product.cpp"
 #include <hwy/foreach_target.h>
 
-#include "harl/kernels/simd-inl.hpp"
+#include "harl/kernels/product-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace harl::HWY_NAMESPACE {
 namespace {
 
-// A block of C stays in registers: 12 of 16, or 24 of 32.
-constexpr int kBlockRows = 6;
-constexpr int kBlockVectors = HWY_ARCH_ARM_A64 || kLanes == 16 ? 4 : 2;
-// This many rows of a panel of B, and of a transposed A, fit in L1 together.
-constexpr int kDeepest = 160;
+struct FloatStep {
+  HWY_INLINE static Vector add(Vector left, Vector right, Vector sum) {
+    return hn::MulAdd(left, right, sum);
+  }
+};
 
-template <int kRows, int kVectors>
-HWY_NOINLINE void multiply_block(const Product& p, int row, int col) {
-  std::array<std::array<Vector, kVectors>, kRows> sums;
-  HWY_UNROLL(6) for (int i = 0; i < kRows; ++i) {
-    HWY_UNROLL(4) for (int j = 0; j < kVectors; ++j) {
-      sums[i][j] = p.start ? load(p.start + (row + i) * p.start_stride + col + j * kLanes) : all(0);
-    }
-  }
-
-  const float* a = p.a + row * p.a_row_stride;
-  const float* b = p.b + col / kPanelWidth * p.b_panel_stride + col % kPanelWidth;
-  HWY_UNROLL(2) for (int depth = p.k; depth > 0; --depth) {
-    std::array<Vector, kVectors> right;
-    HWY_UNROLL(4) for (int j = 0; j < kVectors; ++j) {
-      right[j] = load(b + j * kLanes / kPanelWidth * p.b_panel_stride + j * kLanes % kPanelWidth);
-    }
-    HWY_UNROLL(6) for (int i = 0; i < kRows; ++i) {
-      const Vector left = all(a[i * p.a_row_stride]);
-      HWY_UNROLL(4) for (int j = 0; j < kVectors; ++j) {
-        sums[i][j] = hn::MulAdd(left, right[j], sums[i][j]);
-      }
-    }
-    a += p.a_depth_stride;
-    b += p.b_depth_stride;
-  }
-
-  float* c = p.c + row * p.c_stride + col;
-  const std::ptrdiff_t c_stride = p.c_stride;
-  HWY_UNROLL(6) for (int i = 0; i < kRows; ++i) {
-    HWY_UNROLL(4)
-    for (int j = 0; j < kVectors; ++j) store(sums[i][j], c + i * c_stride + j * kLanes);
-  }
-}
-
-/// Rows are shared out evenly (25 as five blocks of 5), since a block of few rows has too few
-/// independent sums to keep the multiply-add units busy.
-template <int kVectors>
-void multiply_columns(const Product& p, int col, int vectors) {
-  if constexpr (kVectors > 1) {
-    if (vectors < kVectors) return multiply_columns<kVectors - 1>(p, col, vectors);
-  }
-  constexpr std::array kBlocks = {multiply_block<1, kVectors>, multiply_block<2, kVectors>,
-                                  multiply_block<3, kVectors>, multiply_block<4, kVectors>,
-                                  multiply_block<5, kVectors>, multiply_block<6, kVectors>};
-  const int blocks = divide_up(p.m, kBlockRows);
-  const int fewest = p.m / blocks;
-  const int fuller_blocks = p.m % blocks;
-  for (int block = 0, row = 0; block < blocks; ++block) {
-    const int rows = fewest + (block < fuller_blocks ? 1 : 0);
-    kBlocks[rows - 1](p, row, col);
-    row += rows;
-  }
-}
-
-void multiply_all(const Product& whole) {
-  const int slices = divide_up(whole.k, kDeepest);
-  Product p = whole;
-  for (int slice = 0; slice < slices && whole.m > 0; ++slice) {
-    const Range depth = even_part(whole.k, slices, slice);
-    p.k = depth.size();
-    p.a = whole.a + depth.begin * p.a_depth_stride;
-    p.b = whole.b + depth.begin * p.b_depth_stride;
-    for (int col = 0; col < p.n; col += kBlockVectors * kLanes) {
-      multiply_columns<kBlockVectors>(p, col, divide_up(p.n - col, kLanes));
-    }
-    p.start = p.c;
-    p.start_stride = p.c_stride;
-  }
-}
+void multiply_all(const Product& product) { multiply_by<FloatStep>(product); }
 
 constexpr int kMostNarrow = std::min(kLanes, 8);
 
@@ -142,6 +74,18 @@ HWY_EXPORT(multiply_few);
 HWY_EXPORT(most_narrow);
 
 void multiply(const Product& product) { HWY_DYNAMIC_DISPATCH(multiply_all)(product); }
+
+int deepest_slice(int columns) {
+  constexpr int64_t kUsualCacheBytes = 32 << 10;
+  // However narrow B is, a transposed A takes a line of the cache for each step.
+  constexpr int64_t kDeepest = 160;
+  int64_t bytes = kUsualCacheBytes;
+#ifdef _SC_LEVEL1_DCACHE_SIZE
+  bytes = std::max<int64_t>(bytes, sysconf(_SC_LEVEL1_DCACHE_SIZE));
+#endif
+  // A quarter is left for A and C.
+  return static_cast<int>(std::min(bytes * 3 / 4 / (columns * int64_t{sizeof(float)}), kDeepest));
+}
 
 int most_narrow_outputs() { return HWY_DYNAMIC_DISPATCH(most_narrow)(); }
 

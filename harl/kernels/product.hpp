@@ -11,21 +11,24 @@ namespace harl {
 /// An element of C is one chain of multiply-adds in the order of k. A row's result therefore does
 /// not depend on which other rows are in the call, which is what lets any thread take any rows.
 struct Product {
+  enum class Layout {
+    /// Rows times weights that are packed in panels:
+    /// A(i, p) = a[i * a_stride + p], and B(p, j) = b[j / 16 * b_stride + p * 16 + j % 16].
+    kPacked,
+    /// A sum over the rows of two matrices:
+    /// A(i, p) = a[p * a_stride + i], and B(p, j) = b[p * b_stride + j].
+    kTransposed,
+  };
+
+  Layout layout;
   int m;
   int n;
   int k;
 
-  /// A(i, p) = a[i * a_row_stride + p * a_depth_stride], so A may be stored transposed.
   const float* a;
-  std::ptrdiff_t a_row_stride;
-  std::ptrdiff_t a_depth_stride;
-
-  /// B(p, j) = b[j / 16 * b_panel_stride + p * b_depth_stride + j % 16], which covers plain rows
-  /// (a panel stride of 16) and weights packed in panels (a depth stride of 16).
+  std::ptrdiff_t a_stride;
   const float* b;
-  std::ptrdiff_t b_depth_stride;
-  std::ptrdiff_t b_panel_stride;
-
+  std::ptrdiff_t b_stride;
   float* c;
   std::ptrdiff_t c_stride;
 
@@ -35,6 +38,10 @@ struct Product {
 };
 
 void multiply(const Product& product);
+
+/// The most steps along k that a product takes in one pass over `columns` columns of C, so that
+/// their part of B stays in L1. It has no effect on the result.
+int deepest_slice(int columns);
 
 /// The most outputs that `multiply_narrow` takes.
 int most_narrow_outputs();

@@ -8,8 +8,8 @@
 #endif
 
 #include <array>
+#include <numbers>
 
-#include <hwy/contrib/math/math-inl.h>
 #include <hwy/highway.h>
 
 #include "harl/kernels/matrix.hpp"
@@ -45,8 +45,28 @@ HWY_INLINE Vector totals(const std::array<Vector, kCount>& vectors) {
   }
 }
 
-/// Beyond +-80 nothing that is built on it changes, and within them it stays a normal float.
-HWY_INLINE Vector bounded_exp(Vector x) { return hn::Exp(Tag(), hn::Clamp(x, all(-80), all(80))); }
+/// e^x to within 3 parts in 10^7, for an x that is first held within +-40. Nothing that is built on
+/// it changes beyond those, and the bounds spare it all the special cases of a general exponential.
+HWY_INLINE Vector bounded_exp(Vector x) {
+  x = hn::Clamp(x, all(-40), all(40));
+  // e^x = 2^n e^r, where n is the integer nearest x / ln 2. Adding this leaves n in the low bits.
+  const Vector rounder = all(0x1.8p23F);
+  const Vector shifted = hn::MulAdd(x, all(std::numbers::log2e_v<float>), rounder);
+  const Vector n = shifted - rounder;
+  // The head of ln 2 has so few bits that its product with n is exact.
+  constexpr float kHead = 0x1.63p-1F;
+  constexpr auto kTail = static_cast<float>(std::numbers::ln2 - kHead);
+  const Vector r = hn::NegMulAdd(n, all(kTail), hn::NegMulAdd(n, all(kHead), x));
+  Vector series = hn::MulAdd(r, all(1.0F / 720), all(1.0F / 120));
+  series = hn::MulAdd(series, r, all(1.0F / 24));
+  series = hn::MulAdd(series, r, all(1.0F / 6));
+  series = hn::MulAdd(series, r, all(0.5F));
+  series = hn::MulAdd(series, r, all(1));
+  series = hn::MulAdd(series, r, all(1));
+  const hn::RebindToUnsigned<Tag> bits;
+  return hn::BitCast(Tag(),
+                     hn::BitCast(bits, series) + hn::ShiftLeft<23>(hn::BitCast(bits, shifted)));
+}
 HWY_INLINE Vector sigmoid(Vector x) { return all(1) / (all(1) + bounded_exp(hn::Neg(x))); }
 HWY_INLINE Vector hyperbolic_tangent(Vector x) {
   return hn::MulSub(all(2), sigmoid(x + x), all(1));

@@ -25,6 +25,19 @@ int longest(std::span<const Sequence> sequences) {
   return std::ranges::max(sequences, {}, &Sequence::length).length;
 }
 
+/// What blocks and tiles are sized by: the longest of some evenly spaced sequences. Reading them
+/// all would keep the other threads waiting, and at least half of a rollout's chunks have the full
+/// length.
+int usual_length(const Batch& batch) {
+  constexpr size_t kSamples = 64;
+  const size_t step = std::max<size_t>(batch.sequences.size() / kSamples, 1);
+  int length = 1;
+  for (size_t index = 0; index < batch.sequences.size(); index += step) {
+    length = std::max(length, batch.sequences[index].length);
+  }
+  return length;
+}
+
 /// Steps [window.begin, window.end) of each sequence.
 Tile write_tile(const Batch& batch, std::span<const Sequence> sequences, Range window,
                 std::span<Step> steps) {
@@ -81,7 +94,8 @@ std::unique_ptr<Network> Network::make(const NetworkSetup& setup,
   if (!can_fuse || compute.backend == Backend::kTorch) {
     return make_torch_network(std::move(architecture), std::move(base), initial, compute);
   }
-  std::unique_ptr<Network> network = make_fused_network(std::move(architecture), compute);
+  std::unique_ptr<Network> network =
+      make_fused_network(setup.config, std::move(architecture), compute);
   network->weights().copy_(initial);
   network->weights_changed();
   return network;
@@ -131,8 +145,8 @@ ConstMatrix Network::step(const Track& track, int t, Range envs, Scratch& scratc
 void Network::forward(const Batch& batch, bool store_states, Sink sink) const {
   if (batch.sequences.empty()) return;
   const int width = architecture_.rnn_state_width();
-  const int most = std::max(tiling_.rows_per_tile / longest(batch.sequences), 2 * kFewestSequences);
-  for_each_group(batch, most, [&](int /*block*/, std::span<const Sequence> sequences) {
+  const int most = std::max(tiling_.rows_per_tile / usual_length(batch), 2 * kFewestSequences);
+  const auto replay = [&](std::span<const Sequence> sequences) {
     // Nothing is kept for a backward pass, so long sequences go through in windows that fit a tile.
     const int count = static_cast<int>(sequences.size());
     const int length = longest(sequences);
@@ -149,7 +163,13 @@ void Network::forward(const Batch& batch, bool store_states, Sink sink) const {
       if (store_states) store_next_states(tile, states);
       if (width > 0) std::copy_n(states[tile.rows() - count], count * states.stride, carried.data);
     }
-  });
+  };
+  int blocks = block_count(batch);
+  // No fused row depends on its block, so a few long sequences can be spread over all the threads.
+  if (blocks > 1 && backend() == Backend::kFused) {
+    blocks = std::max(blocks, std::min(pool_.threads(), static_cast<int>(batch.sequences.size())));
+  }
+  run_blocks(blocks, [&](int block) { visit_groups(batch, blocks, block, most, replay); });
 }
 
 void Network::read_out(const Batch& batch, bool store_states, const Readout& readout) const {
@@ -183,7 +203,7 @@ void Network::run_blocks(int blocks, FunctionRef<void(int)> run) const {
 
 int Network::block_count(const Batch& batch) const {
   const int sequences = static_cast<int>(batch.sequences.size());
-  const int64_t rows = int64_t{sequences} * longest(batch.sequences);
+  const int64_t rows = int64_t{sequences} * usual_length(batch);
   const int wanted = static_cast<int>(std::min<int64_t>(
       {(rows - 1) / tiling_.rows_per_block + 1, divide_up(sequences, kFewestSequences)}));
   // An even number shares out better, and a batch of half a block is still worth two threads.
@@ -201,7 +221,7 @@ void Network::for_each_group(const Batch& batch, int most,
 }
 
 int Network::sequences_per_tile(const Batch& batch) const {
-  return std::max(tiling_.rows_per_tile / longest(batch.sequences), kFewestSequences);
+  return std::max(tiling_.rows_per_tile / usual_length(batch), kFewestSequences);
 }
 
 Network::TiledBatch Network::cut_into_tiles(const Batch& batch) const {

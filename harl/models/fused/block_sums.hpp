@@ -1,40 +1,53 @@
 #pragma once
 
-#include <algorithm>
 #include <atomic>
+#include <cstdint>
 #include <vector>
 
-#include "harl/kernels/elementwise.hpp"
 #include "harl/kernels/scratch.hpp"
 
 namespace harl {
 
-/// A row of sums for each block of a batch, added up in a fixed binary tree. Whoever finishes the
-/// second of two neighbours adds them, so most additions find both in their own thread's cache.
+/// A row of sums for each block of a batch, added up in a binary tree that depends on the number of
+/// blocks alone. Who adds, and when, is therefore free to follow the number of threads.
+///
+/// Low in the tree, whoever finishes the second of two neighbours adds them, and the row that is
+/// freed serves a later block. A thread thus holds about one row for each level, which stay in its
+/// cache. The top of the tree joins different threads' rows, and is left to `total`, where all the
+/// threads can each take a part.
 class BlockSums {
  public:
-  BlockSums(int blocks, int width, Scratch& scratch)
-      : rows_(scratch.matrix(blocks, width)), arrivals_(blocks) {}
+  BlockSums(int blocks, int64_t width, int threads);
+  ~BlockSums();
+  BlockSums(const BlockSums&) = delete;
+  BlockSums& operator=(const BlockSums&) = delete;
 
-  void clear(int block) { std::ranges::fill(rows_.row(block), 0); }
-  float* operator[](int block) { return rows_[block]; }
+  bool has_begun(int block) const { return rows_[block] != nullptr; }
+  /// The block's row, which is uninitialised at the first call.
+  float* row(int block);
+  /// Call it once for every block, from the thread that wrote its row.
+  void finish(int block);
 
-  /// Call it once for every block, from any thread.
-  void finish(int block) {
-    for (int span = 1; span < rows_.rows; span *= 2) {
-      const int left = block / (2 * span) * (2 * span);
-      const int right = left + span;
-      if (right >= rows_.rows) continue;
-      if (arrivals_[right]++ == 0) return;
-      add_rows(rows_.row_block(right, 1), rows_[left]);
-    }
-  }
-
-  /// Once all have finished.
-  const float* total() const { return rows_[0]; }
+  /// A matrix within a row.
+  struct Part {
+    int64_t offset;
+    int rows;
+    int cols;
+    std::ptrdiff_t stride;
+  };
+  /// That part's sum over the blocks, once all have finished.
+  ConstMatrix total(const Part& part, Scratch& scratch) const;
 
  private:
-  Matrix rows_;
+  struct Row;
+
+  ConstMatrix total_of(int first, int blocks, const Part& part, Scratch& scratch) const;
+
+  int64_t width_;
+  /// `finish` adds up this many neighbours; a power of two.
+  int group_;
+  /// The sum of some neighbours is kept under the first of them.
+  std::vector<Row*> rows_;
   /// A block is the first of a right half at just one level of the tree.
   std::vector<std::atomic<int>> arrivals_;
 };

@@ -7,25 +7,57 @@
 #include <ATen/core/Tensor.h>
 #include <ATen/ops/empty_like.h>
 
+#include "harl/core/config/versions.hpp"
 #include "harl/models/fused/block_sums.hpp"
 #include "harl/models/fused/tile_pass.hpp"
 
 namespace harl {
 namespace {
 
-/// Up to this many weights, moving them to another core and back costs more than it saves.
-constexpr int kFoldedByOneThread = 1 << 16;
+OptionGroup options("algo_args.device", Applies::kToTheRun);
+const Option<int> kMostBlocks(
+    options, "most_blocks", 1024,
+    "The most blocks that the CPU's fused path cuts a batch into, and so the most threads that it "
+    "can keep busy. A block has about 256 steps. Their number affects the rounding.",
+    at_least(1));
+const Version1Default kEarlierMostBlocks(kMostBlocks, {"32"});
+
+/// Each block may need a gradient of its own at once. A wide network gets only as many blocks as
+/// keep those within this many floats, but is not held below `kBlocksOfAnyNetwork`.
+constexpr int64_t kMostGradientFloats = int64_t{1} << 27;
+constexpr int64_t kBlocksOfAnyNetwork = 32;
+
+/// Up to this many weights, folding them takes no longer than handing the work out.
+constexpr int kFoldedByOneThread = 1 << 12;
+
+/// Doubles in a cache line.
+constexpr int kDoublesInLine = 8;
 
 class FusedNetwork : public Network {
  public:
   FusedNetwork(Architecture architecture, Compute& compute, Tiling tiling)
-      : Network(std::move(architecture), compute, tiling), layers_(architecture_) {}
+      : Network(std::move(architecture), compute, tiling),
+        layers_(architecture_, compute.bfloat16 ? Factors::kBfloat16 : Factors::kFloat32) {
+    for (int index = 0; index < std::ssize(layers_.linears); ++index) {
+      const FusedLinear& linear = layers_.linears[index];
+      // Narrow slices of the inputs read memory in short runs, so there is only one for each
+      // thread.
+      const int slices = std::min(linear.input_panels(), pool_.threads());
+      for (int slice = 0; slice < slices; ++slice) {
+        unfolding_.push_back({index, even_part(linear.input_panels(), slices, slice)});
+      }
+      for (int panel = 0; panel < linear.output_panels(); ++panel)
+        folding_.push_back({index, panel});
+    }
+  }
 
   /// An MLP's tile fits in L2 with the weights. A GRU's cannot, so it takes enough sequences to
   /// make each pass over the weights worth while.
-  static Tiling tiling_for(const Architecture& architecture) {
+  static Tiling tiling_for(const Config& config, const Architecture& architecture) {
+    const int64_t affordable =
+        std::max(kMostGradientFloats / architecture.parameter_count(), kBlocksOfAnyNetwork);
     return {.rows_per_block = 256,
-            .most_blocks = 32,
+            .most_blocks = static_cast<int>(std::min<int64_t>(config[kMostBlocks], affordable)),
             .rows_per_tile = architecture.gru.empty() ? 128 : 256};
   }
 
@@ -33,19 +65,31 @@ class FusedNetwork : public Network {
 
   void weights_changed() override {
     const auto* values = weights().const_data_ptr<float>();
-    for_each_linear([&](int index) { layers_.linears[index].fold(values); });
+    run_tasks(folding_, [&](FoldingTask task) {
+      layers_.linears[task.linear].fold(values, task.output_panel);
+    });
   }
 
  protected:
   std::vector<double> backward_by_tile(const Batch& batch, const Loss& loss) override {
-    std::vector sums(block_count(batch), std::vector<double>(loss.figure_count()));
+    // A loss adds to its figures at every step, so each block's get cache lines of their own.
+    const size_t figures = loss.figure_count();
+    const size_t stride = size_t{kDoublesInLine} * divide_up(loss.figure_count(), kDoublesInLine);
+    Scratch lasting;
+    const std::span<double> sums = lasting.array<double>(block_count(batch) * stride);
+    std::ranges::fill(sums, 0);
     backpropagate(batch, gradient(),
                   [&](int block, const Tile& tile, TilePass& pass, Scratch& scratch) {
                     const Matrix d_outputs = scratch.zeros(tile.rows(), architecture_.output_width);
-                    loss.differentiate(tile.steps, pass.outputs(), d_outputs, sums[block]);
+                    loss.differentiate(tile.steps, pass.outputs(), d_outputs,
+                                       sums.subspan(block * stride, figures));
                     return d_outputs;
                   });
-    return add_blocks(sums);
+    std::vector<double> totals(figures);
+    for (size_t first = 0; first < sums.size(); first += stride) {
+      for (size_t figure = 0; figure < figures; ++figure) totals[figure] += sums[first + figure];
+    }
+    return totals;
   }
 
   std::vector<double> backward_at_once(const Batch& batch, const Loss& loss) override {
@@ -71,16 +115,16 @@ class FusedNetwork : public Network {
     std::vector<double> sums(loss.figure_count());
     loss.differentiate(tiled.steps, outputs, d_outputs, sums);
 
-    BlockSums folded(blocks, folded_size(), lasting);
+    BlockSums folded(blocks, folded_size(), pool_.threads());
     pool_.run(blocks, [&](int block) {
-      folded.clear(block);
       for (int tile = tiled.blocks[block].begin; tile < tiled.blocks[block].end; ++tile) {
-        passes[tile]->backward(d_outputs.row_block(tiled.first_row(tile), tiled.tiles[tile].rows()),
-                               folded[block]);
+        add_tile(*passes[tile],
+                 d_outputs.row_block(tiled.first_row(tile), tiled.tiles[tile].rows()), folded,
+                 block);
       }
       folded.finish(block);
     });
-    unfold(folded.total(), gradient());
+    unfold(folded, gradient());
     return sums;
   }
 
@@ -90,8 +134,10 @@ class FusedNetwork : public Network {
                                    const at::Tensor& direction) override {
     const auto* values = weights().const_data_ptr<float>();
     const at::Tensor dense = direction.contiguous();
-    for_each_linear([&](int index) {
-      layers_.linears[index].fold_direction(values, dense.const_data_ptr<float>());
+    const auto* along = dense.const_data_ptr<float>();
+    for (FusedLinear& linear : layers_.linears) linear.reserve_direction();
+    run_tasks(folding_, [&](FoldingTask task) {
+      layers_.linears[task.linear].fold_direction(values, along, task.output_panel);
     });
     at::Tensor product = at::empty_like(weights());
     backpropagate(batch, product, [&](int, const Tile& tile, TilePass& pass, Scratch&) {
@@ -112,10 +158,28 @@ class FusedNetwork : public Network {
  private:
   using OutputGradient = FunctionRef<Matrix(int, const Tile&, TilePass&, Scratch&)>;
 
-  void for_each_linear(FunctionRef<void(int)> visit) const {
-    const int count = static_cast<int>(layers_.linears.size());
-    if (folded_size() > kFoldedByOneThread) return pool_.run(count, visit);
-    for (int index = 0; index < count; ++index) visit(index);
+  struct FoldingTask {
+    int linear;
+    int output_panel;
+  };
+  struct UnfoldingTask {
+    int linear;
+    Range input_panels;
+  };
+
+  template <class Task, class Visit>
+  void run_tasks(const std::vector<Task>& tasks, const Visit& visit) const {
+    if (folded_size() <= kFoldedByOneThread) {
+      std::ranges::for_each(tasks, visit);
+    } else {
+      pool_.run(static_cast<int>(tasks.size()), [&](int index) { visit(tasks[index]); });
+    }
+  }
+
+  /// A block's first tile overwrites the row of sums, which therefore needs no clearing.
+  static void add_tile(TilePass& pass, ConstMatrix d_outputs, BlockSums& folded, int block) {
+    const bool accumulate = folded.has_begun(block);
+    pass.backward(d_outputs, folded.row(block), accumulate);
   }
 
   TilePass run(const Tile& tile, Scratch& scratch) const {
@@ -124,43 +188,44 @@ class FusedNetwork : public Network {
     return {layers_, encoder_, tile, first_states, scratch};
   }
 
-  int folded_size() const { return static_cast<int>(layers_.gradient_offsets.back()); }
+  int64_t folded_size() const { return layers_.gradient_offsets.back(); }
 
   void backpropagate(const Batch& batch, const at::Tensor& result, OutputGradient output_gradient) {
-    Scratch lasting;
     const int blocks = block_count(batch);
-    BlockSums folded(blocks, folded_size(), lasting);
+    BlockSums folded(blocks, folded_size(), pool_.threads());
     std::vector<int> sequences_done(blocks);
 
     for_each_tile(batch, [&](int block, const Tile& tile) {
       Scratch scratch;
       TilePass pass = run(tile, scratch);
       const Matrix d_outputs = output_gradient(block, tile, pass, scratch);
-      if (sequences_done[block] == 0) folded.clear(block);
-      pass.backward(d_outputs, folded[block]);
+      add_tile(pass, d_outputs, folded, block);
       sequences_done[block] += tile.sequences;
       const Range own = even_part(static_cast<int>(batch.sequences.size()), blocks, block);
       if (sequences_done[block] == own.size()) folded.finish(block);
     });
-    unfold(folded.total(), result);
+    unfold(folded, result);
   }
 
-  void unfold(const float* folded, const at::Tensor& result) const {
+  void unfold(const BlockSums& folded, const at::Tensor& result) const {
     const auto* values = weights().const_data_ptr<float>();
     auto* gradient = result.data_ptr<float>();
-    for_each_linear([&](int index) {
-      layers_.linears[index].unfold_gradient(values, folded + layers_.gradient_offsets[index],
-                                             gradient);
+    run_tasks(unfolding_, [&](UnfoldingTask task) {
+      layers_.linears[task.linear].unfold_gradient(
+          values, folded, layers_.gradient_offsets[task.linear], task.input_panels, gradient);
     });
   }
 
   FusedLayers layers_;
+  std::vector<FoldingTask> folding_;
+  std::vector<UnfoldingTask> unfolding_;
 };
 
 }  // namespace
 
-std::unique_ptr<Network> make_fused_network(Architecture architecture, Compute& compute) {
-  const auto tiling = FusedNetwork::tiling_for(architecture);
+std::unique_ptr<Network> make_fused_network(const Config& config, Architecture architecture,
+                                            Compute& compute) {
+  const auto tiling = FusedNetwork::tiling_for(config, architecture);
   return std::make_unique<FusedNetwork>(std::move(architecture), compute, tiling);
 }
 

@@ -7,7 +7,7 @@
 
 namespace harl {
 
-FusedLayers::FusedLayers(const Architecture& architecture)
+FusedLayers::FusedLayers(const Architecture& architecture, Factors factors)
     : activation(architecture.activation),
       input_is_stored(!architecture.normalizes_observations &&
                       architecture.input.width() == architecture.input.observation.value_count()),
@@ -16,21 +16,21 @@ FusedLayers::FusedLayers(const Architecture& architecture)
       gru_count(static_cast<int>(architecture.gru.size())),
       gradient_offsets{0} {
   using Affine = Architecture::Affine;
-  const auto add = [&](const std::vector<Affine>& parts, Affine norm, int gates) {
-    linears.emplace_back(architecture, parts, norm, gates);
+  const auto add = [&](const std::vector<Affine>& parts, Affine norm, int gates, Factors own) {
+    linears.emplace_back(architecture, parts, norm, gates, own);
     gradient_offsets.push_back(gradient_offsets.back() + linears.back().gradient_size());
   };
   Affine norm = architecture.input_norm;
   for (const Architecture::Hidden& layer : architecture.hidden) {
-    add({layer.linear}, norm, 1);
+    add({layer.linear}, norm, 1, factors);
     norm = layer.norm;
   }
   for (const Architecture::Gru& layer : architecture.gru) {
-    add({layer.input}, norm, 3);
-    add({layer.recurrent}, {}, 3);
+    add({layer.input}, norm, 3, factors);
+    add({layer.recurrent}, {}, 3, factors);
     norm = {};
   }
-  add(architecture.outputs, gru_count > 0 ? architecture.gru_norm : norm, 1);
+  add(architecture.outputs, gru_count > 0 ? architecture.gru_norm : norm, 1, Factors::kFloat32);
 }
 
 TilePass::TilePass(const FusedLayers& layers, const InputEncoder& encoder, const Tile& tile,
@@ -159,12 +159,13 @@ Matrix TilePass::tangent_gru(int layer, ConstMatrix d_input) {
   return all.hidden;
 }
 
-void TilePass::backward(ConstMatrix d_outputs, float* folded_gradient) {
+void TilePass::backward(ConstMatrix d_outputs, float* folded_gradient, bool accumulate) {
   Scratch scratch;
   // Each step takes the gradient of a layer's output to that of its input.
   const auto through = [&](int index, ConstMatrix input, ConstMatrix gradient) {
     const FusedLinear& linear = layers_.linears[index];
-    linear.add_gradient(input, gradient, folded_gradient + layers_.gradient_offsets[index]);
+    linear.weight_gradient(input, gradient, folded_gradient + layers_.gradient_offsets[index],
+                           accumulate);
     if (index == 0) return Matrix();
     const Matrix below = scratch.matrix(rows_, input.cols);
     linear.input_gradient(gradient, below, false);
@@ -173,7 +174,7 @@ void TilePass::backward(ConstMatrix d_outputs, float* folded_gradient) {
   Matrix gradient = through(layers_.head(), features_.rows, d_outputs);
   if (layers_.gru_count > 0) normalize_backward(features_, gradient);
   for (int layer = layers_.gru_count - 1; layer >= 0; --layer) {
-    backward_gru(layer, gradient, folded_gradient);
+    backward_gru(layer, gradient, folded_gradient, accumulate);
   }
   for (int layer = layers_.hidden_count - 1; layer >= 0; --layer) {
     normalize_backward(hidden_[layer], gradient);
@@ -181,7 +182,7 @@ void TilePass::backward(ConstMatrix d_outputs, float* folded_gradient) {
   }
 }
 
-void TilePass::backward_gru(int layer, Matrix gradient, float* folded_gradient) {
+void TilePass::backward_gru(int layer, Matrix gradient, float* folded_gradient, bool accumulate) {
   const GruRows& all = gru_[layer];
   const int input = layers_.gru_input(layer);
   const int recurrent = layers_.gru_recurrent(layer);
@@ -194,10 +195,12 @@ void TilePass::backward_gru(int layer, Matrix gradient, float* folded_gradient) 
     layers_.linears[recurrent].input_gradient(now.hidden_gates, carried, true);
     scale_rows(carried, masks_at(step), carried);
   }
-  layers_.linears[recurrent].add_gradient(all.previous, all.hidden_gates,
-                                          folded_gradient + layers_.gradient_offsets[recurrent]);
-  layers_.linears[input].add_gradient(below_gru(layer), all.input_gates,
-                                      folded_gradient + layers_.gradient_offsets[input]);
+  layers_.linears[recurrent].weight_gradient(all.previous, all.hidden_gates,
+                                             folded_gradient + layers_.gradient_offsets[recurrent],
+                                             accumulate);
+  layers_.linears[input].weight_gradient(below_gru(layer), all.input_gates,
+                                         folded_gradient + layers_.gradient_offsets[input],
+                                         accumulate);
   layers_.linears[input].input_gradient(all.input_gates, gradient, false);
 }
 

@@ -12,7 +12,8 @@ namespace harl {
 
 /// The standard network as a chain of fused linear layers.
 struct FusedLayers {
-  explicit FusedLayers(const Architecture& architecture);
+  /// The output layer keeps float32, whatever the factors of the others are.
+  FusedLayers(const Architecture& architecture, Factors factors);
 
   int gru_input(int layer) const { return hidden_count + 2 * layer; }
   int gru_recurrent(int layer) const { return gru_input(layer) + 1; }
@@ -45,9 +46,9 @@ class TilePass {
   /// The change of the outputs along the direction that the layers have folded.
   Matrix tangent();
 
-  /// Adds to `folded_gradient`. It uses up the activations, so it comes last. Its own
+  /// Writes `folded_gradient`, or adds to it. It uses up the activations, so it comes last. Its own
   /// working memory comes from the calling thread, which need not be that of the forward pass.
-  void backward(ConstMatrix d_outputs, float* folded_gradient);
+  void backward(ConstMatrix d_outputs, float* folded_gradient, bool accumulate);
 
  private:
   void read_input(const InputEncoder& encoder, const Tile& tile);
@@ -61,7 +62,7 @@ class TilePass {
   void forward_gru(int layer, ConstMatrix first_states);
   Matrix tangent_gru(int layer, ConstMatrix d_input);
   /// Replaces the gradient of the layer's output by that of its input.
-  void backward_gru(int layer, Matrix gradient, float* folded_gradient);
+  void backward_gru(int layer, Matrix gradient, float* folded_gradient, bool accumulate);
 
   const FusedLayers& layers_;
   Scratch& scratch_;
