@@ -9,11 +9,13 @@
 
 #include "harl/core/system/temporary_folder.hpp"
 #include "harl/core/util/errors.hpp"
+#include "harl/kernels/bfloat16.hpp"
 #include "harl/kernels/peak.hpp"
 #include "runners/logging/console.hpp"
 #include "runners/ranks/world.hpp"
 #include "runners/train/interrupts.hpp"
 #include "runners/train/training_run.hpp"
+#include "tools/cli/bench_model.hpp"
 #include "tools/cli/command.hpp"
 
 namespace harl::cli {
@@ -46,7 +48,7 @@ Settings settings_for(const Workload& workload, const Settings& overrides) {
   const std::vector<std::string> allowed = split(
       "num_env_steps torch_threads backend device precision n_rollout_threads N scenario "
       "continuous_actions hidden_sizes state_type share_param actor_num_mini_batch "
-      "critic_num_mini_batch algo",
+      "critic_num_mini_batch algo most_blocks",
       ' ');
   for (const Setting& setting : overrides) {
     require_name(split(setting.key, '.').back(), allowed, "option of bench");
@@ -122,6 +124,7 @@ Json measure(const Workload& workload, const Settings& overrides, const Ranks& r
   const double speed = result["env_steps"].get<double>() / result["train_seconds"].get<double>();
   const double operations = operations_per_step(run.state());
   result.update({{"algo", run.experiment().teams()[0].algorithm->name},
+                 {"precision", run.experiment().config().value_of("precision")},
                  {"steps_per_s", speed},
                  {"mflop_per_step", operations / 1e6},
                  {"peak_gflops", peak / 1e9},
@@ -139,6 +142,53 @@ Json median_run(std::vector<Json> runs) {
   return median;
 }
 
+/// `runs` is [thread count][round]. A speed-up is the median of the rounds' own, against the first.
+Json scaling_of(const std::vector<std::vector<Json>>& runs) {
+  Json scaling = Json::array();
+  for (const std::vector<Json>& own : runs) {
+    const auto median = [&](const char* key, bool against_first) {
+      std::vector<double> values(own.size());
+      for (size_t round = 0; round < own.size(); ++round) {
+        values[round] =
+            own[round][key].get<double>() / (against_first ? runs[0][round][key].get<double>() : 1);
+      }
+      std::ranges::sort(values);
+      return values[values.size() / 2];
+    };
+    scaling.push_back({{"threads", own[0]["threads"]},
+                       {"steps_per_s", median("steps_per_s", false)},
+                       {"speedup", median("steps_per_s", true)},
+                       {"share_of_peak", median("share_of_peak", false)}});
+  }
+  return scaling;
+}
+
+std::string scaling_table(const Json& result) {
+  std::string rows;
+  std::string models;
+  for (const Workload& workload : kWorkloads) {
+    if (!result.contains(workload.name) || !result[workload.name].contains("scaling")) continue;
+    for (const Json& row : result[workload.name]["scaling"]) {
+      rows += text("{}  {:>10}{:>13.0f}{:>14.2f}x{:>15.1f}%\n", workload.name,
+                   row["threads"].get<int>(), row["steps_per_s"].get<double>(),
+                   row["speedup"].get<double>(), 100 * row["share_of_peak"].get<double>());
+    }
+    models += text("{}  {}", workload.name, describe_model(result[workload.name]));
+  }
+  if (rows.empty()) return "";
+  return "\n        threads      steps/s       speed-up   share of peak\n" + rows + "\n" + models +
+         "\nThe models are bounds, not measurements. The second cuts the work as those cores "
+         "would,\n"
+         "and times each task on one thread, so it counts the cores that a section leaves idle.\n"
+         "Neither counts the cost of handing tasks out, or of moving data between cores.\n";
+}
+
+std::string describe_peak(const Json& result) {
+  if (result["precision"] != "bf16" || result["device"] != "cpu") return "the peak is the CPU's";
+  return text("the peak is the CPU's in float32; its bf16 products are {}",
+              result["native_bf16"].get<bool>() ? "native" : "emulated, and slower than float32");
+}
+
 std::string table(const Json& result) {
   const auto word = [&](const char* key) { return result[key].get<std::string>(); };
   std::string page =
@@ -153,16 +203,53 @@ std::string table(const Json& result) {
         text("{}  {:>10.0f}{:>13.2f}{:>15.1f}{:>15.1f}%\n", workload.name, number("steps_per_s"),
              number("mflop_per_step"), number("peak_gflops"), 100 * number("share_of_peak"));
   }
-  return page + text("\nthe peak is the CPU's\npeak memory: {:.0f} MB",
-                     result["peak_memory_mb"].get<double>());
+  return page + scaling_table(result) +
+         text("\n{}\npeak memory: {:.0f} MB", describe_peak(result),
+              result["peak_memory_mb"].get<double>());
+}
+
+std::optional<int> positive_integer(const std::string& typed) {
+  int number = 0;
+  const char* end = typed.data() + typed.size();
+  if (std::from_chars(typed.data(), end, number).ptr == end && number > 0) return number;
+  return std::nullopt;
 }
 
 int rounds_of(const Arguments& arguments) {
   const std::string typed = arguments.flag("rounds").value_or(std::to_string(kRounds));
-  int rounds = 0;
-  const char* end = typed.data() + typed.size();
-  if (std::from_chars(typed.data(), end, rounds).ptr == end && rounds > 0) return rounds;
+  if (const std::optional<int> rounds = positive_integer(typed)) return *rounds;
   throw ConfigError(text("--rounds is {}; it must be an integer of at least 1", in_quotes(typed)));
+}
+
+/// The settings of each thread count of --threads; without that flag, just those that were given.
+std::vector<Settings> variants_of(const Arguments& arguments, const Ranks& ranks) {
+  const std::optional<std::string> typed = arguments.flag("threads");
+  if (!typed) return {arguments.settings};
+  if (ranks.size() > 1) throw ConfigError("--threads measures one process; start it without MPI");
+  for (const Setting& setting : arguments.settings) {
+    const std::string name = lower_case(split(setting.key, '.').back());
+    if (name == "torch_threads" || (name == "device" && *setting.value != "cpu")) {
+      throw ConfigError(
+          text("--threads sets the threads of a run on the CPU; leave out --{}", name));
+    }
+  }
+  const ConfigError malformed(text(
+      "--threads is {}; it must be rising integers of at least 1, as in 1,2,4", in_quotes(*typed)));
+  std::vector<Settings> variants;
+  int previous = 0;
+  for (const std::string& word : split(*typed, ',')) {
+    const int threads = positive_integer(word).value_or(0);
+    if (threads <= previous) throw ConfigError(malformed);
+    if (threads > available_cores()) {
+      throw ConfigError(text("--threads asks for {}, but the number of cores available is {}",
+                             threads, available_cores()));
+    }
+    variants.emplace_back(arguments.settings)
+        .push_back(Setting::written("algo_args.device.torch_threads", threads, "--threads"));
+    previous = threads;
+  }
+  if (variants.empty()) throw ConfigError(malformed);
+  return variants;
 }
 
 int bench(const Arguments& arguments, const Ranks& ranks) {
@@ -175,40 +262,50 @@ int bench(const Arguments& arguments, const Ranks& ranks) {
     workloads = workloads.subspan(require_name(*network, names, "network"), 1);
   }
   const int rounds = rounds_of(arguments);
+  const std::vector<Settings> variants = variants_of(arguments, ranks);
   silence_information();
   catch_interrupts();
-  std::vector<std::vector<Json>> runs(workloads.size());
+  // [workload][variant][round]
+  std::vector runs(workloads.size(), std::vector<std::vector<Json>>(variants.size()));
   for (int round = 0; round < rounds; ++round) {
     for (size_t index = 0; index < workloads.size(); ++index) {
-      runs[index].push_back(measure(workloads[index], arguments.settings, ranks));
-      if (ranks.sum(pending_interrupt()) > 0) return 128 + pending_interrupt();
+      for (size_t variant = 0; variant < variants.size(); ++variant) {
+        runs[index][variant].push_back(measure(workloads[index], variants[variant], ranks));
+        if (ranks.sum(pending_interrupt()) > 0) return 128 + pending_interrupt();
+      }
     }
   }
   if (ranks.rank() != 0) return 0;
-  Json result = {{"rounds", rounds}};
+  Json result = {{"rounds", rounds}, {"native_bf16", has_bfloat16_products()}};
   for (const char* key :
-       {"algo", "task", "backend", "device", "instruction_set", "threads", "ranks"}) {
-    result[key] = runs[0][0][key];
-  }
-  for (size_t index = 0; index < workloads.size(); ++index) {
-    result[workloads[index].name] = median_run(runs[index]);
+       {"algo", "task", "backend", "device", "precision", "instruction_set", "threads", "ranks"}) {
+    result[key] = runs[0].back()[0][key];
   }
   rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
+  getrusage(RUSAGE_SELF, &usage);  // Before the models, which hold two runs at once.
   result["peak_memory_mb"] = usage.ru_maxrss * 1024 / 1e6;
+  for (size_t index = 0; index < workloads.size(); ++index) {
+    Json& figures = result[workloads[index].name] = median_run(runs[index].back());
+    if (!arguments.has("threads")) continue;
+    figures["scaling"] = scaling_of(runs[index]);
+    figures.update(model_scaling(settings_for(workloads[index], arguments.settings), rounds));
+    if (pending_interrupt() != 0) return 128 + pending_interrupt();
+  }
   print(arguments.has("json") ? json_text(result, 2) : table(result));
   return 0;
 }
 
 const Registration<Command> registration({
     .name = "bench",
-    .usage = "[--json] [--network mlp|gru] [--rounds N] [--KEY VALUE]...",
+    .usage = "[--json] [--network mlp|gru] [--rounds N] [--threads 1,2,...] [--KEY VALUE]...",
     .help = "Trains the reference workload, and gives its speed as a share of this machine's peak. "
-            "KEY is one of a few options, such as torch_threads, device or n_rollout_threads.",
+            "KEY is one of a few options, such as torch_threads, device, precision or "
+            "n_rollout_threads.",
     .flags = {{"json", "", "Print JSON instead of a table."},
               {"network", "NAME", "Only this one of mlp and gru."},
               {"rounds", "N",
-               text("The runs of each, whose median counts; {} by default.", kRounds)}},
+               text("The runs of each, whose median counts; {} by default.", kRounds)},
+              {"threads", "LIST", "Compare these thread counts, and model 16 and 64 cores."}},
     .run =
         [](const Arguments& arguments) {
           return with_ranks([&](const Ranks& ranks) { return bench(arguments, ranks); });
