@@ -43,9 +43,8 @@ const Version1Default kEarlierBfloat16OnCpu(kBfloat16OnCpu, {"false"});
 /// For a run that stays on the CPU.
 void choose_cpu_precision(const Config& config, Compute& compute) {
   compute.bfloat16 = config[kPrecision] == "bf16" && config[kBfloat16OnCpu];
-  if (!compute.bfloat16) {
-    config.forget_read(kPrecision);
-  } else if (!has_bfloat16_products()) {
+  if (!compute.bfloat16 && config[kPrecision] != "fp32") config.forget_read(kPrecision);
+  if (compute.bfloat16 && !has_bfloat16_products()) {
     if (!compute.notice.empty()) compute.notice += ". ";
     compute.notice +=
         "precision is bf16, but this processor has no bfloat16 products; it gives the same "

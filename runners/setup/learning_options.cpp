@@ -31,7 +31,7 @@ void forget_options_of_learning(std::span<const TeamSetup> teams) {
          "lr opti_eps weight_decay use_linear_lr_decay use_max_grad_norm max_grad_norm "
          "data_chunk_length use_policy_active_masks action_aggregation actor_num_mini_batch "
          "entropy_coef final_entropy_coef target_kl clip_param ppo_epoch a2c_epoch kl_threshold "
-         "ls_step accept_ratio backtrack_coeff cg_steps cg_damping categorical_kl");
+         "ls_step accept_ratio backtrack_coeff cg_steps cg_damping categorical_kl most_blocks");
 }
 
 }  // namespace harl

@@ -11,6 +11,7 @@ CHEETAH = {"name": "cheetah", "env": "mamujoco", "scenario": "HalfCheetah-v2", "
 CHEETAH |= {"episode_limit": 20}
 OLD_RULES = {"capsule_inertia": "exact", "control_cost": "clipped", "eval_episode_limit": 1000000}
 LATER_KEYS = ["control_cost", "eval_actions", "eval_episode_limit", "action_scaling", "cnn_halving"]
+LATER_KEYS += ["most_blocks", "bf16_on_cpu"]
 
 
 @pytest.fixture
