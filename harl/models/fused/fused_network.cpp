@@ -56,8 +56,10 @@ class FusedNetwork : public Network {
   static Tiling tiling_for(const Config& config, const Architecture& architecture) {
     const int64_t affordable =
         std::max(kMostGradientFloats / architecture.parameter_count(), kBlocksOfAnyNetwork);
+    // A frozen agent's config has only the options of its network. It never learns.
+    const int64_t allowed = config.has(kMostBlocks) ? config[kMostBlocks] : kBlocksOfAnyNetwork;
     return {.rows_per_block = 256,
-            .most_blocks = static_cast<int>(std::min<int64_t>(config[kMostBlocks], affordable)),
+            .most_blocks = static_cast<int>(std::min(allowed, affordable)),
             .rows_per_tile = architecture.gru.empty() ? 128 : 256};
   }
 
