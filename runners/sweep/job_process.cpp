@@ -109,8 +109,9 @@ void set_up(PackedRun& packed, const Json& order) {
 
   packed.listener = writer_to(order.at("log").get<std::string>());
   const ThreadConsole console(packed.listener);
-  packed.run = std::make_unique<TrainingRun>(settings);
-  packed.folder.emplace(open_run(*packed.run, order.at("run").get<std::string>()));
+  const fs::path run_dir = order.at("run").get<std::string>();
+  packed.run = std::make_unique<TrainingRun>(settings, Ranks::alone(), run_dir);
+  packed.folder.emplace(open_run(*packed.run, run_dir));
   packed.run->pause_when(
       [horizon](int64_t steps, double seconds) { return horizon.is_reached(steps, seconds); });
 }

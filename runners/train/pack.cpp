@@ -1,11 +1,13 @@
 #include "runners/train/pack.hpp"
 
+#include <algorithm>
 #include <condition_variable>
 #include <mutex>
 #include <system_error>
 #include <thread>
 #include <vector>
 
+#include "harl/core/system/launches.hpp"
 #include "harl/core/util/errors.hpp"
 #include "runners/train/interrupts.hpp"
 
@@ -44,24 +46,43 @@ class TurnQueue {
   int64_t admitted_;
 };
 
-/// How a run shares its device with the others. On a GPU all are in their iterations together.
-TrainingRun::TurnTaker turns_on(const Compute& compute, TurnQueue& cores) {
-  if (compute.on_gpu()) return [](FunctionRef<void()> work) { work(); };
-  return [&cores](FunctionRef<void()> work) {
-    const TurnQueue::Turn turn(cores);
-    if (pending_interrupt() == 0) work();  // Or stopping would take an iteration of every run.
-  };
-}
+/// How a pack's runs share the devices: on the CPU they take turns, and on a GPU they are in their
+/// iterations together and share their launches.
+class SharedDevices {
+ public:
+  SharedDevices(std::span<const PackedRun> runs, int at_once)
+      : cores_(at_once), gpu_(static_cast<int>(std::ranges::count_if(runs, is_on_gpu))) {}
 
-void train_one(PackedRun& packed, TurnQueue& cores) {
-  const ThreadConsole console(packed.listener);
-  try {
-    packed.run->take_turns(turns_on(packed.run->state().compute, cores));
-    packed.summary = packed.run->run(*packed.folder);
-  } catch (const std::exception&) {
-    packed.failure = std::current_exception();
+  /// Call it once for each run, also for one that has failed already.
+  void train(PackedRun& packed) {
+    const ThreadConsole console(packed.listener);
+    try {
+      if (!packed.failure) {
+        packed.run->take_turns(turns_of(packed));
+        packed.summary = packed.run->run(*packed.folder);
+      }
+    } catch (const std::exception&) {
+      packed.failure = std::current_exception();
+    }
+    if (is_on_gpu(packed)) gpu_.leave();
   }
-}
+
+ private:
+  static bool is_on_gpu(const PackedRun& packed) {
+    return packed.run && packed.run->state().compute.on_gpu();
+  }
+
+  TrainingRun::TurnTaker turns_of(const PackedRun& packed) {
+    if (is_on_gpu(packed)) return [this](FunctionRef<void()> work) { gpu_.together(work); };
+    return [this](FunctionRef<void()> work) {
+      const TurnQueue::Turn turn(cores_);
+      if (pending_interrupt() == 0) work();  // Or stopping would take an iteration of every run.
+    };
+  }
+
+  TurnQueue cores_;
+  LaunchGroup gpu_;
+};
 
 }  // namespace
 
@@ -83,10 +104,10 @@ void require_packable(const Experiment& experiment) {
 }
 
 void train_pack(std::span<PackedRun> runs, int at_once, FunctionRef<void(size_t)> on_end) {
-  TurnQueue cores(at_once);
+  SharedDevices devices(runs, at_once);
   const auto see_through = [&](size_t index) {
     PackedRun& packed = runs[index];
-    if (!packed.failure) train_one(packed, cores);
+    devices.train(packed);
     packed.run.reset();
     packed.folder.reset();
     on_end(index);

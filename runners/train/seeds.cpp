@@ -6,6 +6,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "harl/core/system/core_limit.hpp"
 #include "harl/core/system/files.hpp"
 #include "harl/core/util/errors.hpp"
 #include "runners/setup/run_options.hpp"
@@ -191,7 +192,7 @@ struct Resumption {
     const Settings settings = settings_of(seed);
     packed.folder.emplace(has_begun(run_dir) ? RunFolder::open(run_dir)
                                              : RunFolder::create(run_dir));
-    packed.run = std::make_unique<TrainingRun>(settings);
+    packed.run = std::make_unique<TrainingRun>(settings, Ranks::alone(), run_dir);
     resume_from(packed.run->state(), run_dir);
     std::ranges::for_each(packed.run->experiment().unused_settings(true), log_warning);
   }

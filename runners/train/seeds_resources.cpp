@@ -1,7 +1,6 @@
 #include "runners/train/seeds_resources.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include <sys/resource.h>
 
@@ -11,8 +10,6 @@
 
 namespace harl {
 namespace {
-
-constexpr const char* kCoresVariable = "HARL_CORES";
 
 /// A run keeps its lock and three logs open, and writes a checkpoint beside them. The usual soft
 /// limit of 1024 would end runs at their first save.
@@ -43,15 +40,6 @@ ThreadPlan plan_seeds(const Settings& settings, int seeds, int busy) {
       std::min(experiment.config().value_of("torch_threads").get<int>(), available_cores());
   // Users' code has LibTorch's generator for one run at a time, so that run gets every thread.
   return {threads, has_foreign_code() ? threads : std::max(1, threads / std::max(busy, 1))};
-}
-
-CoreLimit::CoreLimit(int cores) {
-  if (const char* earlier = std::getenv(kCoresVariable)) earlier_ = earlier;
-  setenv(kCoresVariable, std::to_string(cores).c_str(), 1);
-}
-
-CoreLimit::~CoreLimit() {
-  earlier_ ? setenv(kCoresVariable, earlier_->c_str(), 1) : unsetenv(kCoresVariable);
 }
 
 }  // namespace harl

@@ -1,9 +1,6 @@
 // What the seeds of one process need of the machine, and how they share its cores.
 #pragma once
 
-#include <optional>
-#include <string>
-
 #include "harl/core/config/settings.hpp"
 
 namespace harl {
@@ -19,18 +16,5 @@ struct ThreadPlan {
 /// Checks that `seeds` runs of these settings can share this process, before any is set up, and
 /// deals out the threads among the `busy` ones that have steps left. Any fault is a ConfigError.
 ThreadPlan plan_seeds(const Settings& settings, int seeds, int busy);
-
-/// What is set up while it lasts takes the machine to have this many cores. Unlike `torch_threads`,
-/// that leaves a run's config as it is. No other thread of harl's may be at work meanwhile.
-class CoreLimit {
- public:
-  explicit CoreLimit(int cores);
-  ~CoreLimit();
-  CoreLimit(const CoreLimit&) = delete;
-  CoreLimit& operator=(const CoreLimit&) = delete;
-
- private:
-  std::optional<std::string> earlier_;
-};
 
 }  // namespace harl

@@ -110,7 +110,7 @@ Json resume_run(const fs::path& run_dir, const Settings& changes, bool catch_sig
   succeed_together(ranks, [&] {
     const Settings settings = settings_to_resume(run_dir, changes);
     if (ranks.rank() == 0) folder.emplace(RunFolder::open(run_dir));
-    run.emplace(settings, ranks);
+    run.emplace(settings, ranks, run_dir);
   });
   resume_from(run->state(), run_dir);
   require_one_run(*run, ranks);

@@ -10,12 +10,17 @@
 #include "runners/logging/console.hpp"
 #include "runners/render/training_clips.hpp"
 #include "runners/setup/run_options.hpp"
+#include "runners/train/device_choice.hpp"
 #include "runners/train/interrupts.hpp"
 
 namespace harl {
 namespace {
 
 namespace fs = std::filesystem;
+
+Trainer trainer_for(const Experiment& experiment, const Ranks& ranks, const fs::path& resumed) {
+  return {experiment, ranks, device_to_train_on(experiment, resumed)};
+}
 
 bool scales_actions(const Experiment& experiment, const Roster& roster) {
   for (const TeamSetup& team : experiment.teams()) {
@@ -59,8 +64,8 @@ TrainingRun::Schedule::Schedule(const Config& config)
   folder_name(config[run::kExpName], run::kExpName.path());
 }
 
-TrainingRun::TrainingRun(const Settings& settings, const Ranks& ranks)
-    : trainer_(Experiment(settings), ranks),
+TrainingRun::TrainingRun(const Settings& settings, const Ranks& ranks, const fs::path& resumed)
+    : trainer_(trainer_for(Experiment(settings), ranks, resumed)),
       schedule_(experiment().config()),
       loggers_(experiment().config()) {
   render::check_training_clips(experiment());

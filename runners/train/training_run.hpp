@@ -20,8 +20,10 @@ class TrainingRun {
  public:
   using TurnTaker = std::function<void(FunctionRef<void()>)>;
 
-  /// Sets everything up and checks it, and writes nothing. Any fault is a ConfigError.
-  explicit TrainingRun(const Settings& settings, const Ranks& ranks = Ranks::alone());
+  /// Sets everything up and checks it, and writes nothing. Any fault is a ConfigError. A run that
+  /// is going to be restored from the folder `resumed` keeps its device.
+  explicit TrainingRun(const Settings& settings, const Ranks& ranks = Ranks::alone(),
+                       const std::filesystem::path& resumed = {});
 
   TrainerState& state() const { return trainer_.state(); }
   const Experiment& experiment() const { return state().experiment; }

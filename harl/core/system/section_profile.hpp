@@ -1,5 +1,6 @@
 #pragma once
 
+#include "harl/core/system/core_limit.hpp"
 #include "harl/core/util/function_ref.hpp"
 
 namespace harl {
@@ -23,7 +24,6 @@ class SectionProfile {
   /// The calling thread's newest; null if it has none.
   static SectionProfile* active();
 
-  int cores() const { return cores_; }
   /// One parallel section.
   void run(int count, FunctionRef<void(int)> task);
 
@@ -35,6 +35,7 @@ class SectionProfile {
 
  private:
   int cores_;
+  CoreLimit limit_{cores_};
   SectionProfile* outer_;
   double seconds_ = 0;
   double modelled_seconds_ = 0;

@@ -11,6 +11,7 @@
 
 #include <sched.h>
 
+#include "harl/core/system/core_limit.hpp"
 #include "harl/core/system/section_profile.hpp"
 #include "harl/core/util/errors.hpp"
 #include "harl/core/util/range.hpp"
@@ -72,7 +73,7 @@ class TaskRanges {
 }  // namespace
 
 int available_cores() {
-  if (const SectionProfile* profile = SectionProfile::active()) return profile->cores();
+  if (const std::optional<int> cores = CoreLimit::in_force()) return *cores;
   if (const char* setting = std::getenv("HARL_CORES")) {
     const std::string_view digits = setting;
     int cores = 0;
