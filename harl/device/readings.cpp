@@ -6,12 +6,13 @@
 #include <ATen/ops/empty.h>
 
 #include "harl/device/device.hpp"
+#include "harl/device/doubles.hpp"
 #include "harl/device/host_transfer.hpp"
 
 namespace harl {
 
 std::vector<double> read_numbers(const at::Tensor& tensor) {
-  const at::Tensor host = ComputeDevice::of(tensor).download(tensor).to(at::kDouble).contiguous();
+  const at::Tensor host = as_doubles(ComputeDevice::of(tensor).download(tensor));
   const auto* first = host.const_data_ptr<double>();
   return {first, first + host.numel()};
 }

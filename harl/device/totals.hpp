@@ -4,6 +4,7 @@
 
 #include "harl/device/array_kernels.hpp"
 #include "harl/device/device.hpp"
+#include "harl/device/doubles.hpp"
 #include "harl/models/parameters.hpp"
 
 namespace harl {
@@ -12,7 +13,7 @@ namespace harl {
 /// for this rank's.
 inline at::Tensor totals_over_ranks(const AnyArray& like, const Ranks& ranks,
                                     FunctionRef<void(Totals*)> launch) {
-  at::Tensor totals = tensor_of(like).new_empty({3}, at::kDouble);
+  at::Tensor totals = empty_doubles(3, tensor_of(like));
   launch(static_cast<Totals*>(totals.data_ptr()));
   sum_over_ranks(totals, ranks);
   return totals;

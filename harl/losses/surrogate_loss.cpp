@@ -1,5 +1,6 @@
 #include "harl/losses/surrogate_loss.hpp"
 
+#include <atomic>
 #include <cmath>
 #include <limits>
 #include <typeinfo>
@@ -24,6 +25,30 @@ const Option<std::string> kAggregation(
     "How the ratios of a Box action's dimensions combine; `prod` is the whole action's ratio.",
     one_of({"prod", "mean"}));
 
+int64_t count_steps(const StepRules& rules, const ActorBatch& sample,
+                    std::span<const Sequence> sequences) {
+  int64_t total = 0;
+  for (const Sequence& sequence : sequences) {
+    for (int t = sequence.start; t < sequence.start + sequence.length; ++t) {
+      total += rules.counts(sample.agents, {sequence.track, t, sequence.env, false}) ? 1 : 0;
+    }
+  }
+  return total;
+}
+
+/// `StepRules::count`, on a run's threads.
+int64_t count_on_pool(const StepRules& rules, const ActorBatch& sample, Compute& compute) {
+  constexpr int kSequencesPerTask = 1024;
+  const std::span<const Sequence> all = sample.batch.sequences;
+  const int tasks = divide_up(static_cast<int>(all.size()), kSequencesPerTask);
+  std::atomic<int64_t> total = 0;
+  compute.pool.run(tasks, [&](int task) {
+    const Range own = even_part(static_cast<int>(all.size()), tasks, task);
+    total += count_steps(rules, sample, all.subspan(own.begin, own.size()));
+  });
+  return static_cast<int64_t>(compute.ranks.sum(total));
+}
+
 }  // namespace
 
 StepRules::StepRules(const Config& config, const ActionHead& head, const Ranks& ranks)
@@ -40,13 +65,7 @@ Tensor StepRules::counts(std::span<ActorBuffer* const> agents, std::span<const S
 }
 
 int64_t StepRules::count(const ActorBatch& sample) const {
-  int64_t total = 0;
-  for (const Sequence& sequence : sample.batch.sequences) {
-    for (int t = sequence.start; t < sequence.start + sequence.length; ++t) {
-      total += counts(sample.agents, {sequence.track, t, sequence.env, false}) ? 1 : 0;
-    }
-  }
-  return static_cast<int64_t>(ranks_.sum(total));
+  return static_cast<int64_t>(ranks_.sum(count_steps(*this, sample, sample.batch.sequences)));
 }
 
 float StepRules::ratio(const float* log_probs, std::span<const float> old_log_probs) const {
@@ -87,7 +106,7 @@ SurrogateLoss::SurrogateLoss(const StochasticPolicy& policy, const StepRules& ru
       surrogate_(surrogate),
       clip_(surrogate.clip().value_or(std::numeric_limits<double>::infinity())),
       entropy_coef_(entropy_coef),
-      count_(rules.count(sample)) {}
+      count_(count_on_pool(rules, sample, policy.network().compute())) {}
 
 int SurrogateLoss::figure_count() const { return SurrogateTerms::kSumCount; }
 

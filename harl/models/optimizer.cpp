@@ -7,6 +7,7 @@
 
 #include "harl/core/util/errors.hpp"
 #include "harl/core/util/text.hpp"
+#include "harl/device/doubles.hpp"
 #include "harl/models/gradient_kernels.hpp"
 
 namespace harl {
@@ -42,9 +43,9 @@ const Option<bool> kDecay(train_options, "use_linear_lr_decay", false,
 
 at::Tensor inspect_gradient(const Parameters& network, const at::Tensor& sums) {
   const at::Tensor& gradient = network.gradient();
-  const at::Tensor dense = sums.defined() ? sums.to(at::kDouble).contiguous() : sums;
+  const at::Tensor dense = sums.defined() ? as_doubles(sums) : sums;
   const int figures = dense.defined() ? static_cast<int>(dense.numel()) : 0;
-  at::Tensor inspection = gradient.new_empty({kInspectedFigures + figures}, at::kDouble);
+  at::Tensor inspection = empty_doubles(kInspectedFigures + figures, gradient);
   launch_inspection(network.queue(), {.gradient = gradient.data_ptr<float>(),
                                       .size = gradient.numel(),
                                       .sums = figures > 0 ? dense.data_ptr<double>() : nullptr,
@@ -64,7 +65,7 @@ at::Tensor review_gradient(const Parameters& network, const at::Tensor& inspecti
     }
     if (!std::isfinite(norm)) refuse_gradient(network, numbers.subspan(1, 2), norm, owner);
   });
-  return inspection.narrow(0, 0, 1);
+  return inspection;
 }
 
 double checked_gradient_norm(const Parameters& network, double loss, const std::string& owner) {

@@ -27,8 +27,8 @@ using GradientReview = std::function<double(std::span<const double> sums, double
 /// element that is not finite, and then a loss's `sums`, which may be undefined.
 at::Tensor inspect_gradient(const Parameters& network, const at::Tensor& sums);
 
-/// Takes those, and returns the norm as one double on the device. At the latest when the readings
-/// finish, `review` is called; and if the loss or the norm is not finite, a NonFiniteError names
+/// Takes those, and returns them for `Optimizer::step`. At the latest when the readings finish,
+/// `review` is called; and if the loss or the norm is not finite, a NonFiniteError names
 /// the first bad tensor and `owner`, such as "the actor of agent_0".
 at::Tensor review_gradient(const Parameters& network, const at::Tensor& inspection,
                            std::string owner, Readings& readings, GradientReview review);
@@ -44,7 +44,7 @@ class Optimizer {
 
   /// Applies the learning rate's schedule.
   void lr_decay(Progress progress);
-  /// Moves the weights against the network's gradient, whose norm is given.
+  /// Moves the weights against the network's gradient, whose norm is the first of these doubles.
   void step(const at::Tensor& gradient_norm);
   void step(double gradient_norm);
 

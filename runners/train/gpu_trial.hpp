@@ -21,7 +21,7 @@ int64_t iterate_together(std::span<Trainer> runs, int iterations);
 
 /// How one update on the GPU differs from the CPU's, after a rollout on each.
 struct Disagreement {
-  /// Rounding leaves about a thousandth of it. Any part of the update that is left out makes more.
+  /// On the simulated GPU, rounding leaves under a hundredth of it.
   static constexpr double kTolerance = 5e-3;
 
   bool is_rounding() const { return weights <= kTolerance && metrics <= kTolerance; }

@@ -148,7 +148,7 @@ TEST_CASE("the GPU samples the CPU's actions, for every head and with masks") {
                                               {"f", seen, Space::multi_discrete({3, 4})}});
   const std::string flags = "hidden_sizes=8 gain=2 episode_length=10 n_rollout_threads=9 ";
   Rig cpu(flags + "device=cpu", game);
-  // fused_test.cpp has the same for the fused actors.
+  // fused_test.cpp has every head on the fused actors.
   Rig gpu(flags + "device=cuda backend=torch", game);
   cpu.collect();
   gpu.collect();
@@ -178,8 +178,7 @@ TEST_CASE("a transfer carries any number of pieces, of any size, in one copy") {
   transfer.upload();
   for (gpu::DeviceVector<uint8_t>& piece : pieces) std::ranges::fill(piece.host(), 255);
   transfer.download();
-  // Each way, three launches take the pieces apart or together, and upload their arguments.
-  CHECK(gpu::traffic() - before == gpu::Traffic{1 + 6, 1});
+  CHECK(gpu::traffic() - before == gpu::Traffic{1, 1});
   for (size_t size = 0; size < 300; ++size) {
     CHECK(std::ranges::count(pieces[size].host(), size % 251) == size);
   }

@@ -5,7 +5,6 @@
 #include <ATen/ops/minimum.h>
 #include <ATen/ops/ones.h>
 
-#include "harl/core/system/launches.hpp"
 #include "harl/device/host_transfer.hpp"
 #include "harl/extend.hpp"
 #include "tests/harness/rig.hpp"
@@ -247,13 +246,9 @@ struct Copies {
   explicit Copies(const std::string& flags, const EnvironmentFactory& game = {}) {
     Rig rig(kSmall + "device=cuda | " + flags, game);
     const auto during = [](const auto& work) {
-      // Each launch uploads its own arguments.
-      const auto so_far = [] {
-        return gpu::traffic() - gpu::Traffic{.uploads = gpu_launches().count};
-      };
-      const gpu::Traffic before = so_far();
+      const gpu::Traffic before = gpu::traffic();
       work();
-      return so_far() - before;
+      return gpu::traffic() - before;
     };
     for (const int iteration : {1, 2}) {
       collect = during([&] { rig.run.stepper->collect(iteration); });

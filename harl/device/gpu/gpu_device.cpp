@@ -8,6 +8,7 @@
 #include <ATen/TensorOperators.h>
 #include <ATen/ops/cat.h>
 #include <ATen/ops/empty.h>
+#include <ATen/ops/from_blob.h>
 #include <ATen/ops/zeros.h>
 #include <c10/core/DeviceGuard.h>
 
@@ -28,6 +29,12 @@ Tensor pinned_copy(const Tensor& tensor) {
   const c10::DeviceGuard current(device());
   return at::empty(tensor.sizes(), at::TensorOptions(tensor.scalar_type()).pinned_memory(true))
       .copy_(tensor.detach());
+}
+
+/// It does not wait.
+Tensor copy_on_gpu(const Tensor& tensor) {
+  return at::empty(tensor.sizes(), at::device(device()).dtype(tensor.scalar_type()))
+      .copy_(pinned_copy(tensor), /*non_blocking=*/true);
 }
 
 class GpuDevice : public ComputeDevice {
@@ -66,8 +73,7 @@ class GpuDevice : public ComputeDevice {
   Tensor upload(const Tensor& tensor) const override {
     if (!tensor.is_cpu()) return tensor;
     ++std::atomic_ref(traffic().uploads);
-    return at::empty(tensor.sizes(), at::device(device()).dtype(tensor.scalar_type()))
-        .copy_(pinned_copy(tensor), /*non_blocking=*/true);
+    return copy_on_gpu(tensor);
   }
 
   Tensor download(const Tensor& tensor) const override {
@@ -109,7 +115,9 @@ class GpuDevice : public ComputeDevice {
 
 /// LibTorch reuses the memory only for work that is queued later.
 void upload_packet(std::span<const std::byte> packet, FunctionRef<void(std::byte*)> use) {
-  use(pointer<std::byte>(gpu_device().upload_bytes(packet)));
+  const Tensor bytes =
+      at::from_blob(const_cast<std::byte*>(packet.data()), {std::ssize(packet)}, at::kByte);
+  use(pointer<std::byte>(copy_on_gpu(bytes)));
 }
 
 [[maybe_unused]] const bool uploads_packets = (gpu_launches().upload = upload_packet) != nullptr;

@@ -27,8 +27,8 @@ Queue queue();
 /// Puts another LibTorch device in the GPU's place. Tests simulate one this way.
 void substitute(c10::Device device, Queue queue);
 
-/// The copies so far between the host and the GPU. A download makes the host wait; an upload does
-/// not.
+/// The copies so far between the host and the GPU, but for launches' arguments. A download makes
+/// the host wait; an upload does not.
 struct Traffic {
   int64_t uploads = 0;
   int64_t downloads = 0;
