@@ -6,12 +6,12 @@ namespace harl {
 
 std::vector<Sequence> cut_into_chunks(int tracks, int steps, int envs, int length) {
   length = std::min(length, steps);
-  std::vector<Sequence> chunks;
-  chunks.reserve(static_cast<size_t>(tracks) * envs * divide_up(steps, length));
+  std::vector<Sequence> chunks(static_cast<size_t>(tracks) * envs * divide_up(steps, length));
+  auto chunk = chunks.begin();
   for (int track = 0; track < tracks; ++track) {
     for (int start = 0; start < steps; start += length) {
       for (int env = 0; env < envs; ++env) {
-        chunks.push_back({track, env, start, std::min(length, steps - start)});
+        *chunk++ = {track, env, start, std::min(length, steps - start)};
       }
     }
   }

@@ -188,8 +188,10 @@ at::Tensor Critic::total_returns(std::span<const CriticBuffer> buffers, const Ba
 void Critic::update(std::span<const CriticBuffer> buffers, const Batch& batch,
                     const at::Tensor& scale) {
   Compute& compute = network_->compute();
-  int64_t count = 0;
-  for (const Sequence& sequence : batch.sequences) count += sequence.length;
+  int64_t count = std::ssize(batch.sequences);
+  if (network_->architecture().chunk_length > 1) {
+    for (const Sequence& sequence : batch.sequences) count += sequence.length - 1;
+  }
   const ValueLoss standard(rules_, buffers, scale, static_cast<int64_t>(compute.ranks.sum(count)));
   const CustomValueLoss custom(standard, custom_loss_, owner_);
   const at::Tensor inspection =

@@ -3,7 +3,13 @@
 
 #include "harl/core/system/kernel.hpp"
 
+namespace at {
+class Tensor;
+}  // namespace at
+
 namespace harl {
+
+class Parameters;
 
 /// The gradient's norm, and the index and the value of its first element that is not finite.
 inline constexpr int kInspectedFigures = 3;
@@ -22,6 +28,9 @@ struct GradientInspection {
 };
 
 void launch_inspection(const Queue& queue, const GradientInspection& work);
+
+/// That, on a network's own gradient and into a new tensor.
+at::Tensor inspect_gradient(const Parameters& network, const double* sums, int figures);
 
 /// Clipping and one step of Adam, as PyTorch takes them.
 struct AdamStep {

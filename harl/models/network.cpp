@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include <ATen/core/Tensor.h>
+#include <ATen/ops/tensor.h>
 #include <ATen/ops/zeros_like.h>
 
 #include "harl/core/util/errors.hpp"
 #include "harl/core/util/finite.hpp"
 #include "harl/core/util/text.hpp"
-#include "harl/device/doubles.hpp"
 #include "harl/models/fused/fused_network.hpp"
 #include "harl/models/fused_gpu/fused_gpu_network.hpp"
 #include "harl/models/initialization.hpp"
@@ -181,10 +181,7 @@ void Network::read_out(const Batch& batch, bool store_states, const Readout& rea
 }
 
 at::Tensor Network::differentiate(const Batch& batch, const Loss& loss) {
-  const std::vector<double> sums = backward(batch, loss);
-  at::Tensor result = empty_doubles(std::ssize(sums), weights());
-  std::ranges::copy(sums, result.data_ptr<double>());
-  return result;
+  return at::tensor(backward(batch, loss), at::kDouble);
 }
 
 at::Tensor Network::differentiate_and_inspect(const Batch& batch, const Loss& loss) {

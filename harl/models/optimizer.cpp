@@ -41,17 +41,21 @@ const Option<bool> kDecay(train_options, "use_linear_lr_decay", false,
 
 }  // namespace
 
-at::Tensor inspect_gradient(const Parameters& network, const at::Tensor& sums) {
+at::Tensor inspect_gradient(const Parameters& network, const double* sums, int figures) {
   const at::Tensor& gradient = network.gradient();
-  const at::Tensor dense = sums.defined() ? as_doubles(sums) : sums;
-  const int figures = dense.defined() ? static_cast<int>(dense.numel()) : 0;
   at::Tensor inspection = empty_doubles(kInspectedFigures + figures, gradient);
   launch_inspection(network.queue(), {.gradient = gradient.data_ptr<float>(),
                                       .size = gradient.numel(),
-                                      .sums = figures > 0 ? dense.data_ptr<double>() : nullptr,
+                                      .sums = sums,
                                       .figures = figures,
                                       .inspection = inspection.data_ptr<double>()});
   return inspection;
+}
+
+at::Tensor inspect_gradient(const Parameters& network, const at::Tensor& sums) {
+  if (!sums.defined()) return inspect_gradient(network, nullptr, 0);
+  const at::Tensor dense = as_doubles(sums);
+  return inspect_gradient(network, dense.const_data_ptr<double>(), static_cast<int>(dense.numel()));
 }
 
 at::Tensor review_gradient(const Parameters& network, const at::Tensor& inspection,

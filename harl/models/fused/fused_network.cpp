@@ -10,6 +10,7 @@
 #include "harl/core/config/versions.hpp"
 #include "harl/models/fused/block_sums.hpp"
 #include "harl/models/fused/tile_pass.hpp"
+#include "harl/models/gradient_kernels.hpp"
 
 namespace harl {
 namespace {
@@ -64,6 +65,12 @@ class FusedNetwork : public Network {
   }
 
   Backend backend() const override { return Backend::kFused; }
+
+  /// The sums need no tensor of their own here, and all threads would wait while it is made.
+  at::Tensor differentiate_and_inspect(const Batch& batch, const Loss& loss) override {
+    const std::vector<double> sums = backward(batch, loss);
+    return inspect_gradient(*this, sums.data(), static_cast<int>(sums.size()));
+  }
 
   void weights_changed() override {
     const auto* values = weights().const_data_ptr<float>();
