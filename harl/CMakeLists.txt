@@ -21,6 +21,10 @@ harl_layer(harl_learning agents algorithms buffers callbacks critics device loss
   released)
 target_link_libraries(harl_learning PRIVATE torch)
 
+# Their loops over a row are meant to be vectorised, which -O2 does only for known lengths.
+set_source_files_properties(models/fused/fused_linear.cpp PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties(models/gradient_kernels.cpp PROPERTIES COMPILE_OPTIONS -O3)
+
 include(device/cuda.cmake)
 harl_kernel_sources(harl_learning critics/value_norm.cpp buffers/returns.cpp
   device/gpu/copy_kernels.cpp device/gpu/encoding_kernel.cpp device/gpu/sampling.cpp losses/ratio.cpp
@@ -29,7 +33,3 @@ harl_kernel_sources(harl_learning critics/value_norm.cpp buffers/returns.cpp
 if(HARL_CUDA)
   set_source_files_properties(device/gpu/platform.cpp PROPERTIES COMPILE_DEFINITIONS HARL_CUDA)
 endif()
-
-# Their loops over a row are meant to be vectorised, which -O2 does only for known lengths.
-set_source_files_properties(models/fused/fused_linear.cpp PROPERTIES COMPILE_OPTIONS -O3)
-set_source_files_properties(models/gradient_kernels.cpp PROPERTIES COMPILE_OPTIONS -O3)

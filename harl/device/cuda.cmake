@@ -23,7 +23,7 @@ function(harl_kernel_sources layer)
   # nvcc finds its headers from where it is called, and LibTorch's package names a link to it.
   file(REAL_PATH "${CUDAToolkit_NVCC_EXECUTABLE}" nvcc)
   # Without fused multiply-adds, a kernel rounds as the same code does on an x86 CPU.
-  set(flags -ccbin "${host}" -std=c++20 -O3 -DNDEBUG -D_GLIBCXX_NO_ASSERTIONS -DHARL_BUILT_IN
+  set(flags -ccbin "${host}" -std=c++20 -DNDEBUG -D_GLIBCXX_NO_ASSERTIONS -DHARL_BUILT_IN
     --fmad=false "-arch=${HARL_CUDA_ARCHITECTURE}" --expt-relaxed-constexpr -Wno-deprecated-gpu-targets
     -Werror=cross-execution-space-call -Xcompiler=-fPIC,-fno-math-errno,-fno-semantic-interposition
     "-I${PROJECT_SOURCE_DIR}")
@@ -44,8 +44,12 @@ function(harl_kernel_sources layer)
     file(RELATIVE_PATH name "${PROJECT_SOURCE_DIR}" "${source}")
     string(MAKE_C_IDENTIFIER "${name}" stem)
     set(object "${CMAKE_CURRENT_BINARY_DIR}/${stem}.o")
+    get_source_file_property(optimization "${source}" COMPILE_OPTIONS)
+    if(NOT optimization)
+      set(optimization -O2)
+    endif()
     add_custom_command(OUTPUT "${object}" DEPENDS "${source}" DEPFILE "${object}.d"
-      COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} "${nvcc}" ${flags}
+      COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} "${nvcc}" ${flags} ${optimization}
         ${json_folders} -MD -MT "${object}" -MF "${object}.d" -x cu -c "${source}" -o "${object}"
       COMMENT "Building CUDA object ${name}" VERBATIM)
     list(APPEND objects "${object}")
