@@ -63,9 +63,12 @@ Backend backend_of(const Config& config) {
 DeviceChoice DeviceChoice::allowed_by(const Config& config) {
   const bool is_demanded = config[kDevice] != "auto";
   if (config[kDevice] == "cpu") return {.is_demanded = true};
-  if (!is_demanded && (backend_of(config) == Backend::kFused || !config[kCuda])) {
-    return {.is_demanded = true};
+  if (!is_demanded && backend_of(config) == Backend::kFused) {
+    const bool has_gpu = gpu::obstacle().empty();
+    return {.is_demanded = true,
+            .notice = has_gpu ? "using the CPU, as backend fused does unless device is cuda" : ""};
   }
+  if (!is_demanded && !config[kCuda]) return {.is_demanded = true};
   const std::string obstacle = gpu::obstacle();
   if (obstacle.empty()) return {.is_gpu = true, .is_demanded = is_demanded};
   if (is_demanded) throw ConfigError("device is cuda, but " + obstacle + "; choose cpu or auto");

@@ -14,6 +14,7 @@
 
 #include "harl/core/config/registry.hpp"
 #include "harl/core/system/launches.hpp"
+#include "harl/device/gpu/default_stream.hpp"
 
 namespace harl {
 namespace {
@@ -123,6 +124,7 @@ class SwitchesInUse {
 struct TorchScope::Outside {
   std::unique_lock<std::recursive_mutex> turn;
   std::optional<SwitchesInUse> switches{};
+  std::optional<gpu::OnDefaultStream> stream{};
   std::shared_ptr<std::vector<at::Tensor>> generators{};
   caffe2::TypeMeta default_type = c10::get_default_dtype();
   /// This also turns gradients on.
@@ -133,6 +135,7 @@ TorchScope::TorchScope(Compute& compute)
     : compute_(compute), outside_(std::make_unique<Outside>(take_turn(compute))) {
   const Compute::TorchState& own = compute.torch_state;
   if (compute.device != "cpu") {
+    outside_->stream.emplace();
     outside_->switches.emplace(
         std::array{own.tf32_products, own.tf32_convolutions, own.deterministic});
   }

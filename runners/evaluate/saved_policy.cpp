@@ -23,6 +23,10 @@ namespace fs = std::filesystem;
 
 Settings settings_of(const fs::path& run, const Settings& overrides) {
   Settings settings = read_settings(config_of_run(run));
+  // Weights play on any machine, whatever they were trained on.
+  std::erase_if(settings, [](const Setting& setting) {
+    return setting.key == "algo_args.device.device" && *setting.value == "cuda";
+  });
   // The weights that the run started from may be long gone; these are the ones that count.
   settings.push_back(Setting::written(run::kModelDir.path(), (run / "models").string(), "the run"));
   settings.insert(settings.end(), overrides.begin(), overrides.end());

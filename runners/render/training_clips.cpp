@@ -23,7 +23,8 @@ Shoot shoot_of(const Config& config) {
 void check_training_clips(const Experiment& experiment) {
   const Config& config = experiment.config();
   if (config[kUseRender]) {
-    throw ConfigError("use_render is true, which only `harl train` takes, and only on one rank");
+    throw ConfigError(
+        "use_render is true, which only `harl train` takes, and only on one rank and for one seed");
   }
   if (!config[kSaveClips]) return;
   if (!config[run::kUseEval]) {

@@ -90,6 +90,10 @@ RunFolder RunFolder::open(const fs::path& path) {
 fs::path config_of_run(const fs::path& folder) {
   std::error_code ignored;
   if (fs::is_regular_file(folder / "config.json", ignored)) return folder / "config.json";
+  if (fs::exists(folder / "seeds.json", ignored)) {
+    throw ConfigError(
+        text("{} holds several seeds; name one of its seed-* folders", in_quotes(folder.string())));
+  }
   throw ConfigError(text("{} is not a run folder: {}", in_quotes(folder.string()),
                          fs::exists(folder, ignored) ? "it has no config.json" : "it is missing"));
 }

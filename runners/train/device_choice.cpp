@@ -1,6 +1,9 @@
 #include "runners/train/device_choice.hpp"
 
 #include <algorithm>
+#include <fstream>
+
+#include <nlohmann/json.hpp>
 
 #include "harl/core/system/files.hpp"
 #include "harl/core/util/text.hpp"
@@ -20,6 +23,14 @@ constexpr const char* kGpuNote = "trains_on_gpu";
 /// The multiply-adds of one step, in all the environments, from which on a GPU is taken. A CPU's
 /// core needs about as long for them as a GPU takes for any step at all.
 constexpr double kWorkForGpu = 1e6;
+
+bool has_trained_on_gpu(const fs::path& run_dir) {
+  if (fs::exists(run_dir / kGpuNote)) return true;
+  // A run of the first release has only its summary to tell.
+  std::ifstream file(run_dir / "summary.json");
+  const Json summary = Json::parse(file, nullptr, /*allow_exceptions=*/false);
+  return summary.is_object() && summary.value("device", Json("cpu")) != "cpu";
+}
 
 DeviceChoice by_sizes(const Experiment& experiment, int envs) {
   double weights = 0;
@@ -68,7 +79,7 @@ DeviceChoice device_to_train_on(const Experiment& experiment, const fs::path& re
   if (resumed.empty() || allowed.is_demanded || !fs::exists(resumed / "checkpoints")) {
     return choose(experiment, experiment.config()[run::kEnvs]);
   }
-  if (!fs::exists(resumed / kGpuNote)) {
+  if (!has_trained_on_gpu(resumed)) {
     if (!allowed.is_gpu) return allowed;
     return {.notice = "using the CPU, as this run has so far; --device cuda chooses otherwise"};
   }

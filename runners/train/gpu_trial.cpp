@@ -6,6 +6,7 @@
 
 #include <c10/util/ScopeExit.h>
 
+#include "harl/core/config/registry.hpp"
 #include "harl/core/system/launches.hpp"
 #include "harl/core/util/stored_floats.hpp"
 #include "harl/core/util/text.hpp"
@@ -31,6 +32,10 @@ Settings trial_settings(const std::string& flags) {
   for (const auto& [key, value] : values) settings.push_back(Setting::typed(key, value));
   return settings;
 }
+
+/// Enough steps for tiles of 64 rows, which need more shared memory than a kernel gets unasked.
+constexpr const char* kFullTiles =
+    "scenario=simple_v3 algo=ppo hidden_sizes=128 activation_func=relu n_rollout_threads=450";
 
 /// A NaN is larger than any number.
 void keep_larger(double& largest, double other) {
@@ -62,19 +67,23 @@ double step_difference(const StoredArrays& start, const StoredArrays& expected,
 }
 
 std::string find_fault() {
-  // Between them they have both sizes of tensor-core tile, both networks, and LibTorch's operators.
+  // Between them they have tiles of every size, both networks, and LibTorch's operators.
   for (const char* flags : {"continuous_actions=false", "use_recurrent_policy=true hidden_sizes=24",
-                            "backend=torch hidden_sizes=8 episode_length=2"}) {
-    try {
-      const Disagreement found = try_update(flags);
-      if (found.is_rounding()) continue;
-      return text("with {}, its step differs from the CPU's by {:.2g} and its metrics by {:.2g}",
-                  flags, found.weights, found.metrics);
-    } catch (const std::exception& error) {
-      return split(error.what(), '\n')[0];
-    }
+                            kFullTiles, "backend=torch hidden_sizes=8 episode_length=2"}) {
+    const Disagreement found = try_update(flags);
+    if (found.is_rounding()) continue;
+    return text("with {}, its step differs from the CPU's by {:.2g} and its metrics by {:.2g}",
+                flags, found.weights, found.metrics);
   }
-  return "";
+  // Beside users' code, seeds share no launch.
+  if (has_foreign_code() || try_seeds(text("{} hidden_sizes=8", kSmallRun), 2, 1)) return "";
+  return "seeds that share launches differ from their lone runs";
+}
+
+/// Whether a failure tells of what else is running, and not of the GPU.
+bool will_pass(std::string_view failure) {
+  return failure.find("out of memory") != std::string_view::npos ||
+         failure.find("busy or unavailable") != std::string_view::npos;
 }
 
 }  // namespace
@@ -129,8 +138,26 @@ Disagreement try_update(const std::string& flags) {
   return found;
 }
 
+bool try_seeds(const std::string& flags, int count, int iterations) {
+  std::vector<Trainer> together = trial_seeds(flags, count);
+  iterate_together(together, iterations);
+  std::vector<Trainer> alone = trial_seeds(flags, count);
+  for (int seed = 0; seed < count; ++seed) {
+    iterate_together({&alone[seed], 1}, iterations);
+    if (alone[seed].weights_sha256() != together[seed].weights_sha256()) return false;
+  }
+  return true;
+}
+
 const std::string& fault_of_gpu() {
-  static const std::string fault = find_fault();
+  static const std::string fault = [] {
+    try {
+      return find_fault();
+    } catch (const std::exception& error) {
+      if (will_pass(error.what())) throw;
+      return split(error.what(), '\n')[0];
+    }
+  }();
   return fault;
 }
 

@@ -24,7 +24,9 @@ struct Disagreement {
   /// On the simulated GPU, rounding leaves under a hundredth of it.
   static constexpr double kTolerance = 5e-3;
 
-  bool is_rounding() const { return weights <= kTolerance && metrics <= kTolerance; }
+  bool is_rounding(double tolerance = kTolerance) const {
+    return weights <= tolerance && metrics <= tolerance;
+  }
 
   /// The largest, over the networks, of the difference's norm over that of the CPU's step.
   double weights = 0;
@@ -35,8 +37,11 @@ struct Disagreement {
 /// `flags` change a small run of HAPPO on spread.
 Disagreement try_update(const std::string& flags);
 
+/// Whether that many seeds, sharing their launches, end with the weights that each has alone.
+bool try_seeds(const std::string& flags, int count, int iterations);
+
 /// Empty if the GPU has made the CPU's updates, and otherwise how it has not. It is tried once in a
-/// process.
+/// process. A GPU that is full or busy has no verdict yet, and its error is thrown.
 const std::string& fault_of_gpu();
 
 }  // namespace harl

@@ -114,12 +114,16 @@ class SeedPack {
 
     int64_t made = 0;
     std::set<int64_t> lengths;
+    std::set<std::string> devices;
     for (const PackedRun& packed : runs_) {
       if (packed.failure) continue;
       made += packed.run->state().env_steps();
+      devices.insert(packed.run->state().compute.device);
       lengths.insert(course_of(packed.run->state()).total_steps);
     }
     if (made > 0) log_info(text("resuming with {} steps made in all", made));
+    if (devices.size() > 1)
+      log_warning("some seeds are on the CPU and some on the GPU; --device gives all one");
     if (lengths.size() > 1) {
       log_warning(text("the seeds train for {} to {} steps; --num_env_steps gives all one length",
                        *lengths.begin(), *lengths.rbegin()));

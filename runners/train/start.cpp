@@ -8,6 +8,7 @@
 #include "harl/core/system/files.hpp"
 #include "harl/core/util/errors.hpp"
 #include "harl/core/util/text.hpp"
+#include "harl/device/gpu/platform.hpp"
 #include "harl/kernels/peak.hpp"
 #include "runners/logging/console.hpp"
 #include "runners/ranks/world.hpp"
@@ -94,6 +95,9 @@ Json start_run(const Settings& settings, const RunStart& start, const Ranks& ran
                               : run->default_folder(text("seed-{:05}", run->experiment().seed()));
     RunFolder::check_can_create(start.run_dir ? path : path / "any");
     check_new_run(*run);
+    // Where there is a GPU, the config alone does not show which device the run would take.
+    const std::string& notice = run->state().compute.notice;
+    if (start.dry_run && !notice.empty() && gpu::obstacle().empty()) log_info(notice);
     if (start.dry_run) return;
     if (start.catch_signals) catch_interrupts();
     folder.emplace(start.run_dir ? RunFolder::create(path) : RunFolder::create_near(path));

@@ -20,6 +20,7 @@ namespace {
 struct Case {
   const char* name;
   std::string flags;
+  double tolerance = Disagreement::kTolerance;
 };
 
 const std::string kBattle = "env=smax map_name=3m max_steps=4 hidden_sizes=[32,32] ";
@@ -35,6 +36,11 @@ std::vector<Case> agreement_cases() {
        "hidden_sizes=32"},
       {"SMAX, masks, an FP critic", kBattle + "state_type=FP use_recurrent_policy=true"},
       {"environments on the host", "env=gym scenario=Pendulum-v1 algo=ppo hidden_sizes=32"},
+      {"ReLU, full tiles, several to a block",
+       "scenario=simple_v3 algo=ppo hidden_sizes=16 activation_func=relu n_rollout_threads=4800"},
+      // The CPU has no TF32, and rounds to bfloat16 after folding its norms.
+      {"tf32", "precision=tf32 use_recurrent_policy=true hidden_sizes=48", 0.05},
+      {"bf16", "precision=bf16 use_recurrent_policy=true hidden_sizes=48", 0.2},
       {"HATRPO", "algo=hatrpo cg_steps=2 hidden_sizes=8"},
       {"LibTorch's operators", "backend=torch use_recurrent_policy=true hidden_sizes=8"},
   };
@@ -64,11 +70,11 @@ void iterate(Trainer& run, int iterations) {
   }
 }
 
-Json check_agreement(const std::string& flags) {
-  const Disagreement found = try_update(flags);
-  return {{"passed", found.is_rounding()},
-          {"found", text("the step differs by {:.1e}, the metrics by {:.1e}", found.weights,
-                         found.metrics)}};
+Json check_agreement(const Case& one) {
+  const Disagreement found = try_update(one.flags);
+  return {{"passed", found.is_rounding(one.tolerance)},
+          {"found", text("the step differs by {:.1e}, the metrics by {:.1e}; {} is allowed",
+                         found.weights, found.metrics, one.tolerance)}};
 }
 
 Json same_weights(bool are_same) {
@@ -87,18 +93,6 @@ Json check_resume(const std::string& flags) {
   Trainer resumed = Trainer::resume(folder.path());
   iterate(resumed, 2);
   return same_weights(resumed.weights_sha256() == whole.weights_sha256());
-}
-
-Json check_seeds(const std::string& flags) {
-  std::vector<Trainer> together = trial_seeds(flags, 3);
-  iterate_together(together, 2);
-  std::vector<Trainer> alone = trial_seeds(flags, 3);
-  bool are_same = true;
-  for (size_t seed = 0; seed < alone.size(); ++seed) {
-    iterate(alone[seed], 2);
-    are_same = are_same && alone[seed].weights_sha256() == together[seed].weights_sha256();
-  }
-  return same_weights(are_same);
 }
 
 Json measure_speed(const std::string& flags, int seeds, int iterations) {
@@ -172,11 +166,10 @@ int gpu_check(const Arguments& arguments) {
   const bool is_simulated = gpu::queue().simulate != nullptr;
 
   Findings findings(arguments.has("json"));
-  findings.begin("agreement",
-                 text("An update on {}, against the CPU's (tolerance {:.0e})",
-                      is_simulated ? "the simulated GPU" : "the GPU", Disagreement::kTolerance));
+  findings.begin("agreement", text("An update on the {}GPU, against the CPU's",
+                                   is_simulated ? "simulated " : ""));
   for (const Case& one : agreement_cases()) {
-    findings.add(one.name, [&] { return check_agreement(one.flags); });
+    findings.add(one.name, [&] { return check_agreement(one); });
   }
   findings.begin("resume", "A resumed run, against one that was never stopped");
   for (const Case& one : repetition_cases()) {
@@ -184,7 +177,7 @@ int gpu_check(const Arguments& arguments) {
   }
   findings.begin("seeds", "Seeds that share their launches, against each alone");
   for (const Case& one : repetition_cases()) {
-    findings.add(one.name, [&] { return check_seeds(one.flags); });
+    findings.add(one.name, [&] { return same_weights(try_seeds(one.flags, 3, 2)); });
   }
 
   findings.begin("speed", is_simulated ? "Speed, of shrunken runs, which says nothing of a real GPU"

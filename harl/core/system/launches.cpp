@@ -48,6 +48,11 @@ void simulate(const Queue& queue, const Launch& launch, Grid grid, int runs, std
 /// They are all of one kernel.
 void start_as_one(const Queue& queue, std::span<const Launch* const> launches) {
   std::vector<std::byte> packet(launches.size() * sizeof(PacketPart));
+  size_t most_bytes = packet.size();
+  for (const Launch* launch : launches) {
+    most_bytes += launch->kernel.size() + launch->attachments.size() + 2 * Attachments::kAlignment;
+  }
+  packet.reserve(most_bytes);
   const auto append = [&](std::span<const std::byte> bytes) {
     constexpr size_t kAlignment = Attachments::kAlignment;
     const size_t offset = (packet.size() + kAlignment - 1) / kAlignment * kAlignment;
@@ -67,6 +72,9 @@ void start_as_one(const Queue& queue, std::span<const Launch* const> launches) {
   const int runs = static_cast<int>(launches.size());
   const auto start = [&](std::byte* address) {
     if (queue.simulate != nullptr) return simulate(queue, *launches[0], grid, runs, address);
+    // A kernel's allowance of shared memory is the process's, and is set just before it starts.
+    static std::mutex starting;
+    const std::scoped_lock lock(starting);
     launches[0]->start(queue.cuda_device, grid, runs, address);
   };
   GpuLaunches& all = gpu_launches();

@@ -10,10 +10,10 @@
 #include <ATen/ops/empty.h>
 #include <ATen/ops/from_blob.h>
 #include <ATen/ops/zeros.h>
-#include <c10/core/DeviceGuard.h>
 
 #include "harl/core/system/launches.hpp"
 #include "harl/device/element_type.hpp"
+#include "harl/device/gpu/default_stream.hpp"
 #include "harl/device/gpu/device_vector.hpp"
 #include "harl/device/gpu/networks.hpp"
 #include "harl/device/readings.hpp"
@@ -26,13 +26,14 @@ using at::Tensor;
 /// Each copy takes a new one. LibTorch keeps a pool of them, and hands none out again before the
 /// copies that use it are done, so the host never writes over a copy that is still queued.
 Tensor pinned_copy(const Tensor& tensor) {
-  const c10::DeviceGuard current(device());
+  const OnDefaultStream in_order;
   return at::empty(tensor.sizes(), at::TensorOptions(tensor.scalar_type()).pinned_memory(true))
       .copy_(tensor.detach());
 }
 
 /// It does not wait.
 Tensor copy_on_gpu(const Tensor& tensor) {
+  const OnDefaultStream in_order;
   return at::empty(tensor.sizes(), at::device(device()).dtype(tensor.scalar_type()))
       .copy_(pinned_copy(tensor), /*non_blocking=*/true);
 }
@@ -41,6 +42,7 @@ class GpuDevice : public ComputeDevice {
  public:
   void place(const AnyArray& array, int steps) const override {
     if (array.storage->device == this && storage_of(array).size(0) >= steps) return;
+    const OnDefaultStream in_order;
     array.storage->device = this;
     array.storage->memory = std::make_shared<Tensor>(at::zeros(
         {steps, array.envs, row_elements(array)}, at::device(device()).dtype(element_type(array))));
@@ -135,6 +137,7 @@ const Tensor& storage_of(const AnyArray& array) {
 }
 
 std::shared_ptr<void> allocate(size_t bytes) {
+  const OnDefaultStream in_order;
   const auto owner = std::make_shared<Tensor>(
       at::zeros({static_cast<int64_t>(bytes)}, at::device(device()).dtype(at::kByte)));
   return {owner, address(*owner)};

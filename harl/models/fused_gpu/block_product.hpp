@@ -189,7 +189,8 @@ struct CudaWarp {
   template <class OperandsOf>
   __device__ static void multiply_add(const OperandsOf& operands_of) {
     const LaneOperands own = operands_of(0);
-    asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
+    asm volatile(
+        "mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
         "{%0,%1,%2,%3};"
         : "+f"(own.c[0]), "+f"(own.c[1]), "+f"(own.c[2]), "+f"(own.c[3])
         : "r"(__float_as_uint(own.a[0])), "r"(__float_as_uint(own.a[1])),
