@@ -23,6 +23,7 @@ struct Rules {
   Terms terms;
 };
 
+// NOLINTNEXTLINE(misc-multiple-inheritance): the second is an interface with a few defaults.
 class ParticleEnvironment : public Environment, public DeviceEnvironment {
  public:
   explicit ParticleEnvironment(Rules rules)

@@ -77,6 +77,7 @@ class Match {
     return battle_.alive(ally) ? Ending::kNone : Ending::kTerminated;
   }
 
+  // NOLINTNEXTLINE(readability-non-const-parameter): it is written through a span.
   HARL_PORTABLE void observe(int ally, float* slot) const {
     write_observation(battle_, ally, terms_.see_enemy_actions,
                       std::span<float>(slot, observation_size(battle_)));
@@ -86,6 +87,7 @@ class Match {
     return terms_.state_per_agent ? agent_state_size(battle_) : world_state_size(battle_);
   }
 
+  // NOLINTNEXTLINE(readability-non-const-parameter): it is written through a span.
   HARL_PORTABLE void observe_state(int ally, float* slot) const {
     const std::span<float> out(slot, state_size());
     if (terms_.state_per_agent) {

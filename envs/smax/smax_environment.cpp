@@ -24,6 +24,7 @@ const Option<int> kMaxSteps(options, "max_steps", 100,
                             "The step limit. As in JaxMARL, a battle may last one step more.",
                             between(1, 1'000'000));
 
+// NOLINTNEXTLINE(misc-multiple-inheritance): the second is an interface with a few defaults.
 class SmaxEnvironment final : public BattleEnvironment, public DeviceEnvironment {
  public:
   SmaxEnvironment(const Map& map, const Terms& terms) : game_{terms}, match_(terms, OwnStorage()) {

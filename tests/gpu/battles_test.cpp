@@ -246,6 +246,7 @@ struct Lottery {
 
 enum class States { kJoined, kOne, kOneEach };
 
+// NOLINTNEXTLINE(misc-multiple-inheritance): the second is an interface with a few defaults.
 class LotteryEnvironment final : public Environment, public DeviceEnvironment {
  public:
   LotteryEnvironment(States states, Flaw flaw) : game_{flaw, states == States::kOneEach ? 1 : 0} {

@@ -17,8 +17,8 @@ struct Discrepancy {
 };
 
 /// Replays a recording of HARL's update through the real learner, on the path "fused" or "torch" of
-/// the CPU, or "cuda fused" or "cuda torch". docs/testing.md describes the format. A malformed recording is a
-/// ConfigError.
+/// the CPU, or "cuda fused" or "cuda torch". docs/testing.md describes the format. A malformed
+/// recording is a ConfigError.
 std::vector<Discrepancy> replay_recorded_update(const Json& recording, const std::string& path);
 
 }  // namespace harl

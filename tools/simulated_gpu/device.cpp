@@ -168,11 +168,12 @@ void run_all_but_one(int64_t count, FunctionRef<void(int64_t)> kernel) {
   static const c10::impl::DeviceGuardImplRegistrar guard(kDevice.type(), new Guard);
   at::RegisterPrivateUse1HooksInterface(new Hooks);
   static const auto upload_packet = gpu_launches().upload;
-  gpu_launches().upload = [](std::span<const std::byte> packet, FunctionRef<void(std::byte*)> use) {
+  gpu_launches().upload = [](const Queue& queue, std::span<std::byte> packet,
+                             FunctionRef<void(std::byte*)> use) {
     const bool outer =
         std::exchange(inside_operator, true);  // A launch's arguments are no traffic.
     const auto leave = c10::make_scope_exit([outer] { inside_operator = outer; });
-    upload_packet(packet, use);
+    upload_packet(queue, packet, use);
   };
   const char* variable = std::getenv("HARL_SIMULATED_GPU");
   const std::string_view mode = variable == nullptr ? "" : variable;

@@ -79,7 +79,7 @@ void start_as_one(const Queue& queue, std::span<const Launch* const> launches) {
   };
   GpuLaunches& all = gpu_launches();
   ++all.count;
-  all.upload != nullptr ? all.upload(packet, start) : start(packet.data());
+  all.upload != nullptr ? all.upload(queue, packet, start) : start(packet.data());
 }
 
 }  // namespace

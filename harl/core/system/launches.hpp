@@ -13,8 +13,10 @@ namespace harl {
 
 /// What all the launches of a process on a GPU have in common.
 struct GpuLaunches {
-  /// Copies a packet to the GPU, and calls `use` with its address there. The device sets it.
-  void (*upload)(std::span<const std::byte> packet, FunctionRef<void(std::byte*)> use) = nullptr;
+  /// Copies a packet to the queue's memory, and calls `use` with its address there. The device sets
+  /// it.
+  void (*upload)(const Queue& queue, std::span<std::byte> packet,
+                 FunctionRef<void(std::byte*)> use) = nullptr;
   /// So far. A simulated GPU adds LibTorch's operators.
   std::atomic<int64_t> count{0};
   /// The order in which a simulated GPU runs blocks and threads.

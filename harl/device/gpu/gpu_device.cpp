@@ -116,9 +116,11 @@ class GpuDevice : public ComputeDevice {
 };
 
 /// LibTorch reuses the memory only for work that is queued later.
-void upload_packet(std::span<const std::byte> packet, FunctionRef<void(std::byte*)> use) {
-  const Tensor bytes =
-      at::from_blob(const_cast<std::byte*>(packet.data()), {std::ssize(packet)}, at::kByte);
+void upload_packet(const Queue& target, std::span<std::byte> packet,
+                   FunctionRef<void(std::byte*)> use) {
+  // A program may simulate a queue of its own, on the host's memory.
+  if (target.simulate != queue().simulate) return use(packet.data());
+  const Tensor bytes = at::from_blob(packet.data(), {std::ssize(packet)}, at::kByte);
   use(pointer<std::byte>(copy_on_gpu(bytes)));
 }
 
