@@ -16,11 +16,15 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from kept_runs import unpack
+
 ROOT = Path(__file__).resolve().parents[2]
 #: A suite's table stands between these two lines of the page.
 TABLE = re.compile(r"(<!-- table of (\w+) -->\n)(?:(?:\|.*)?\n)*(<!-- end -->)")
 
 Row = dict[str, str]
+#: By task and method.
+Published = dict[tuple[str, str], str]
 
 
 @dataclass(frozen=True)
@@ -29,18 +33,24 @@ class Layout:
 
     metric: str = "return"
     decimals: int = 1
-    #: Whether its tasks and lengths are the paper's.
-    beside_paper: bool = False
-    #: A race is to the paper's return, and is drawn against time.
+    #: The config that trains a row's weights, below `configs`; empty if no one file does.
+    config: str = ""
+    #: The heading of the figures in published.csv; empty if its tasks have none.
+    published_as: str = "Published"
+    #: A race is to the published return, and is drawn against time.
     is_race: bool = False
 
 
 LAYOUTS = {
-    "mpe": Layout(beside_paper=True),
-    "mujoco": Layout(decimals=0, beside_paper=True),
-    "mujoco_clipped": Layout(decimals=0, beside_paper=True),
-    "walker": Layout(decimals=0, beside_paper=True),
-    "smax": Layout(metric="win_rate", decimals=3),
+    "mpe": Layout(config="pettingzoo_mpe/{task}/{algo}.json"),
+    "mujoco": Layout(decimals=0, config="mamujoco/{task}/{algo}.json"),
+    "mujoco_clipped": Layout(decimals=0),
+    "walker": Layout(decimals=0),
+    "time_limits": Layout(published_as=""),
+    "smax": Layout(metric="win_rate", decimals=2, config="smax/{task}/{algo}.json"),
+    "lbf": Layout(decimals=2, config="lbf/{task}/{algo}.json"),
+    "rware": Layout(config="rware/{task}/{algo}.json"),
+    "overcooked": Layout(decimals=0, config="overcooked/{task}/{algo}.json", published_as="JaxMARL"),
     "fast": Layout(is_race=True),
 }
 
@@ -79,24 +89,25 @@ def machine_of(run: Path) -> str:
 def report_on(program: Path, suite: Path, layout: Layout) -> list[Group]:
     """Also replaces the suite's figure."""
     with tempfile.TemporaryDirectory() as folder:
+        sweep = Path(folder, suite.name)
+        unpack(suite, sweep)
         flags = ["--episodes", "0", "--metric", layout.metric, "--band", "range"]
         flags += ["--formats", "svg", "--task_names", "environment"]
-        command = [str(program), "report", str(suite), *flags, "--out", f"{folder}/report.html"]
+        command = [str(program), "report", str(sweep), *flags, "--out", f"{folder}/report.html"]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         files = Path(folder, "report_files")
         figure = "curves-time.svg" if layout.is_race else "curves-steps.svg"
         suite.with_suffix(".svg").write_bytes((files / figure).read_bytes())
         finals, runs, curves = (read_csv(files / f"{n}.csv") for n in ("final", "runs", "curves"))
-
-    # A report names the runs from the folder that they share.
-    shared = Path(os.path.commonpath([file.parents[1] for file in suite.rglob("summary.json")]))
+        # A report names the runs from the folder that they share.
+        shared = Path(os.path.commonpath([f.parents[1] for f in sweep.rglob("summary.json")]))
+        machines = {run["folder"]: machine_of(shared / run["folder"]) for run in runs}
 
     def group(final: Row) -> Group:
         def own(rows: list[Row]) -> list[Row]:
             return [r for r in rows if (r["task"], r["method"]) == (final["task"], final["method"])]
 
-        machines = {machine_of(shared / run["folder"]) for run in own(runs)}
-        return Group(final, own(runs), own(curves), machines)
+        return Group(final, own(runs), own(curves), {machines[run["folder"]] for run in own(runs)})
 
     return [group(final) for final in finals]
 
@@ -113,20 +124,30 @@ def score_cells(group: Group, decimals: int) -> Row:
     }
 
 
-def comparison_row(group: Group, paper: Row | None, decimals: int) -> Row:
-    method = group.final["method"]
+def command_of(group: Group, config: str) -> str:
+    """Every suite's seeds count from 1."""
+    file = config.format(task=group.final["task"], algo=group.final["method"].split()[0].lower())
+    return f"harl train configs/{file}" + f" --seeds 1-{len(group.runs)}" * (len(group.runs) > 1)
+
+
+def comparison_row(group: Group, published: Published, layout: Layout) -> Row:
+    task, method = group.final["task"], group.final["method"]
+    beside = published.get((task, method.split()[0]), "")
     return {
-        "Task": group.final["task"],
+        "Task": task,
         "Method": method,
-        **({"Paper": paper[method.split()[0]]} if paper else {}),
-        **score_cells(group, decimals),
+        **({layout.published_as: beside} if layout.published_as else {}),
+        **score_cells(group, layout.decimals),
+        "Million steps": f"{max(float(point['env_steps']) for point in group.curves) / 1e6:.3g}",
         "Minutes": f"{group.mean_seconds() / 60:.1f}",
         "Cores": ", ".join(sorted(group.machines)),
+        **({"Command": f"`{command_of(group, layout.config)}`"} if layout.config else {}),
     }
 
 
-def race_row(group: Group, paper: Row) -> Row:
-    target = float(paper["HAPPO"])
+def race_row(group: Group, published: Published) -> Row:
+    written = published[group.final["task"], "HAPPO"]
+    target = float(written)
     seconds = group.seconds_to_reach(target)
     nearby = [statistics.median(group.seconds_to_reach(target + change)) for change in (-1, 1)]
 
@@ -135,7 +156,7 @@ def race_row(group: Group, paper: Row) -> Row:
 
     return {
         "Task": group.final["task"],
-        "Target": paper["HAPPO"],
+        "Target": written,
         "Median seconds to it": f"**{shown([statistics.median(seconds)])}**",
         "Seeds 1, 2, ...": shown(seconds),
         "Medians for a target 1 lower, 1 higher": shown(nearby),
@@ -152,14 +173,14 @@ def markdown(rows: list[Row]) -> str:
 
 
 def table_of(program: Path, suite: Path) -> str:
-    paper = {row["task"]: row for row in read_csv(suite.with_name("paper.csv"))}
+    rows = read_csv(suite.with_name("published.csv"))
+    published = {(row["task"], row["method"]): row["value"] for row in rows}
     layout = LAYOUTS.get(suite.name, Layout())
 
     def row(group: Group) -> Row:
-        task = group.final["task"]
         if layout.is_race:
-            return race_row(group, paper[task])
-        return comparison_row(group, paper[task] if layout.beside_paper else None, layout.decimals)
+            return race_row(group, published)
+        return comparison_row(group, published, layout)
 
     return markdown([row(group) for group in report_on(program, suite, layout)])
 
