@@ -65,6 +65,10 @@ class Environment {
   /// Called when an episode ends, with one element for each of the spec's `statistics`.
   virtual void episode_statistics(std::span<double> /*values*/) const {}
 
+  /// Comes before each rollout of training, with the steps that the run has made, for a reward or a
+  /// difficulty that follows a schedule. Copies that are evaluated or filmed never get it.
+  virtual void note_training_steps(int64_t /*steps*/) {}
+
   /// Saves or restores all that the rest of the episode depends on, exactly.
   virtual void serialize(const Archive& archive) = 0;
 

@@ -70,6 +70,7 @@ class PaddedEnvironment : public Environment {
     inner_->episode_statistics(values);
   }
 
+  void note_training_steps(int64_t steps) override { inner_->note_training_steps(steps); }
   void serialize(const Archive& archive) override { inner_->serialize(archive); }
   void draw(Frame& frame) override { inner_->draw(frame); }
   void prepare_to_draw() override { inner_->prepare_to_draw(); }

@@ -71,6 +71,7 @@ class alignas(64) VectorEnv::Copy {
   }
   bool lost_episode() const { return remote_ && environment_->lost_episode(); }
   int64_t episode() const { return episode_; }
+  void note_training_steps(int64_t steps) { environment_->note_training_steps(steps); }
 
   void admit(const Spectator& spectator) {
     environment_->prepare_to_draw();
@@ -279,6 +280,10 @@ void VectorEnv::admit(const Spectator& spectator) {
 
 void VectorEnv::limit_episodes(int steps) {
   for (const auto& copy : copies_) copy->episode_limit = steps;
+}
+
+void VectorEnv::note_training_steps(int64_t steps) {
+  for (const auto& copy : copies_) copy->note_training_steps(steps);
 }
 
 void VectorEnv::reset(Trajectories& out, Range envs, int64_t episode) {

@@ -46,6 +46,9 @@ class VectorEnv {
   /// Cuts every episode after this many steps, as a time limit of the game's own would.
   void limit_episodes(int steps);
 
+  /// Passes `Environment::note_training_steps` on to every copy.
+  void note_training_steps(int64_t steps);
+
   /// Starts episode number `episode` in the copies, and writes step 0.
   void reset(Trajectories& out, Range envs, int64_t episode = 0);
 

@@ -19,6 +19,7 @@ class DeviceVectorEnv {
                                                int first, uint64_t seed, Purpose purpose,
                                                int horizon, int episode_limit = INT32_MAX);
 
+  void note_training_steps(int64_t steps) { model_->note_training_steps(steps); }
   void reset(int64_t episode);
   void step(int t);
   /// Every step of the rollout, with these actors, in one launch. False if the game has no such

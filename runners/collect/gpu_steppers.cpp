@@ -131,6 +131,8 @@ class DeviceEnvironmentStepper : public Stepper {
   bool has_kernels() const { return envs_ != nullptr; }
 
  protected:
+  void note_training_steps(int64_t steps) override { envs_->note_training_steps(steps); }
+
   void fill_rollout(std::span<RandomStream> streams) override {
     actors_.prepare(streams);
     const bool is_launched = actors_.fused() != nullptr && envs_->roll_out(*actors_.fused());

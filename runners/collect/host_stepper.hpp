@@ -13,6 +13,7 @@ class HostStepper : public Stepper {
  protected:
   HostStepper(const StepperSetup& setup, int most_blocks);
 
+  void note_training_steps(int64_t steps) override { envs_.note_training_steps(steps); }
   void fill_rollout(std::span<RandomStream> streams) override;
   void play_episodes(std::span<RandomStream> streams, const Playing& playing) override;
   std::vector<Episode>& finished_episodes(int env) override { return envs_.finished_episodes(env); }

@@ -81,7 +81,10 @@ bool Stepper::Playing::shrink(Range& envs) const {
 
 std::vector<Episode> Stepper::collect(int64_t iteration) {
   std::vector<RandomStream> streams = action_streams(iteration);
-  fail_together(ranks_, [&] { fill_rollout(streams); });
+  fail_together(ranks_, [&] {
+    note_training_steps((iteration - 1) * rollout_.trajectories.steps * shard_.total);
+    fill_rollout(streams);
+  });
   std::vector<Episode> episodes;
   for (int env = 0; env < env_count(); ++env) {
     std::ranges::move(finished_episodes(env), std::back_inserter(episodes));

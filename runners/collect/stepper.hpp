@@ -79,6 +79,8 @@ class Stepper {
 
   explicit Stepper(const StepperSetup& setup);
 
+  /// Tells the environments what `Environment::note_training_steps` says.
+  virtual void note_training_steps(int64_t steps) = 0;
   /// Both take actions from `streams`, which has one for each environment.
   virtual void fill_rollout(std::span<RandomStream> streams) = 0;
   virtual void play_episodes(std::span<RandomStream> streams, const Playing& playing) = 0;

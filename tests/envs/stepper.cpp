@@ -12,7 +12,7 @@ EnvironmentFactory configure_environment(const std::string& family, const std::s
 }
 
 Stepper::Stepper(const std::string& family, const std::string& env_args, uint64_t seed)
-    : environment_(configure_environment(family, env_args)()), random_(seed) {
+    : random(seed), environment_(configure_environment(family, env_args)()) {
   reset();
 }
 
@@ -21,7 +21,7 @@ void Stepper::step(const std::vector<std::vector<float>>& actions) {
   terminated.assign(actions.size(), 0);
   truncated.assign(actions.size(), 0);
   const std::vector<std::span<const float>> views(actions.begin(), actions.end());
-  environment_->step(views, {rewards, terminated, truncated}, random_);
+  environment_->step(views, {rewards, terminated, truncated}, random);
 }
 
 std::vector<float> Stepper::observation(int agent) const {
@@ -36,6 +36,18 @@ StoredArrays Stepper::saved() {
   StoredArrays state;
   environment_->serialize(Archive::saving_to(state));
   return state;
+}
+
+std::vector<float> state_of(Stepper& game, int agent) {
+  std::vector<float> values(game.spec().state->value_count(), -7);
+  game.environment().observe_state(agent, {values});
+  return values;
+}
+
+std::vector<uint8_t> mask_of(Stepper& game, int agent) {
+  std::vector<uint8_t> mask(game.spec().agents.at(agent).action.mask_width(), 7);
+  game.environment().available_actions(agent, mask);
+  return mask;
 }
 
 }  // namespace harl::testing

@@ -19,7 +19,7 @@ class Stepper {
   const TaskSpec& spec() const { return environment_->spec(); }
   Environment& environment() { return *environment_; }
 
-  void reset() { environment_->reset(random_); }
+  void reset() { environment_->reset(random); }
   /// Leaves what happened in `rewards`, `terminated` and `truncated`.
   void step(const std::vector<std::vector<float>>& actions);
   std::vector<float> observation(int agent) const;
@@ -36,13 +36,16 @@ class Stepper {
   }
   StoredArrays saved();
 
+  RandomStream random;
   std::vector<float> rewards;
   std::vector<uint8_t> terminated;
   std::vector<uint8_t> truncated;
 
  private:
   std::unique_ptr<Environment> environment_;
-  RandomStream random_;
 };
+
+std::vector<float> state_of(Stepper& game, int agent = 0);
+std::vector<uint8_t> mask_of(Stepper& game, int agent);
 
 }  // namespace harl::testing

@@ -61,6 +61,14 @@ TEST_CASE("GRUs, in chunks with a short last one and over whole rollouts, are th
       "use_recurrent_policy=true algo=ippo share_param=true env=smax map_name=3m max_steps=6");
 }
 
+TEST_CASE("the grid games, with their masks, endings and shaping, are the CPU's") {
+  for (const char* task : {"lbf scenario=Foraging-5x5-3p-1f-v3", "rware scenario=rware-tiny-5ag-v2",
+                           "overcooked random_reset=true shaping_steps=100"}) {
+    check_fused(text("algo=mappo max_steps=9 env={}", task));
+  }
+  check_fused("algo=ippo max_steps=9 env=lbf mask_actions=false reward_mode=agent");
+}
+
 TEST_CASE("a block that takes several tiles adds their gradients") {
   // More steps than 512 blocks take in tiles of 64.
   check_fused(
@@ -77,7 +85,7 @@ TEST_CASE("a network that does not fit in shared memory is left to LibTorch, or 
 TEST_CASE("a rollout of a native game is one launch, and one for each copy to or from the host" *
           doctest::skip(!is_simulated())) {
   for (const char* task :
-       {"scenario=simple_tag_v4", "env=smax map_name=2s3z use_recurrent_policy=true"}) {
+       {"scenario=simple_tag_v4", "env=smax map_name=2s3z use_recurrent_policy=true", "env=rware"}) {
     Session session(kSmall + "device=cuda " + task);
     const int64_t before = gpu_launches().count;
     session.trainer.collect();

@@ -2,6 +2,7 @@
 #include <map>
 
 #include "envs/smax/deployment.hpp"
+#include "tests/envs/samples.hpp"
 #include "tests/envs/smax/recording.hpp"
 #include "tests/support/checks.hpp"
 
@@ -9,28 +10,6 @@ namespace harl::testing {
 namespace {
 
 using smax::Battle;
-using Sample = std::vector<double>;
-
-/// The Kolmogorov-Smirnov distance, scaled so that two samples of one distribution exceed z with a
-/// probability of at most 2 exp(-2 z^2).
-double scaled_distance(Sample a, Sample b) {
-  std::ranges::sort(a);
-  std::ranges::sort(b);
-  const auto share_up_to = [](const Sample& sample, double value) {
-    return static_cast<double>(std::ranges::upper_bound(sample, value) - sample.begin()) /
-           sample.size();
-  };
-  double distance = 0;
-  for (const Sample* sample : {&a, &b}) {
-    for (const double value : *sample) {
-      distance = std::max(distance, std::abs(share_up_to(a, value) - share_up_to(b, value)));
-    }
-  }
-  return distance / std::sqrt(1.0 / a.size() + 1.0 / b.size());
-}
-
-/// Exceeded by chance once in 8,000 comparisons.
-constexpr double kLargestDistance = 2.2;
 
 /// Adds one value for each feature, so that a sample's values are independent.
 void measure_start(const Battle& battle, std::map<std::string, Sample>& features) {

@@ -8,22 +8,18 @@
 
 #include "envs/smax/battle.hpp"
 #include "envs/smax/heuristic_enemy.hpp"
+#include "tests/envs/recorded_arrays.hpp"
 #include "tests/envs/stepper.hpp"
 
 namespace harl::testing {
 
-class SmaxRecording {
+class SmaxRecording : public RecordedArrays {
  public:
   explicit SmaxRecording(const std::filesystem::path& path);
   /// One for each map, and one with every option changed.
   static const std::vector<SmaxRecording>& all();
 
-  /// The size of an array's first dimension.
-  int rows(const std::string& array) const { return arrays_.at(array).shape.at(0); }
   int steps() const { return rows("step"); }
-  /// One row of an array, flattened, whatever its stored type.
-  std::vector<float> floats(const std::string& array, int row) const;
-  std::vector<int> integers(const std::string& array, int row) const;
 
   /// The state "before" or "after" a step, in the fields that the environment saves. Either way
   /// the units' actions are those of the step.
@@ -33,17 +29,10 @@ class SmaxRecording {
   void restore(Stepper& game, const std::string& when, int step) const;
   std::vector<std::vector<float>> ally_actions(int step) const;
 
-  std::string name;
   std::string env_args;
   const smax::Map* map = nullptr;
   bool deadly_walls = true;
   smax::AttackMode attack_mode = smax::AttackMode::kClosest;
-
- private:
-  StoredArrays arrays_;
 };
-
-std::vector<float> state_of(Stepper& game, int agent = 0);
-std::vector<uint8_t> mask_of(Stepper& game, int agent);
 
 }  // namespace harl::testing

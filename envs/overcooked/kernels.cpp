@@ -1,0 +1,5 @@
+#include "envs/portable/kernels.hpp"
+
+#include "envs/overcooked/rules.hpp"
+
+template struct harl::portable::Kernels<harl::overcooked::Rules>;

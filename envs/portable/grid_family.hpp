@@ -1,0 +1,35 @@
+// What the families of games on a grid share on the host.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "envs/environment.hpp"
+#include "envs/frame.hpp"
+#include "envs/portable/grid.hpp"
+
+namespace harl::portable {
+
+/// A family lists this group, whose option `like_agents` reads.
+extern OptionGroup mask_options;
+
+/// `count` agents named agent_0, agent_1 and so on.
+std::vector<AgentSpec> like_agents(const Config& config, int count, const Space& observation,
+                                   int actions);
+
+/// `EnvironmentFamily::tasks` for these values of `scenario`.
+std::vector<std::string> scenario_tasks(const std::vector<std::string>& scenarios);
+
+/// Stores each cell as its index in the grid.
+void serialize_cells(const Archive& archive, std::string_view name, std::span<Cell> cells,
+                     const Grid& grid);
+
+/// Draws the empty grid, in which a cell is a square of side 1, and looks at all of it.
+void draw_grid(const Grid& grid, Frame& frame);
+/// A place in a cell, by default its centre. `down` grows as rows do.
+Frame::Point place_in(Cell cell, double right = 0, double down = 0);
+Frame::Shape& draw_square(Cell cell, double side, Frame::Colour colour, Frame& frame);
+
+}  // namespace harl::portable
