@@ -110,11 +110,10 @@ EnvironmentFactory configure(const Config& config) {
 
 /// Those of the 2021 benchmark that have configs, and the first of them by today's rules.
 std::vector<std::string> tasks() {
-  return portable::scenario_tasks({"Foraging-8x8-2p-2f-coop-v1", "Foraging-2s-8x8-2p-2f-coop-v1",
-                                   "Foraging-10x10-3p-3f-v1", "Foraging-2s-10x10-3p-3f-v1",
-                                   "Foraging-15x15-3p-5f-v1", "Foraging-15x15-4p-3f-v1",
-                                   "Foraging-15x15-4p-5f-v1", "Foraging-8x8-2p-2f-coop-v3",
-                                   "Foraging-15x15-3p-5f-v3"});
+  return portable::scenario_tasks(
+      {"Foraging-8x8-2p-2f-coop-v1", "Foraging-2s-8x8-2p-2f-coop-v1", "Foraging-10x10-3p-3f-v1",
+       "Foraging-2s-10x10-3p-3f-v1", "Foraging-15x15-3p-5f-v1", "Foraging-15x15-4p-3f-v1",
+       "Foraging-15x15-4p-5f-v1", "Foraging-8x8-2p-2f-coop-v3", "Foraging-15x15-3p-5f-v3"});
 }
 
 const Registration<EnvironmentFamily> registration({

@@ -64,9 +64,9 @@ struct Rules {
   }
 
   /// Row, column and level of each food in sight, and then of each player, the observer first. What
-  /// is seen comes first in each list, and the rest is -1, -1, 0. Places are counted from the corner
-  /// of the observer's window, which stops at the top and left edges. There, players are seen across
-  /// the window's full size, though food is not.
+  /// is seen comes first in each list, and the rest is -1, -1, 0. Places are counted from the
+  /// corner of the observer's window, which stops at the top and left edges. There, players are
+  /// seen across the window's full size, though food is not.
   HARL_PORTABLE void observe(const State& state, int agent, float* slot) const {
     const Cell own = state.players[agent];
     const Cell corner = {own.row > sight ? own.row - sight : 0,
@@ -173,7 +173,8 @@ struct Rules {
     }
     for (int player = 0; player < players; ++player) {
       int claims = 0;
-      for (int other = 0; other < players; ++other) claims += wanted[other] == wanted[player] ? 1 : 0;
+      for (int other = 0; other < players; ++other)
+        claims += wanted[other] == wanted[player] ? 1 : 0;
       if (claims == 1) state.players[player] = grid.cell(wanted[player]);
     }
   }

@@ -24,12 +24,13 @@ void draw_item(int item, Frame::Point centre, Frame& frame) {
 }
 
 void draw_pot(Cell cell, int progress, Frame& frame) {
-  const double cooked = std::max(0, progress - Rules::kRecipe) / (1.0 * Rules::kReady - Rules::kRecipe);
+  const double cooked =
+      std::max(0, progress - Rules::kRecipe) / (1.0 * Rules::kReady - Rules::kRecipe);
   frame.circle(place_in(cell, 0, -0.05), 0.36, Frame::kInk);
   for (int onion = 0; onion < Rules::kRecipe; ++onion) {
-    frame.circle(place_in(cell, 0.2 * (onion - 1), -0.05), 0.09,
-                 (progress == Rules::kReady ? kSoupColour : kOnionColour)
-                     .faded(onion < progress ? 1 : 0));
+    frame.circle(
+        place_in(cell, 0.2 * (onion - 1), -0.05), 0.09,
+        (progress == Rules::kReady ? kSoupColour : kOnionColour).faded(onion < progress ? 1 : 0));
   }
   frame.rectangle(place_in(cell, -0.4, 0.36), place_in(cell, -0.4 + 0.8 * cooked, 0.44),
                   Frame::palette(2));

@@ -38,7 +38,8 @@ const Option<bool> kRandomReset(options, "random_reset", false,
                                 "each episode. Otherwise only the cooks' headings are drawn.");
 const Option<int64_t> kShapingSteps(
     options, "shaping_steps", 2'500'000,
-    "In training, onions in a pot, plates and soups are rewarded too, with a weight that falls in a "
+    "In training, onions in a pot, plates and soups are rewarded too, with a weight that falls in "
+    "a "
     "line from 1 to 0 over this many steps. Evaluations and `score` count only served soups.",
     at_least(0));
 
@@ -51,7 +52,8 @@ class Kitchen final : public portable::RulesEnvironment<Rules> {
 
   void note_training_steps(int64_t steps) override {
     const auto left = static_cast<double>(shaping_steps_ - steps);
-    rules().hint_weight = left > 0 ? static_cast<float>(left / static_cast<double>(shaping_steps_)) : 0;
+    rules().hint_weight =
+        left > 0 ? static_cast<float>(left / static_cast<double>(shaping_steps_)) : 0;
   }
 
   void draw(Frame& frame) override { draw_kitchen(rules(), state(), frame); }
@@ -64,13 +66,15 @@ class Kitchen final : public portable::RulesEnvironment<Rules> {
     portable::serialize_cells(archive, "cooks", now.cooks, grid);
     archive.bounded_field("headings", now.headings, 0, kHeadingCount - 1);
     archive.bounded_field("held", now.held, 0, kItemCount - 1);
-    archive.bounded_field("contents", std::span(now.contents).first(grid.cells()), 0, Rules::kReady);
+    archive.bounded_field("contents", std::span(now.contents).first(grid.cells()), 0,
+                          Rules::kReady);
 
     // The rules index by these.
     for (int index = 0; index < grid.cells(); ++index) {
       const char fixture = rules().fixtures[index];
       const bool has_cook = std::ranges::count(now.cooks, grid.cell(index)) > 0;
-      if ((has_cook && fixture != kFloor) || (fixture != kPot && now.contents[index] >= kItemCount)) {
+      if ((has_cook && fixture != kFloor) ||
+          (fixture != kPot && now.contents[index] >= kItemCount)) {
         throw ConfigError(text("the saved kitchen does not fit {} in cell {}", spec().name, index));
       }
     }

@@ -77,7 +77,9 @@ struct Rules {
   }
 
   HARL_PORTABLE int observation_size() const { return grid.cells() * kPlaneCount; }
-  HARL_PORTABLE int state_size() const { return kMostAgents * kCookFeatures + 3 * grid.cells() + 1; }
+  HARL_PORTABLE int state_size() const {
+    return kMostAgents * kCookFeatures + 3 * grid.cells() + 1;
+  }
 
   HARL_PORTABLE void reset(State& state, RandomStream& random) const {
     state.cooks = starts;

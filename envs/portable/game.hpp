@@ -8,8 +8,8 @@
 //   bool has_effect(const State& state, int agent, int action) const;
 //
 // `step` adds to rewards that start at 0, and returns whether the game is over for all. The frame
-// counts `state.step`, and cuts an episode at `rules.max_steps`. An action without effect is masked,
-// and must play as waiting does. Waiting itself is never masked. The rules may also have
+// counts `state.step`, and cuts an episode at `rules.max_steps`. An action without effect is
+// masked, and must play as waiting does. Waiting itself is never masked. The rules may also have
 //
 //   void observe_state(const State& state, float* slot) const;
 //   void statistics(const State& state, std::span<double> values) const;

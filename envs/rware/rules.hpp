@@ -100,7 +100,8 @@ struct Rules {
     for (int index = 0; index < window.cells(); ++index) {
       float* features = slot + kOwnFeatures + index * kCellFeatures;
       const Cell cell = corner + window.cell(index);
-      const uint8_t shelf = grid.contains(cell) ? state.shelves[grid.index(cell)] : uint8_t{kNoShelf};
+      const uint8_t shelf =
+          grid.contains(cell) ? state.shelves[grid.index(cell)] : uint8_t{kNoShelf};
       features[1 + kUp] = 1;
       features[5] = shelf != kNoShelf ? 1 : 0;
       features[6] = shelf == kRequestedShelf ? 1 : 0;

@@ -32,7 +32,8 @@ class Warehouse final : public portable::RulesEnvironment<Rules> {
     // A load is drawn with its robot, so that it glides along.
     auto standing = state().shelves;
     for (int robot = 0; robot < rules().robots; ++robot) {
-      if (state().loaded[robot] != 0) standing[rules().grid.index(state().robots[robot])] = kNoShelf;
+      if (state().loaded[robot] != 0)
+        standing[rules().grid.index(state().robots[robot])] = kNoShelf;
     }
     for (int index = 0; index < rules().grid.cells(); ++index) {
       const Cell cell = rules().grid.cell(index);
@@ -55,9 +56,9 @@ class Warehouse final : public portable::RulesEnvironment<Rules> {
                frame);
     frame.circle(portable::place_in(cell), 0.33, Frame::palette(is_loaded ? 3 : 1))
         .outlined(Frame::kWhite, 0.05);
-    frame.line({portable::place_in(cell),
-                portable::place_in(cell, 0.33 * ahead.column, 0.33 * ahead.row)},
-               0.1, Frame::kInk);
+    frame.line(
+        {portable::place_in(cell), portable::place_in(cell, 0.33 * ahead.column, 0.33 * ahead.row)},
+        0.1, Frame::kInk);
   }
 
   void serialize_state(const Archive& archive) override {
@@ -103,10 +104,10 @@ Rules rules_of(const std::string& scenario) {
 EnvironmentFactory configure(const Config& config) {
   Rules rules = rules_of(config[kScenario]);
   rules.max_steps = config[kMaxSteps];
-  const TaskSpec spec{.name = config[kScenario],
-                      .agents = portable::like_agents(config, rules.robots,
-                                                      Space::unbounded(Rules::kObservationSize),
-                                                      kActionCount)};
+  const TaskSpec spec{
+      .name = config[kScenario],
+      .agents = portable::like_agents(config, rules.robots,
+                                      Space::unbounded(Rules::kObservationSize), kActionCount)};
   return [rules, spec] { return std::make_unique<Warehouse>(rules, spec); };
 }
 

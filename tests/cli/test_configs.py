@@ -18,7 +18,8 @@ def train_briefly(harl, configs):
     short = flags(episode_length=12, n_rollout_threads=2, num_env_steps=48, torch_threads=1)
 
     def train(config):
-        needs_mujoco = "mamujoco" in config.parts or config.parent.name.endswith(("-v2", "-v5"))
+        family, task = config.parts[-3:-1]
+        needs_mujoco = family == "mamujoco" or (family == "gym" and task.endswith(("-v2", "-v5")))
         if needs_mujoco and not has_mujoco:
             return
         result = harl("train", config, *short, *flags(eval_episodes=1))

@@ -19,7 +19,8 @@ inline double scaled_distance(Sample a, Sample b) {
   };
   double distance = 0;
   for (const Sample* sample : {&a, &b}) {
-    for (auto at = sample->begin(); at != sample->end(); at = std::ranges::upper_bound(*sample, *at)) {
+    for (auto at = sample->begin(); at != sample->end();
+         at = std::ranges::upper_bound(*sample, *at)) {
       distance = std::max(distance, std::abs(share_up_to(a, *at) - share_up_to(b, *at)));
     }
   }

@@ -84,8 +84,8 @@ TEST_CASE("a network that does not fit in shared memory is left to LibTorch, or 
 
 TEST_CASE("a rollout of a native game is one launch, and one for each copy to or from the host" *
           doctest::skip(!is_simulated())) {
-  for (const char* task :
-       {"scenario=simple_tag_v4", "env=smax map_name=2s3z use_recurrent_policy=true", "env=rware"}) {
+  for (const char* task : {"scenario=simple_tag_v4",
+                           "env=smax map_name=2s3z use_recurrent_policy=true", "env=rware"}) {
     Session session(kSmall + "device=cuda " + task);
     const int64_t before = gpu_launches().count;
     session.trainer.collect();

@@ -119,7 +119,9 @@ def compact(name: str, values: Any) -> Any:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("family", choices=["lbf", "rware", "overcooked"])
     parser.add_argument("scenario")
     parser.add_argument("--random_reset", action="store_true", help="overcooked's option")

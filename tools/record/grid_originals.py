@@ -1,5 +1,6 @@
 """The originals of lbf, rware and overcooked, with their states in the fields that ours save."""
 
+import functools
 import importlib
 from collections.abc import Callable
 from typing import Any, Protocol
@@ -30,19 +31,26 @@ def stacked(rows: list[Arrays]) -> Arrays:
     return {name: np.array([row[name] for row in rows]) for name in rows[0]}
 
 
+@functools.cache
+def foraging_tasks(is_old: bool) -> dict[str, dict[str, Any]]:
+    """Each task's arguments, caught as it is registered: gym takes minutes to list them all."""
+    tasks: dict[str, dict[str, Any]] = {}
+    gym: Any = importlib.import_module("gym.envs.registration" if is_old else "gymnasium")
+    gym.register = lambda **task: tasks.update({task["id"]: task["kwargs"]})
+    importlib.import_module("lbforaging")
+    return tasks
+
+
 class Foraging:
     actions = 6
 
     def __init__(self, scenario: str, seed: int) -> None:
         self.is_old = not scenario.endswith("v3")
-        package: Any = importlib.import_module("lbforaging.foraging")
-        gym: Any = importlib.import_module("gym" if self.is_old else "gymnasium")
         # The package of v3 registers at most four foods, but plays more.
         before, _, after = scenario.partition("p-")
-        spec = gym.spec(f"{before}p-1{after[1:]}")
+        arguments = foraging_tasks(self.is_old)[f"{before}p-1{after[1:]}"]
         foods = {"max_food" if self.is_old else "max_num_food": int(after[0])}
-        arguments = spec.kwargs | foods
-        self.game = package.ForagingEnv(**arguments)
+        self.game = importlib.import_module("lbforaging.foraging").ForagingEnv(**arguments | foods)
         self.game.seed(seed)
         self.agents, self.food_count = len(self.game.players), int(after[0])
 
@@ -70,7 +78,7 @@ class Foraging:
 
 
 class Warehouse:
-    """With `is_crowded`, an episode is the last three steps, from a jam, some of whose robots are loaded."""
+    """With `is_crowded`, an episode is its last three steps, from a jam with some loaded robots."""
 
     actions = 5
 
@@ -96,7 +104,10 @@ class Warehouse:
 
     def crowd(self) -> None:
         game = self.game
-        corner = self.random.integers(game.grid_size[0] - 3), self.random.integers(game.grid_size[1] - 3)
+        corner = (
+            self.random.integers(game.grid_size[0] - 3),
+            self.random.integers(game.grid_size[1] - 3),
+        )
         for robot, place in zip(game.agents, self.random.permutation(16), strict=False):
             robot.y, robot.x = corner[0] + place // 4, corner[1] + place % 4
             shelf = game.grid[1, robot.y, robot.x]
@@ -124,7 +135,7 @@ class Warehouse:
         networkx, hashed = self.module.nx, [False]
 
         def in_robots_order(graph: Any, cells: Any) -> Any:
-            """The original leaves some ties to the order of a Python set, and all others to this."""
+            """The original leaves some ties to the order of a Python set, and the rest to this."""
             ordered = networkx.subgraph_view(graph, filter_node=lambda cell: cell in cells)
             if len(cells) > 2 and networkx.is_directed_acyclic_graph(ordered):
                 views = ordered, networkx.Graph.subgraph(graph, cells)

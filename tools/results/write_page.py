@@ -37,8 +37,12 @@ class Layout:
     config: str = ""
     #: The heading of the figures in published.csv; empty if its tasks have none.
     published_as: str = "Published"
-    #: A race is to the published return, and is drawn against time.
-    is_race: bool = False
+    #: A race is to this share of the published return, and is drawn against time; 0 if it is none.
+    race_to: float = 0
+    #: Whose published return a race is to, if not its own method's.
+    race_against: str = ""
+    #: How far a race's target may have been misread.
+    reading_error: float = 0
 
 
 LAYOUTS = {
@@ -50,8 +54,11 @@ LAYOUTS = {
     "smax": Layout(metric="win_rate", decimals=2, config="smax/{task}/{algo}.json"),
     "lbf": Layout(decimals=2, config="lbf/{task}/{algo}.json"),
     "rware": Layout(config="rware/{task}/{algo}.json"),
-    "overcooked": Layout(decimals=0, config="overcooked/{task}/{algo}.json", published_as="JaxMARL"),
-    "fast": Layout(is_race=True),
+    "overcooked": Layout(
+        decimals=0, config="overcooked/{task}/{algo}.json", published_as="JaxMARL"
+    ),
+    "fast": Layout(race_to=1, race_against="HAPPO", reading_error=1),
+    "fast_grids": Layout(decimals=2, race_to=0.9),
 }
 
 
@@ -96,7 +103,7 @@ def report_on(program: Path, suite: Path, layout: Layout) -> list[Group]:
         command = [str(program), "report", str(sweep), *flags, "--out", f"{folder}/report.html"]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         files = Path(folder, "report_files")
-        figure = "curves-time.svg" if layout.is_race else "curves-steps.svg"
+        figure = "curves-time.svg" if layout.race_to else "curves-steps.svg"
         suite.with_suffix(".svg").write_bytes((files / figure).read_bytes())
         finals, runs, curves = (read_csv(files / f"{n}.csv") for n in ("final", "runs", "curves"))
         # A report names the runs from the folder that they share.
@@ -145,24 +152,26 @@ def comparison_row(group: Group, published: Published, layout: Layout) -> Row:
     }
 
 
-def race_row(group: Group, published: Published) -> Row:
-    written = published[group.final["task"], "HAPPO"]
-    target = float(written)
+def race_row(group: Group, published: Published, layout: Layout) -> Row:
+    method = layout.race_against or group.final["method"].split()[0]
+    target = layout.race_to * float(published[group.final["task"], method])
     seconds = group.seconds_to_reach(target)
-    nearby = [statistics.median(group.seconds_to_reach(target + change)) for change in (-1, 1)]
+    error = layout.reading_error
+    nearby = [statistics.median(group.seconds_to_reach(target + by)) for by in (-error, error)]
+    scores = score_cells(group, layout.decimals)
 
     def shown(times: list[float]) -> str:
         return ", ".join(f"{time:.1f}" if math.isfinite(time) else "never" for time in times)
 
     return {
         "Task": group.final["task"],
-        "Target": written,
+        "Target": f"{target:.3g}",
         "Median seconds to it": f"**{shown([statistics.median(seconds)])}**",
         "Seeds 1, 2, ...": shown(seconds),
-        "Medians for a target 1 lower, 1 higher": shown(nearby),
+        **({f"Medians for a target {error} lower, {error} higher": shown(nearby)} if error else {}),
         "Whole run, seconds": f"{group.mean_seconds():.0f}",
-        "Final return": f"{float(group.final['mean']):.1f}",
-        "95% interval": score_cells(group, 1)["95% interval"],
+        "Final return": scores["Ours"].strip("*"),
+        "95% interval": scores["95% interval"],
         "Cores": ", ".join(sorted(group.machines)),
     }
 
@@ -178,8 +187,8 @@ def table_of(program: Path, suite: Path) -> str:
     layout = LAYOUTS.get(suite.name, Layout())
 
     def row(group: Group) -> Row:
-        if layout.is_race:
-            return race_row(group, published)
+        if layout.race_to:
+            return race_row(group, published, layout)
         return comparison_row(group, published, layout)
 
     return markdown([row(group) for group in report_on(program, suite, layout)])

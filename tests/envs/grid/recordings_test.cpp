@@ -39,8 +39,8 @@ void read_state(const RecordedArrays& recording, const std::string& prefix, int 
   for (auto& [name, field] : fields) {
     const std::vector<int> values = recording.integers(prefix + name, row);
     const std::vector<uint8_t> narrow(values.begin(), values.end());
-    const auto bytes = field.type == "U8" ? std::as_bytes(std::span(narrow))
-                                          : std::as_bytes(std::span(values));
+    const auto bytes =
+        field.type == "U8" ? std::as_bytes(std::span(narrow)) : std::as_bytes(std::span(values));
     field.bytes.assign(bytes.begin(), bytes.end());
   }
 }
@@ -99,7 +99,8 @@ TEST_CASE("grid games: every task has a recording") {
   }
 }
 
-TEST_CASE("grid games: a step gives exactly the original's state, observations, rewards and ending") {
+TEST_CASE(
+    "grid games: a step gives exactly the original's state, observations, rewards and ending") {
   for (const std::filesystem::path& path : recordings()) {
     const RecordedArrays recording(path);
     Stepper game = game_of(recording);
@@ -129,11 +130,13 @@ void add_features(const StoredArrays& start, std::map<std::string, Sample>& feat
       if (values[at] == largest) places.push_back(at);
       if (values.size() > kFew) continue;
       features[name + std::to_string(at)].push_back(values[at]);
-      if (at > 0) features[name + " gap " + std::to_string(at)].push_back(values[at] - values[at - 1]);
+      if (at > 0)
+        features[name + " gap " + std::to_string(at)].push_back(values[at] - values[at - 1]);
     }
     features[name + " first place"].push_back(places.front());
     features[name + " last place"].push_back(places.back());
-    features[name + " mean place"].push_back(std::reduce(places.begin(), places.end()) / places.size());
+    features[name + " mean place"].push_back(std::reduce(places.begin(), places.end()) /
+                                             places.size());
   }
 }
 

@@ -1,7 +1,8 @@
 // What recordings of the originals do not show: names, masks, time limits, shaping and saved games.
+#include "envs/overcooked/rules.hpp"
+
 #include <set>
 
-#include "envs/overcooked/rules.hpp"
 #include "envs/rware/rules.hpp"
 #include "tests/envs/stepper.hpp"
 #include "tests/support/checks.hpp"
@@ -64,7 +65,8 @@ TEST_CASE("grid games: a masked action plays as waiting does, whatever the other
       for (std::vector<float>& action : actions) action = {1.0F * random.below(choices)};
       std::vector<std::vector<float>> waiting = actions;
       for (int agent = 0; agent < agents; ++agent) {
-        if (mask_of(game, agent)[static_cast<int>(actions[agent][0])] == 0) waiting[agent] = {task.wait};
+        if (mask_of(game, agent)[static_cast<int>(actions[agent][0])] == 0)
+          waiting[agent] = {task.wait};
       }
       masked += waiting != actions ? 1 : 0;
       const StoredArrays before = game.saved();
