@@ -21,6 +21,7 @@ VARIANTS = {
     "One thread": (HARL, ["--torch_threads", "1"]),
     "Two threads": (HARL, []),
     "Two ranks of one thread": (TWO_RANKS, ["--torch_threads", "1"]),
+    "bf16": (HARL, ["--precision", "bf16"]),
     "Dual-clip plugin": (HARL, DUAL_CLIP),
     "200 environments": (HARL, ["--n_rollout_threads", "200"]),
     "30 agents": (HARL, ["--N", "30", "--num_env_steps", "60000"]),

@@ -77,13 +77,13 @@ class RulesEnvironment : public Environment, public DeviceEnvironment {
   }
 
  protected:
-  /// All of the state but its `step`.
-  virtual void serialize_state(const Archive& archive) = 0;
-
   Rules& rules() { return game_.rules; }
   Rules::State& state() { return memory_.state; }
 
  private:
+  /// All of the state but its `step`.
+  virtual void serialize_state(const Archive& archive) = 0;
+
   std::byte* memory() const { return reinterpret_cast<std::byte*>(&memory_); }
 
   Game<Rules> game_;

@@ -66,9 +66,8 @@ struct Game {
 
   HARL_PORTABLE void available_actions(std::byte* memory, int agent,
                                        std::span<uint8_t> mask) const {
-    for (int action = 0; action < static_cast<int>(mask.size()); ++action) {
-      mask[action] = rules.has_effect(of(memory).state, agent, action) ? 1 : 0;
-    }
+    int action = 0;
+    for (uint8_t& open : mask) open = rules.has_effect(of(memory).state, agent, action++) ? 1 : 0;
   }
 
   HARL_PORTABLE void observe_state(std::byte* memory, int /*agent*/, float* slot) const

@@ -3,6 +3,7 @@
 // they must first put the old one down in a free place in the racks.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <span>
@@ -184,9 +185,9 @@ struct Rules {
     for (int robot = 0; robot < robots; ++robot) {
       int front = ahead[robot];
       if (front < 0 || front == robot) continue;
-      if (claims[front] < -2 * robot - 1) claims[front] = -2 * robot - 1;
+      claims[front] = std::max(claims[front], -2 * robot - 1);
       for (int length = 1; front >= 0 && length < robots; front = ahead[front], ++length) {
-        if (queue[front] < length) queue[front] = length;
+        queue[front] = std::max(queue[front], length);
       }
     }
     for (int robot = 0; robot < robots; ++robot) claims[robot] += kPerPlace * queue[robot];
