@@ -118,7 +118,7 @@ std::vector<std::string> tasks() {
 
 const Registration<EnvironmentFamily> registration({
     .name = "lbf",
-    .help = "Level-based foraging: players on a grid load food together.",
+    .help = "Level-based foraging: players with levels load food together.",
     .options = {&options, &portable::mask_options},
     .configure = configure,
     .tasks = tasks,

@@ -55,10 +55,14 @@ def test_the_suites_hold_the_papers_runs(harl, root):
     suites = {path.stem for path in (root / "configs/suites").iterdir()}
     assert suites == {
         "fast",
+        "fast_grids",
+        "lbf",
         "mpe",
         "mujoco",
         "mujoco_clipped",
+        "overcooked",
         "quick",
+        "rware",
         "smax",
         "time_limits",
         "tune_narrow",
@@ -80,15 +84,23 @@ def test_the_suites_hold_the_papers_runs(harl, root):
     )
     tuning = [*jobs("tune_wide", 3_000_000).values(), *jobs("tune_narrow", 3_200_000).values()]
     assert {config["algo_args"]["seed"]["seed"] for config in tuning} == {11, 12, 13, 14}
-    smax = jobs("smax")
-    assert set(smax) == names(["2s3z", "5m_vs_6m"], ["happo", "mappo"], [1])
-    assert all(config["algo_args"]["model"]["use_recurrent_policy"] for config in smax.values())
     if not harl.has_mujoco():
         pytest.skip("all but the MuJoCo suite were checked: this build lacks MuJoCo")
     bodies = ["HalfCheetah-v2-2x3", "Hopper-v2-3x1", "Walker2d-v2-2x3"]
     walker = names(bodies[2:], ["happo"], [1, 2, 3])
     assert set(jobs("mujoco")) == names(bodies[:2], ["happo"], [1]) | walker
     assert list(harl.folder.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("family", "budget"), [("lbf", 20e6), ("rware", 20e6), ("overcooked", 5e6), ("smax", 10e6)]
+)
+def test_a_tuned_suite_keeps_to_the_published_budget_and_actions(harl, root, family, budget):
+    jobs = harl.json("sweep", root / f"configs/suites/{family}.json", "--dry_run", "--json")
+    assert len(jobs) >= 8
+    for config in (job["config"] for job in jobs):
+        assert config["algo_args"]["train"]["num_env_steps"] <= budget
+        assert not config["env_args"].get("mask_actions")
 
 
 @pytest.mark.parametrize(

@@ -51,12 +51,10 @@ LAYOUTS = {
     "mujoco_clipped": Layout(decimals=0),
     "walker": Layout(decimals=0),
     "time_limits": Layout(published_as=""),
-    "smax": Layout(metric="win_rate", decimals=2, config="smax/{task}/{algo}.json"),
+    "smax": Layout(metric="win_rate", decimals=2, config="smax/{task}/tuned.json"),
     "lbf": Layout(decimals=2, config="lbf/{task}/{algo}.json"),
     "rware": Layout(config="rware/{task}/{algo}.json"),
-    "overcooked": Layout(
-        decimals=0, config="overcooked/{task}/{algo}.json", published_as="JaxMARL"
-    ),
+    "overcooked": Layout(config="overcooked/{task}/{algo}.json", published_as="JaxMARL"),
     "fast": Layout(race_to=1, race_against="HAPPO", reading_error=1),
     "fast_grids": Layout(decimals=2, race_to=0.9),
 }
