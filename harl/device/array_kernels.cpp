@@ -8,21 +8,28 @@
 namespace harl {
 namespace {
 
+struct Target {
+  float* values;
+};
+struct Term {
+  const float* values;
+};
+
 struct AssignmentKernel {
-  static constexpr int kThreads = kArrayThreads;
+  [[maybe_unused]] static constexpr int kThreads = kArrayThreads;
 
   HARL_PORTABLE void operator()(const Block& block) const {
     const BlockPart own(size, block.index);
     block.each(own.count, [&](int i) {
       float sum = constant;
-      for (const float* term : block[terms]) sum += term[own.first + i];
-      for (float* target : block[targets]) target[own.first + i] = sum;
+      for (const Term term : block[terms]) sum += term.values[own.first + i];
+      for (const Target target : block[targets]) target.values[own.first + i] = sum;
     });
   }
 
   int64_t size;
-  Attached<float*> targets;
-  Attached<const float*> terms;
+  Attached<Target> targets;
+  Attached<Term> terms;
   float constant;
 };
 
@@ -120,7 +127,7 @@ void launch_totals_of(const Queue& queue, const Steps& steps, Attachments& attac
 }
 
 struct StandardizingKernel {
-  static constexpr int kThreads = kArrayThreads;
+  [[maybe_unused]] static constexpr int kThreads = kArrayThreads;
 
   HARL_PORTABLE void operator()(const Block& block) const {
     const WholeSeries::Part own = steps.part_of(block);
@@ -140,7 +147,9 @@ struct StandardizingKernel {
 void launch_assignment(const Queue& queue, int64_t size, std::span<float* const> targets,
                        std::span<const float* const> terms, float constant) {
   Attachments attachments;
-  const AssignmentKernel kernel{size, attachments.add(targets), attachments.add(terms), constant};
+  const AssignmentKernel kernel{
+      size, attachments.add(std::vector<Target>(targets.begin(), targets.end())),
+      attachments.add(std::vector<Term>(terms.begin(), terms.end())), constant};
   launch_blocks(queue, {BlockPart::of(size)}, kernel, std::move(attachments));
 }
 

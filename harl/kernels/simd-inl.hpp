@@ -54,7 +54,7 @@ HWY_INLINE Vector bounded_exp(Vector x) {
   const Vector shifted = hn::MulAdd(x, all(std::numbers::log2e_v<float>), rounder);
   const Vector n = shifted - rounder;
   // The head of ln 2 has so few bits that its product with n is exact.
-  constexpr float kHead = 0x1.63p-1F;
+  constexpr float kHead = 0x1.63p-1F;  // NOLINT(modernize-use-std-numbers)
   constexpr auto kTail = static_cast<float>(std::numbers::ln2 - kHead);
   const Vector r = hn::NegMulAdd(n, all(kTail), hn::NegMulAdd(n, all(kHead), x));
   Vector series = hn::MulAdd(r, all(1.0F / 720), all(1.0F / 120));

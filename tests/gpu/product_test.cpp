@@ -84,10 +84,11 @@ TEST_CASE("both forms of a block's product have float32's accuracy, on factors r
         std::array{Rounding::kNone, Rounding::kTf32, Rounding::kBfloat16}[round % 3];
     const int warps = 1 + random.below(4);
     CAPTURE(round);
-    CHECK(error_of(random, rounding, [&](const BlockProduct& product) {
-            for (int warp = 0; warp < warps; ++warp)
-              multiply_on_tensor_cores<ImitatedWarp>(product, warp, warps);
-          }) < 3e-6);
+    const auto by_warps = [&](const BlockProduct& product) {
+      for (int warp = 0; warp < warps; ++warp)
+        multiply_on_tensor_cores<ImitatedWarp>(product, warp, warps);
+    };
+    CHECK(error_of(random, rounding, by_warps) < 3e-6);
     CHECK(error_of(random, rounding,
                    [](const BlockProduct& product) { multiply(Block{}, product); }) < 3e-6);
   }
