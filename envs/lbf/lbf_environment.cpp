@@ -69,7 +69,7 @@ Rules rules_of(const std::string& scenario) {
   if (!std::regex_match(scenario, parts, kName)) {
     refuse(
         "is not of the form Foraging[-2s]-8x8-2p-2f[-coop]-v3, with a version of v1, v2 or v3; "
-        "for grid observations, use --env gymnasium");
+        "for the package's other tasks, use --env gymnasium");
   }
   const auto number = [&](int part, std::string_view what, int low, int high) {
     const int value = std::stoi(parts[part]);
@@ -92,7 +92,9 @@ Rules rules_of(const std::string& scenario) {
 }
 
 EnvironmentFactory configure(const Config& config) {
-  Rules rules = rules_of(config[kScenario]);
+  std::string name = portable::plain_name(config[kScenario], "lbforaging");
+  if (name.starts_with("foraging")) name[0] = 'F';
+  Rules rules = rules_of(name);
   rules.max_steps = config[kMaxSteps];
   std::vector<float> low;
   std::vector<float> high;
@@ -103,8 +105,9 @@ EnvironmentFactory configure(const Config& config) {
     high.insert(high.end(), {edge, edge, level});
   }
   const TaskSpec spec{
-      .name = config[kScenario],
-      .agents = portable::like_agents(config, rules.players, Space::box(low, high), kActionCount)};
+      .name = name,
+      .agents = portable::like_agents(config, rules.players, Space::box(low, high), kActionCount),
+      .settled_options = {{"scenario", name}}};
   return [rules, spec] { return std::make_unique<Foraging>(rules, spec); };
 }
 

@@ -8,9 +8,9 @@ OptionGroup mask_options("env_args");
 
 namespace {
 
-const Option<bool> kMaskActions(
-    mask_options, "mask_actions", true,
-    "Mask the actions that would do no more than waiting does. The originals have no masks.");
+const Option<bool> kMaskActions(mask_options, "mask_actions", true,
+                                "Mask the actions that plainly do nothing, such as a step into a "
+                                "wall. The originals have no masks.");
 
 }  // namespace
 
@@ -27,6 +27,12 @@ std::vector<std::string> scenario_tasks(const std::vector<std::string>& scenario
   std::vector<std::string> tasks = scenarios;
   for (std::string& task : tasks) task = text(R"({{"scenario": "{}"}})", task);
   return tasks;
+}
+
+std::string plain_name(std::string_view scenario, std::string_view package) {
+  const std::string name = lower_case(trimmed(scenario));
+  const std::string prefix = text("{}:", package);
+  return name.substr(name.starts_with(prefix) ? prefix.size() : 0);
 }
 
 void serialize_cells(const Archive& archive, std::string_view name, std::span<Cell> cells,

@@ -22,6 +22,9 @@ std::vector<AgentSpec> like_agents(const Config& config, int count, const Space&
 /// `EnvironmentFamily::tasks` for these values of `scenario`.
 std::vector<std::string> scenario_tasks(const std::vector<std::string>& scenarios);
 
+/// A scenario in lower case, without the `package:` that Gymnasium's names may begin with.
+std::string plain_name(std::string_view scenario, std::string_view package);
+
 /// Stores each cell as its index in the grid.
 void serialize_cells(const Archive& archive, std::string_view name, std::span<Cell> cells,
                      const Grid& grid);

@@ -76,6 +76,7 @@ Rules rules_of(const std::string& scenario) {
     throw ConfigError(text("the warehouse scenario {} {}", in_quotes(scenario), reason));
   };
   static const std::regex kName(R"(rware-(tiny|small|medium|large)-(\d{1,4})ag(-easy|-hard)?-v2)");
+  if (scenario.ends_with("-v1")) refuse("is of version 1, and only the rules of v2 are native");
   std::smatch parts;
   if (!std::regex_match(scenario, parts, kName)) {
     refuse(
@@ -102,12 +103,14 @@ Rules rules_of(const std::string& scenario) {
 }
 
 EnvironmentFactory configure(const Config& config) {
-  Rules rules = rules_of(config[kScenario]);
+  const std::string name = portable::plain_name(config[kScenario], "rware");
+  Rules rules = rules_of(name);
   rules.max_steps = config[kMaxSteps];
   const TaskSpec spec{
-      .name = config[kScenario],
+      .name = name,
       .agents = portable::like_agents(config, rules.robots,
-                                      Space::unbounded(Rules::kObservationSize), kActionCount)};
+                                      Space::unbounded(Rules::kObservationSize), kActionCount),
+      .settled_options = {{"scenario", name}}};
   return [rules, spec] { return std::make_unique<Warehouse>(rules, spec); };
 }
 

@@ -21,14 +21,15 @@ TEST_CASE("grid games: a name that is no task is refused, with the cause") {
   const std::vector<std::array<const char*, 3>> cases = {
       {"lbf", "8x8-2p-2f-coop", "not of the form"},
       {"lbf", "Foraging-8x8-2p-2f-v0", "v1, v2 or v3"},
-      {"lbf", "Foraging-grid-8x8-2p-2f-v3", "grid observations"},
+      {"lbf", "Foraging-grid-8x8-2p-2f-v3", "--env gymnasium"},
       {"lbf", "Foraging-8x9-2p-2f-v3", "not square"},
       {"lbf", "Foraging-20x20-2p-2f-v3", "20 for its side, which must be from 5 to 19"},
       {"lbf", "Foraging-8x8-1p-2f-v3", "number of players"},
       {"lbf", "Foraging-8x8-2p-10f-v3", "number of foods"},
       {"lbf", "Foraging-9s-8x8-2p-2f-v3", "sight"},
       {"lbf", "Foraging-5x5-17p-1f-v1", "no room"},
-      {"rware", "rware-tiny-4ag-v1", "not of the form"},
+      {"rware", "rware-tiny-4ag", "not of the form"},
+      {"rware", "rware-tiny-4ag-v1", "only the rules of v2"},
       {"rware", "rware-tiny-20ag-v2", "from 1 to 19"},
       {"rware", "rware-tiny-1ag-hard-v2", "requests 0 of its 32 shelves"},
       {"rware", "rware-tiny-16ag-easy-v2", "requests 32 of its 32 shelves"},
@@ -37,6 +38,13 @@ TEST_CASE("grid games: a name that is no task is refused, with the cause") {
   for (const auto& [family, scenario, cause] : cases) {
     CHECK_FAILS(ConfigError, game_named(family, scenario), cause);
   }
+}
+
+TEST_CASE("grid games: a name may have its package before it, and any letter case") {
+  for (const char* name : {"lbforaging:Foraging-8x8-2p-2f-v3", " foraging-8X8-2p-2f-V3 "}) {
+    CHECK(game_named("lbf", name).spec().name == "Foraging-8x8-2p-2f-v3");
+  }
+  CHECK(game_named("rware", "rware:RWARE-tiny-4ag-v2").spec().name == "rware-tiny-4ag-v2");
 }
 
 TEST_CASE("grid games: the largest tasks start") {
