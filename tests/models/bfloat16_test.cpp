@@ -117,7 +117,6 @@ TEST_CASE("products of pairs are those of the rounded factors, on every instruct
     // Each number of rows and of vectors that a block can have, and a depth of several slices.
     for (const auto& [m, n, k] : std::initializer_list<std::array<int, 3>>{
              {1, 1, 1}, {2, 17, 18}, {3, 40, 33}, {4, 64, 7}, {11, 83, 64}, {13, 20, 351}}) {
-      INFO("m = ", std::to_string(m));
       // Rounding the factors moves the longest sums by about 0.05.
       CHECK(product_error(Product::Layout::kPacked, m, n, k, random) < 1e-4);
       CHECK(product_error(Product::Layout::kTransposed, m, n, k, random) < 1e-4);

@@ -84,11 +84,10 @@ def play(game: Copies, player: Player, steps: int, label: str) -> Arrays:
         parts.append(part)
         over = part["over"]
     played = joined(parts)
-    print(
-        f"{label}: {len(played['over'])} steps, {played['over'].sum()} endings,",
-        f"rewards of {played['rewards'].sum():.0f} in all,",
-        f"{np.sum(played.pop('hashed_tie', 0))} ties that the original breaks otherwise",
-    )
+    endings, rewards = played["over"].sum(), played["rewards"].sum()
+    print(f"{label}: {len(played['over'])} steps, {endings} endings, rewards of {rewards:.0f}")
+    if "hashed_tie" in played:
+        print(f"  {played.pop('hashed_tie').sum()} with a tie that the original breaks otherwise")
     return played
 
 
