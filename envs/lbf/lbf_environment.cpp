@@ -111,7 +111,7 @@ EnvironmentFactory configure(const Config& config) {
   return [rules, spec] { return std::make_unique<Foraging>(rules, spec); };
 }
 
-/// Those of the 2021 benchmark that have configs, and the first of them by today's rules.
+/// Those of the 2021 benchmark that have configs, and two of them by today's rules.
 std::vector<std::string> tasks() {
   return portable::scenario_tasks(
       {"Foraging-8x8-2p-2f-coop-v1", "Foraging-2s-8x8-2p-2f-coop-v1", "Foraging-10x10-3p-3f-v1",
