@@ -101,6 +101,12 @@ void add_to_hash(size_t& hash, const ObservationSlot& slot) {
 
 void draw_action(const Space& space, std::span<const uint8_t> mask, RandomStream& random,
                  std::span<float> action) {
+  if (space.kind() == Space::Kind::kDict) {
+    return space.for_each_action_part([&](const Space& part, int first, int entry) {
+      draw_action(part, mask.empty() ? mask : mask.subspan(entry), random,
+                  action.subspan(first, part.action_width()));
+    });
+  }
   for (size_t i = 0; i < action.size(); ++i) {
     if (space.kind() == Space::Kind::kBox) {
       const double low = space.low()[i];
@@ -174,7 +180,7 @@ Digest Player::step() {
 bool Player::ended() const { return std::ranges::count(now_.out, 0) == 0; }
 
 bool Player::is_absent(int agent) const {
-  return environment_->is_remote() && environment_->is_absent(agent);
+  return (environment_->is_remote() || spec_.has_absent_agents) && environment_->is_absent(agent);
 }
 
 Player::Snapshot Player::save() {
@@ -258,13 +264,11 @@ void Player::inspect_mask(int agent, size_t& hash) {
     if (mask[i] > 1) return fail(text("holds {} in element {}, which must be 0 or 1", mask[i], i));
   }
   if (is_absent(agent)) return;
-  int first = 0;
-  for (const int count : spec.action.counts()) {
+  spec.action.for_each_choice([&](int first, int count) {
     if (!now_.out[agent] && std::ranges::count(std::span(mask).subspan(first, count), 1) == 0) {
       fail(text("leaves a living agent no action in elements {} to {}", first, first + count - 1));
     }
-    first += count;
-  }
+  });
 }
 
 void Player::inspect_outcome(const Outcome& outcome) {

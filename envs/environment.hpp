@@ -87,7 +87,8 @@ class Environment {
   /// copies can so be at work while one thread waits.
   virtual void begin_reset(const RandomStream& /*random*/) {}
   virtual void begin_step(Actions /*actions*/) {}
-  /// Whether an agent takes no part in the coming step, though it may in a later one.
+  /// Whether an agent takes no part in the coming step, though it may in a later one. This one is
+  /// also called if the spec `has_absent_agents`.
   virtual bool is_absent(int /*agent*/) const { return false; }
   /// Whether the last restore failed to reach the saved state, so that a reset must follow.
   virtual bool lost_episode() const { return false; }

@@ -23,10 +23,8 @@ void check_spec(const TaskSpec& spec) {
       refuse(text("has two agents named {}", in_quotes(agent.name)));
     }
     if (!agent.action.holds_actions()) {
-      refuse(
-          text("gives {} the action space {}; it must be Discrete, MultiDiscrete, MultiBinary "
-               "or Box",
-               agent.name, agent.action.describe()));
+      refuse(text("gives {} the action space {}; an image cannot be an action", agent.name,
+                  agent.action.describe()));
     }
   }
 }
@@ -148,7 +146,8 @@ class alignas(64) VectorEnv::Copy {
 
  private:
   bool acts(int agent) const {
-    return !out_[agent] && !(remote_ && environment_->is_absent(agent));
+    return !out_[agent] &&
+           !((remote_ || spec_.has_absent_agents) && environment_->is_absent(agent));
   }
 
   std::string place() const {
@@ -170,10 +169,9 @@ class alignas(64) VectorEnv::Copy {
       require_finite(sampled, "action", agent);
       actions_[agent] = sampled;
       const Space& space = spec_.agents[agent].action;
-      if (space.kind() != Space::Kind::kBox || spec_.takes_unclipped_actions) continue;
-      for (size_t i = 0; i < sampled.size(); ++i) {
-        clipped_[agent][i] = std::clamp(sampled[i], space.low()[i], space.high()[i]);
-      }
+      if (!space.counts().empty() || spec_.takes_unclipped_actions) continue;
+      std::ranges::copy(sampled, clipped_[agent].begin());
+      space.clip(clipped_[agent]);
       actions_[agent] = clipped_[agent];
     }
   }
@@ -186,7 +184,7 @@ class alignas(64) VectorEnv::Copy {
     for (int agent = 0; agent < spec_.agent_count(); ++agent) {
       const ObservationSlot slot = (out.agents[agent].*obs).slot(row, index_);
       environment_->observe(agent, slot);
-      require_finite(slot.values, "observation", agent);
+      if (!spec_.observations_are_finite) require_finite(slot.values, "observation", agent);
       if (spec_.state) continue;
       values = std::ranges::copy(slot.values, values).out;
       pixels = std::ranges::copy(slot.pixels, pixels).out;
@@ -194,6 +192,7 @@ class alignas(64) VectorEnv::Copy {
     for (int view = 0; spec_.state && view < std::ssize(states); ++view) {
       const ObservationSlot slot = states[view].slot(row, index_);
       environment_->observe_state(view, slot);
+      if (spec_.observations_are_finite) continue;
       require_finite(slot.values, "state", spec_.state_per_agent ? view : -1);
     }
   }
@@ -216,16 +215,14 @@ class alignas(64) VectorEnv::Copy {
 
   void write_mask(int agent, std::span<uint8_t> mask) const {
     environment_->available_actions(agent, mask);
-    for (const int count : spec_.agents[agent].action.counts()) {
-      if (std::ranges::count(mask.first(count), 0) == count) {
-        if (acts(agent)) {
-          throw RunError(text("{} is alive but has no available action at {}",
-                              spec_.agents[agent].name, place()));
-        }
-        mask[0] = 1;  // Its action is ignored, but its distribution must exist.
+    spec_.agents[agent].action.for_each_choice([&](int first, int count) {
+      if (std::ranges::count(mask.subspan(first, count), 0) < count) return;
+      if (acts(agent)) {
+        throw RunError(text("{} is alive but has no available action at {}",
+                            spec_.agents[agent].name, place()));
       }
-      mask = mask.subspan(count);
-    }
+      mask[first] = 1;  // Its action is ignored, but its distribution must exist.
+    });
   }
 
   std::unique_ptr<Environment> environment_;

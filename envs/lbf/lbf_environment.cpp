@@ -91,6 +91,19 @@ Rules rules_of(const std::string& scenario) {
   return rules;
 }
 
+/// Each entry is a row, a column and a level. The observer's own comes between the two kinds.
+Entities entities_of(const Rules& rules) {
+  const int own = 3 * rules.foods;
+  Entities entities{.kinds = {EntityKind::in_a_row("foods", 0, rules.foods, 3),
+                              EntityKind::in_a_row("players", own + 3, rules.players - 1, 3)},
+                    .own_position = {own, own + 1}};
+  for (EntityKind& kind : entities.kinds) {
+    kind.present_if = {2};
+    kind.position = {0, 1};
+  }
+  return entities;
+}
+
 EnvironmentFactory configure(const Config& config) {
   std::string name = portable::plain_name(config[kScenario], "lbforaging");
   if (name.starts_with("foraging")) name[0] = 'F';
@@ -104,9 +117,10 @@ EnvironmentFactory configure(const Config& config) {
     low.insert(low.end(), {-1, -1, 0});
     high.insert(high.end(), {edge, edge, level});
   }
+  const Space observation = Space::box(low, high).with_entities(entities_of(rules));
   const TaskSpec spec{
       .name = name,
-      .agents = portable::like_agents(config, rules.players, Space::box(low, high), kActionCount),
+      .agents = portable::like_agents(config, rules.players, observation, kActionCount),
       .settled_options = {{"scenario", name}}};
   return [rules, spec] { return std::make_unique<Foraging>(rules, spec); };
 }

@@ -10,6 +10,7 @@
 
 #include "envs/mpe/world.hpp"
 #include "harl/core/config/config.hpp"
+#include "harl/core/util/range.hpp"
 
 namespace harl::mpe {
 
@@ -88,7 +89,7 @@ class ObservationWriter {
       places_[count] = {count, true, landmark.position - observer.position};
       ++count;
     }
-    return add_places(count, sight);
+    return add_places(count, sight, landmark_columns_);
   }
   template <class IsHidden>
   HARL_PORTABLE Sightings add_others(const Scene& world, int observer, const Sight& sight,
@@ -101,7 +102,7 @@ class ObservationWriter {
       const bool seen = !is_hidden(other);
       places_[count++] = {index, seen, seen ? other.body.position - origin : Point{}};
     }
-    return add_places(count, sight);
+    return add_places(count, sight, other_columns_);
   }
   HARL_PORTABLE Sightings add_others(const Scene& world, int observer, const Sight& sight) {
     return add_others(world, observer, sight, [](const Agent&) { return false; });
@@ -110,13 +111,18 @@ class ObservationWriter {
   int size() const { return size_; }
   /// The most sightings that it has held at one time.
   int most_places() const { return most_places_; }
+  /// Where it has written the offsets of the landmarks, and of the other agents.
+  Range landmark_columns() const { return landmark_columns_; }
+  Range other_columns() const { return other_columns_; }
 
  private:
-  HARL_PORTABLE Sightings add_places(int count, const Sight& sight) {
+  HARL_PORTABLE Sightings add_places(int count, const Sight& sight, Range& columns) {
     const int kept = sight.limited() ? apply_limits(count, sight) : count;
     most_places_ = std::max({most_places_, count, kept});
     const Sightings places(places_, kept);
+    columns.begin = size_;
     for (const Sighting& place : places) add(place.offset);
+    columns.end = size_;
     return places;
   }
 
@@ -145,6 +151,8 @@ class ObservationWriter {
   Sighting* places_;
   int size_ = 0;
   int most_places_ = 0;
+  Range landmark_columns_;
+  Range other_columns_;
 };
 
 }  // namespace harl::mpe

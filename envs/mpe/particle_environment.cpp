@@ -21,10 +21,33 @@ struct Rules {
   std::string name;
   std::shared_ptr<const Scenario> scenario;
   Terms terms;
+  /// Each agent's, and the places that writing any of them takes.
+  std::vector<Space> observations{};
+  size_t sightings = 0;
 };
 
-// NOLINTNEXTLINE(misc-multiple-inheritance): the second is an interface with a few defaults.
-class ParticleEnvironment : public Environment, public DeviceEnvironment {
+/// The observation of one agent. `sightings` grows to the working memory that it needs.
+Space observation_space(const Scenario& scenario, const Scene& scene, int agent,
+                        size_t& sightings) {
+  thread_local std::vector<Sighting> room_for_any(kMostPlaces);
+  ObservationWriter counter(nullptr, room_for_any.data());
+  scenario.observe(scene, agent, counter);
+  sightings = std::max<size_t>(sightings, counter.most_places());
+  const auto bodies = [](const char* name, Range columns) {
+    EntityKind kind = EntityKind::in_a_row(name, columns.begin, columns.size() / 2, 2);
+    kind.present_if = kind.position = {0, 1};
+    return kind;
+  };
+  EntityKind landmarks = bodies("landmarks", counter.landmark_columns());
+  EntityKind others = bodies("agents", counter.other_columns());
+  if (std::max(landmarks.count, others.count) > kMostEntities)
+    return Space::unbounded(counter.size());
+  scenario.describe(landmarks, others);
+  return Space::unbounded(counter.size())
+      .with_entities({.kinds = {landmarks, others}, .are_relative = true});
+}
+
+class ParticleEnvironment : public Environment {
  public:
   explicit ParticleEnvironment(Rules rules)
       : rules_(std::move(rules)), world_(rules_.scenario->make_world()), scene_(world_.scene()) {
@@ -32,13 +55,11 @@ class ParticleEnvironment : public Environment, public DeviceEnvironment {
     spec_.name = rules_.name + (rules_.terms.continuous ? "-continuous" : "-discrete");
     for (Agent& agent : world_.agents) agent.word_count = world_.message_size;
     const bool has_teams = std::ranges::any_of(world_.agents, &Agent::adversary);
-    thread_local std::vector<Sighting> room_for_any(kMostPlaces);
+    sightings_.resize(rules_.sightings);
     for (int index = 0; index < std::ssize(world_.agents); ++index) {
-      ObservationWriter counter(nullptr, room_for_any.data());
-      rules_.scenario->observe(scene_, index, counter);
-      sightings_.resize(std::max<size_t>(sightings_.size(), counter.most_places()));
       const Agent& agent = world_.agents[index];
-      spec_.agents.push_back({agent.name(), Space::unbounded(counter.size()), action_space(agent)});
+      spec_.agents.push_back(
+          {agent.name(), std::move(rules_.observations[index]), action_space(agent)});
       if (has_teams) spec_.agents.back().team = agent.adversary ? "adversaries" : "agents";
     }
   }
@@ -50,7 +71,7 @@ class ParticleEnvironment : public Environment, public DeviceEnvironment {
   }
 
   void step(Actions actions, const Outcome& outcome, RandomStream& /*random*/) override {
-    for (size_t index = 0; index < actions.size(); ++index) {
+    for (size_t index = 0; index < scene_.agents.size(); ++index) {
       apply_action(rules_.terms, actions[index].data(), world_.agents[index]);
     }
     const Ending end = play_step(*rules_.scenario, rules_.terms, scene_, cycle_, outcome.rewards);
@@ -62,6 +83,36 @@ class ParticleEnvironment : public Environment, public DeviceEnvironment {
     ObservationWriter writer(slot.values.data(), sightings_.data());
     rules_.scenario->observe(scene_, agent, writer);
   }
+
+  void serialize(const Archive& archive) override {
+    archive.bounded_field("cycle", cycle_, 0, rules_.terms.max_cycles);
+    world_.serialize(archive);
+  }
+
+  void draw(Frame& frame) override { draw_world(world_, rules_.name, frame); }
+
+ protected:
+  Space action_space(const Agent& agent) const {
+    const int moves = agent.body.movable ? kMoveCount : 0;
+    const int words = agent.speaks ? world_.message_size : 0;
+    return rules_.terms.continuous ? Space::box(moves + words, 0, 1)
+                                   : Space::discrete(std::max(moves, 1) * std::max(words, 1));
+  }
+
+  Rules rules_;
+  World world_;
+  Scene scene_;
+  TaskSpec spec_;
+  int cycle_ = 0;
+  /// Working memory for observations.
+  mutable std::vector<Sighting> sightings_;
+};
+
+/// With all its bodies in every episode, a game also steps on a GPU.
+// NOLINTNEXTLINE(misc-multiple-inheritance): the second is an interface with a few defaults.
+class FixedTeam : public ParticleEnvironment, public DeviceEnvironment {
+ public:
+  using ParticleEnvironment::ParticleEnvironment;
 
   int game_bytes() const override { return static_cast<int>(layout().bytes()); }
 
@@ -98,39 +149,65 @@ class ParticleEnvironment : public Environment, public DeviceEnvironment {
     return rules_.scenario->launch_rollout(queue, rules_.terms, layout(), copies, actors, steps);
   }
 
-  void serialize(const Archive& archive) override {
-    archive.bounded_field("cycle", cycle_, 0, rules_.terms.max_cycles);
-    world_.serialize(archive);
-  }
-
-  void draw(Frame& frame) override { draw_world(world_, rules_.name, frame); }
-
  private:
-  Space action_space(const Agent& agent) const {
-    const int moves = agent.body.movable ? kMoveCount : 0;
-    const int words = agent.speaks ? world_.message_size : 0;
-    return rules_.terms.continuous ? Space::box(moves + words, 0, 1)
-                                   : Space::discrete(std::max(moves, 1) * std::max(words, 1));
-  }
-
   GameLayout layout() const {
     return {world_.agents.size(), world_.landmarks.size(), sightings_.size()};
   }
+};
 
-  Rules rules_;
-  World world_;
-  Scene scene_;
-  TaskSpec spec_;
-  int cycle_ = 0;
-  /// Working memory for observations.
-  mutable std::vector<Sighting> sightings_;
+/// Each episode is played by the first few agents, among as many landmarks.
+class VaryingTeam : public ParticleEnvironment {
+ public:
+  explicit VaryingTeam(Rules rules) : ParticleEnvironment(std::move(rules)) {
+    spec_.has_absent_agents = true;
+  }
+
+  void reset(RandomStream& random) override {
+    const int fewest = rules_.scenario->fewest_agents();
+    admit(fewest + random.below(spec_.agent_count() - fewest + 1));
+    ParticleEnvironment::reset(random);
+  }
+
+  bool is_absent(int agent) const override { return agent >= std::ssize(scene_.agents); }
+
+  void observe(int agent, const ObservationSlot& slot) const override {
+    if (!is_absent(agent)) return ParticleEnvironment::observe(agent, slot);
+    std::ranges::fill(slot.values, 0);
+  }
+
+  void serialize(const Archive& archive) override {
+    int players = static_cast<int>(scene_.agents.size());
+    archive.bounded_field("players", players, 1, spec_.agent_count());
+    admit(players);
+    ParticleEnvironment::serialize(archive);
+  }
+
+  void draw(Frame& frame) override {
+    World shown = world_;
+    shown.agents.resize(scene_.agents.size());
+    shown.landmarks.resize(scene_.landmarks.size());
+    draw_world(shown, rules_.name, frame);
+  }
+
+ private:
+  void admit(int players) {
+    scene_ = {std::span(world_.agents).first(players), std::span(world_.landmarks).first(players)};
+  }
 };
 
 EnvironmentFactory configure(const Config& config) {
   const ScenarioEntry& entry = Registry<ScenarioEntry>::find(config[kScenario]);
-  const Rules rules{
+  Rules rules{
       entry.name, entry.make(config), {entry.edition, config[kContinuous], config[kMaxCycles]}};
-  return [rules] { return std::make_unique<ParticleEnvironment>(rules); };
+  World world = rules.scenario->make_world();
+  for (Agent& agent : world.agents) agent.word_count = world.message_size;
+  for (int agent = 0; agent < std::ssize(world.agents); ++agent) {
+    rules.observations.push_back(
+        observation_space(*rules.scenario, world.scene(), agent, rules.sightings));
+  }
+  if (rules.scenario->fewest_agents() > 0)
+    return [rules] { return std::make_unique<VaryingTeam>(rules); };
+  return [rules] { return std::make_unique<FixedTeam>(rules); };
 }
 
 std::vector<std::string> tasks() {

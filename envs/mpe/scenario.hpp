@@ -12,6 +12,7 @@
 #include "envs/mpe/options.hpp"
 #include "harl/core/config/config.hpp"
 #include "harl/core/config/registry.hpp"
+#include "harl/core/spaces/entities.hpp"
 
 namespace harl::mpe {
 
@@ -21,8 +22,17 @@ struct ScenarioRules {
   HARL_PORTABLE static void pick_goals(const Scene& /*world*/, RandomStream& /*random*/) {}
   HARL_PORTABLE static bool terminal(const Scene& /*world*/) { return false; }
 
+  /// Completes the entities of an observation, whose features so far are their offsets. In most
+  /// tasks a body's place tells its colour or its role.
+  static void describe(EntityKind& landmarks, EntityKind& others) {
+    landmarks.label_by_place();
+    others.label_by_place();
+  }
+
   /// Whether `terminal` can be true.
   bool ends_on_success = false;
+  /// Unless it is 0, an episode has from this many to all of the agents, and as many landmarks.
+  int fewest_agents = 0;
 };
 
 /// The rules of one task behind one interface. All copies of an environment share one.
@@ -38,6 +48,8 @@ class Scenario {
   /// Whether the episode ends here, whatever the time limit.
   virtual bool terminal(const Scene& world) const = 0;
   virtual bool can_be_terminal() const = 0;
+  virtual int fewest_agents() const = 0;
+  virtual void describe(EntityKind& landmarks, EntityKind& others) const = 0;
 
   virtual void launch_reset(const Queue& queue, const Terms& terms, const GameLayout& layout,
                             const DeviceCopies& copies, int64_t episode) const = 0;
@@ -67,6 +79,10 @@ class ScenarioOf final : public Scenario {
   }
   bool terminal(const Scene& world) const override { return rules_.terminal(world); }
   bool can_be_terminal() const override { return rules_.ends_on_success; }
+  int fewest_agents() const override { return rules_.fewest_agents; }
+  void describe(EntityKind& landmarks, EntityKind& others) const override {
+    rules_.describe(landmarks, others);
+  }
 
   void launch_reset(const Queue& queue, const Terms& terms, const GameLayout& layout,
                     const DeviceCopies& copies, int64_t episode) const override {

@@ -39,8 +39,7 @@ const Option<bool> kRandomReset(options, "random_reset", false,
 const Option<int64_t> kShapingSteps(
     options, "shaping_steps", 2'500'000,
     "In training, onions in a pot, plates and soups are rewarded too, with a weight that falls in "
-    "a "
-    "line from 1 to 0 over this many steps. Evaluations and `score` count only served soups.",
+    "a line from 1 to 0 over this many steps. Evaluations and `score` count only served soups.",
     at_least(0));
 
 class Kitchen final : public portable::RulesEnvironment<Rules> {
@@ -101,11 +100,15 @@ EnvironmentFactory configure(const Config& config) {
   Rules rules = rules_of(*std::ranges::find(kLayouts, name, &Layout::name));
   rules.starts_at_random = config[kRandomReset];
   rules.max_steps = config[kMaxSteps];
-  const Space observation = Space::box(rules.observation_size(), 0, Rules::kReady - Rules::kRecipe);
+  const Space observation =
+      Space::box(rules.observation_size(), 0, Rules::kReady - Rules::kRecipe)
+          .with_entities({{portable::cells_as_entities(rules.grid, 0, kPlaneCount)}});
+  const int first_cell = Rules::kMostAgents * Rules::kCookFeatures;
   const TaskSpec spec{
       .name = name,
       .agents = portable::like_agents(config, Rules::kMostAgents, observation, kActionCount),
-      .state = Space::box(rules.state_size(), 0, 1),
+      .state = Space::box(rules.state_size(), 0, 1)
+                   .with_entities({{portable::cells_as_entities(rules.grid, first_cell, 3)}}),
       .rewards_are_shared = true,
       .statistics = {"score"}};
   return [rules, spec, shaping_steps = config[kShapingSteps]] {

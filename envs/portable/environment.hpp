@@ -14,7 +14,9 @@ template <class Rules>
 // NOLINTNEXTLINE(misc-multiple-inheritance): the second is an interface with a few defaults.
 class RulesEnvironment : public Environment, public DeviceEnvironment {
  public:
-  RulesEnvironment(const Rules& rules, TaskSpec spec) : game_{rules}, spec_(std::move(spec)) {}
+  RulesEnvironment(const Rules& rules, TaskSpec spec) : game_{rules}, spec_(std::move(spec)) {
+    spec_.observations_are_finite = true;  // They are made of a state of small integers.
+  }
 
   const TaskSpec& spec() const final { return spec_; }
 

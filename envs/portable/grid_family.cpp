@@ -23,6 +23,17 @@ std::vector<AgentSpec> like_agents(const Config& config, int count, const Space&
   return agents;
 }
 
+EntityKind cells_as_entities(const Grid& grid, int first, int width, Cell origin) {
+  EntityKind cells = EntityKind::in_a_row("cells", first, grid.cells(), width);
+  for (int index = 0; index < grid.cells(); ++index) {
+    const Cell place = grid.cell(index) - origin;
+    cells.constants.push_back(static_cast<float>(place.row));
+    cells.constants.push_back(static_cast<float>(place.column));
+  }
+  cells.position = {width, width + 1};
+  return cells;
+}
+
 std::vector<std::string> scenario_tasks(const std::vector<std::string>& scenarios) {
   std::vector<std::string> tasks = scenarios;
   for (std::string& task : tasks) task = text(R"({{"scenario": "{}"}})", task);

@@ -19,6 +19,10 @@ extern OptionGroup mask_options;
 std::vector<AgentSpec> like_agents(const Config& config, int count, const Space& observation,
                                    int actions);
 
+/// An entity for each cell of a grid, with `width` values from column `first` on. Its constants are
+/// its row and column, counted from `origin`.
+EntityKind cells_as_entities(const Grid& grid, int first, int width, Cell origin = {});
+
 /// `EnvironmentFamily::tasks` for these values of `scenario`.
 std::vector<std::string> scenario_tasks(const std::vector<std::string>& scenarios);
 

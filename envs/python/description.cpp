@@ -33,6 +33,19 @@ Space read_space(const Json& space) {
   return Space::dict(parts);
 }
 
+Space read_observation(const Json& described) {
+  Space space = read_space(described);
+  if (!described.contains("entities")) return space;
+  const Json& given = described.at("entities");
+  Entities entities{.are_relative = given.at("are_relative"),
+                    .own_position = given.at("own_position")};
+  for (const Json& kind : given.at("kinds")) {
+    entities.kinds.push_back({kind.at("name"), kind.at("count"), kind.at("columns"),
+                              kind.at("constants"), kind.at("present_if"), kind.at("position")});
+  }
+  return space.with_entities(std::move(entities));
+}
+
 Rivalry read_rivalry(const Json& found) {
   Rivalry rivalry;
   rivalry.evidence = found.at("evidence").get<std::string>();
@@ -59,10 +72,10 @@ TaskSpec read_spec(const Json& description) {
                 .state_per_agent = description.at("state_per_agent"),
                 .rewards_are_shared = description.at("rewards_are_shared")};
   for (const Json& agent : description.at("agents")) {
-    spec.agents.push_back({agent.at("name"), read_space(agent.at("observation")),
+    spec.agents.push_back({agent.at("name"), read_observation(agent.at("observation")),
                            read_space(agent.at("action")), agent.at("masked"), agent.at("team")});
   }
-  if (!description.at("state").is_null()) spec.state = read_space(description.at("state"));
+  if (!description.at("state").is_null()) spec.state = read_observation(description.at("state"));
   for (const Json& key : description.at("statistics")) {
     spec.statistics.push_back(key.get<std::string>());
   }

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from .adapters import Adapter, Step, layers
-from .space_codecs import Choices, Codec
+from .space_codecs import Choices, Codec, MixedAction
 from .spaces import UnsupportedError, flat, kind_of, np, numbers_of
 
 #: What has one of these names is a mask, or a mistake.
@@ -85,11 +85,36 @@ def nested_entries(observation: Any, what: str) -> Iterator[tuple[str, Any]]:
         level = [p for part in level for p in (part.values() if isinstance(part, dict) else part)]
 
 
+def masks_of_parts(mask: Any, codec: MixedAction, what: str) -> Mapping[Any, Any] | None:
+    """By key, unless the mask is flat. A part without one is free."""
+    keys = [key for key, _, _, _ in codec.parts]
+    if isinstance(mask, Mapping):
+        if unknown := [key for key in mask if key not in keys]:
+            raise UnsupportedError(f"{what} has the key {unknown[0]!r}, but the action has {keys}")
+        return mask
+    if (
+        isinstance(mask, (tuple, list))
+        and len(mask) == len(keys)
+        and not any(map(np.isscalar, mask))
+    ):
+        return {key: mask[index] for index, key in enumerate(keys)}
+    return None
+
+
 def as_flags(mask: Any, codec: Codec, what: str, strict: bool) -> Any:
-    """Takes a flat mask, or one for each part of a MultiDiscrete."""
+    """Takes a flat mask, or one for each part of a MultiDiscrete, a Dict or a Tuple."""
+    if isinstance(codec, MixedAction) and (by_key := masks_of_parts(mask, codec, what)) is not None:
+        return np.concatenate(
+            [
+                np.ones(part.mask_width, bool)
+                if by_key.get(key) is None or not part.mask_width
+                else as_flags(by_key[key], part, f"{what}[{key!r}]", strict)
+                for key, part, _, _ in codec.parts
+            ]
+        )
     if isinstance(mask, (tuple, list)) and mask and np.ndim(mask[0]):
         mask = np.concatenate([np.ravel(part) for part in mask])
-    flags = flat(numbers_of(mask, what) if strict else mask, codec.value_count, what)
+    flags = flat(numbers_of(mask, what) if strict else mask, codec.mask_width, what)
     allowed = flags != 0
     if strict and flags.dtype != bool:
         odd = flags != allowed
@@ -233,7 +258,7 @@ class Masks:
     def of_agent(self, step: Step, agent: int, of_team: Any) -> Any:
         codec, name = self.codecs[agent], self.adapter.names[agent]
         if step.masks:
-            found = [] if codec.kind == "box" else [(SURE[0], step.masks[agent])]
+            found = [(SURE[0], step.masks[agent])] if codec.mask_width else []
         elif self.strict:
             found = self.candidates(step, agent, of_team)
         else:
@@ -242,10 +267,10 @@ class Masks:
         for key, value in found:
             if "_mask" not in key:
                 continue
-            if codec.kind != "box":
+            if codec.mask_width:
                 return as_flags(value, codec, f"the {key} of {name}", self.strict)
             self.warnings.add(f"{key} is not used for a Box, whose actions cannot be masked")
-        for key, value in found if codec.kind != "box" else ():
+        for key, value in found if codec.mask_width else ():
             flags = if_it_fits(key, value, codec)
             if flags is not None:
                 if key == VAGUE:
@@ -290,7 +315,7 @@ class Masks:
             return masks
         if len(masks) == adapter.count and not np.isscalar(masks[0]):
             return masks[agent]
-        widths = [codec.value_count for codec in self.codecs]
+        widths = [codec.mask_width or codec.value_count for codec in self.codecs]
         if len(masks) == sum(widths):
             return masks[sum(widths[:agent]) : sum(widths[: agent + 1])]
         return masks

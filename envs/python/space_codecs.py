@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Union
 
 from .spaces import KINDS, UnsupportedError, flat, kind_of, np, numbers_of
 
@@ -35,6 +35,7 @@ class Codec:
         self.value_count = 0
         self.pixel_count = 0
         self.action_width = 0
+        self.mask_width = 0
 
     def describe(self) -> dict[str, Any]:
         raise NotImplementedError
@@ -73,6 +74,7 @@ class Numbers(Codec):
         self.shape, self.dtype = tuple(map(int, space.shape)), np.dtype(space.dtype)
         self.value_count = self.action_width = int(np.prod(self.shape))
         self.kind = "multi_binary" if kind_of(space) == "MultiBinary" else "box"
+        self.mask_width = 0 if self.kind == "box" else self.value_count
         if self.kind == "box":
             self.low = np.broadcast_to(space.low, self.shape).reshape(-1)
             self.high = np.broadcast_to(space.high, self.shape).reshape(-1)
@@ -116,6 +118,7 @@ class Choices(Codec):
         self.start = int(self.starts[0])
         self.offsets = np.cumsum(self.counts) - self.counts
         self.value_count, self.action_width = int(counts.sum()), counts.size
+        self.mask_width = self.value_count
 
     def describe(self) -> dict[str, Any]:
         return {"kind": self.kind, "counts": self.counts.tolist()}
@@ -209,8 +212,7 @@ class Parts(Codec):
             self.parts.append((key, part, values, pixels))
 
     def describe(self) -> dict[str, Any]:
-        named = [[str(key), part.describe()] for key, part, _, _ in self.parts]
-        return {"kind": self.kind, "parts": named}
+        return describe_parts(self.parts)
 
     def write(self, element: Any, values: Any, pixels: Any) -> None:
         if self.rules.strict:
@@ -238,6 +240,51 @@ class Parts(Codec):
                 self.rules.warnings.add(f"the key {key!r} is not observed, as its space lacks it")
 
 
+class MixedAction(Codec):
+    """A Dict or Tuple of actions."""
+
+    kind = "dict"
+
+    def __init__(self, space: Any, what: str, rules: Rules) -> None:
+        super().__init__(what, rules)
+        self.is_tuple = kind_of(space) == "Tuple"
+        #: Each part's key and codec, and its share of an action and of a mask.
+        self.parts: list[tuple[Any, ActionCodec, slice, slice]] = []
+        for key, own in enumerate(space.spaces) if self.is_tuple else space.spaces.items():
+            part = action_codec(own, f"{what}[{key!r}]", rules)
+            numbers = slice(self.action_width, self.action_width + part.action_width)
+            entries = slice(self.mask_width, self.mask_width + part.mask_width)
+            self.action_width, self.mask_width = numbers.stop, entries.stop
+            self.value_count += part.value_count
+            self.parts.append((key, part, numbers, entries))
+        if not self.parts:
+            raise UnsupportedError(f"{what} has no parts")
+
+    def describe(self) -> dict[str, Any]:
+        return describe_parts(self.parts)
+
+    def joined(self, elements: list[Any]) -> Any:
+        """The environment's own form of an element for each part."""
+        if self.is_tuple:
+            return tuple(elements)
+        return {self.parts[index][0]: element for index, element in enumerate(elements)}
+
+    def read(self, action: Any) -> Any:
+        return self.joined([part.read(action[numbers]) for _, part, numbers, _ in self.parts])
+
+    def draw(self, mask: Any, random: Any) -> Any:
+        return np.concatenate(
+            [part.draw(mask[entries], random) for _, part, _, entries in self.parts]
+        )
+
+
+ActionCodec = Union[Numbers, Choices, MixedAction]  # noqa: UP007 (a worker may be older)
+
+
+def describe_parts(parts: list[Any]) -> dict[str, Any]:
+    return {"kind": "dict", "parts": [[str(key), part.describe()] for key, part, _, _ in parts]}
+
+
 def observation_codec(space: Any, what: str, rules: Rules) -> Codec:
     kind = kind_of(space)
     if kind in ("Dict", "Tuple"):
@@ -250,8 +297,10 @@ def observation_codec(space: Any, what: str, rules: Rules) -> Codec:
     return action_codec(space, what, rules)
 
 
-def action_codec(space: Any, what: str, rules: Rules) -> Numbers | Choices:
+def action_codec(space: Any, what: str, rules: Rules) -> ActionCodec:
     kind = kind_of(space)
-    if kind not in KINDS[:4]:
-        raise UnsupportedError(f"{what} is a {kind}; it must be one of {', '.join(KINDS[:4])}")
+    if kind not in KINDS:
+        raise UnsupportedError(f"{what} is a {kind}; it must be one of {', '.join(KINDS)}")
+    if kind in ("Dict", "Tuple"):
+        return MixedAction(space, what, rules)
     return Choices(space, what, rules) if "Discrete" in kind else Numbers(space, what, rules)

@@ -9,6 +9,7 @@ from typing import Any
 
 from .adapters import Adapter
 from .drawing import MODE, make_to_draw, waits_for_mode
+from .entities import describe_observed
 from .pettingzoo_api import PettingZoo
 from .rivals import find_rivalry
 from .sources import task_name
@@ -117,9 +118,14 @@ class Survey:
                 {
                     "name": name,
                     "team": adapter.teams[i],
-                    "observation": reader.observations[i].describe(),
+                    "observation": describe_observed(
+                        reader.observations[i],
+                        adapter.env,
+                        "observation_entities",
+                        adapter.agents[i],
+                    ),
                     "action": reader.actions[i].describe(),
-                    "masked": trial.masked and reader.actions[i].kind != "box",
+                    "masked": trial.masked and reader.actions[i].mask_width > 0,
                     "sketches": [
                         sketch(adapter.observation_spaces[i], with_bounds=False),
                         sketch(adapter.action_spaces[i], with_bounds=True),
@@ -127,7 +133,9 @@ class Survey:
                 }
                 for i, name in enumerate(adapter.names)
             ],
-            "state": reader.state.describe() if reader.state else None,
+            "state": describe_observed(reader.state, adapter.env, "state_entities")
+            if reader.state
+            else None,
             "state_per_agent": views,
             "rewards_are_shared": self.shares_rewards(trial),
             "statistics": [*own, *(f"info/{key}" for key in others)],

@@ -77,7 +77,7 @@ class Trial:
     def random_actions(self, masks: list[Any], generator: Any) -> list[Any]:
         actions = []
         for agent, codec in enumerate(self.reader.actions):
-            mask = np.ones(codec.value_count, bool) if masks[agent] is None else masks[agent]
+            mask = np.ones(codec.mask_width, bool) if masks[agent] is None else masks[agent]
             actions.append(codec.read(codec.draw(mask, generator).astype(np.float32)))
         return actions
 

@@ -106,10 +106,13 @@ EnvironmentFactory configure(const Config& config) {
   const std::string name = portable::plain_name(config[kScenario], "rware");
   Rules rules = rules_of(name);
   rules.max_steps = config[kMaxSteps];
+  const EntityKind window =
+      portable::cells_as_entities({3, 3}, Rules::kOwnFeatures, Rules::kCellFeatures, {1, 1});
+  const Space observation = Space::unbounded(Rules::kObservationSize)
+                                .with_entities({.kinds = {window}, .are_relative = true});
   const TaskSpec spec{
       .name = name,
-      .agents = portable::like_agents(config, rules.robots,
-                                      Space::unbounded(Rules::kObservationSize), kActionCount),
+      .agents = portable::like_agents(config, rules.robots, observation, kActionCount),
       .settled_options = {{"scenario", name}}};
   return [rules, spec] { return std::make_unique<Warehouse>(rules, spec); };
 }

@@ -24,6 +24,36 @@ const Option<int> kMaxSteps(options, "max_steps", 100,
                             "The step limit. As in JaxMARL, a battle may last one step more.",
                             between(1, 1'000'000));
 
+/// A unit's features begin with its health and its position.
+Entities as_units(Entities entities) {
+  for (EntityKind& kind : entities.kinds) {
+    kind.present_if = {0};
+    kind.position = {1, 2};
+  }
+  return entities;
+}
+
+/// Those of an observation, and of an ally's view of the state.
+Entities entities_in_view(const Terms& terms) {
+  const int others = terms.allies - 1;
+  EntityKind enemies =
+      EntityKind::in_a_row("enemies", others * kOtherFeatures, terms.enemies, kOtherFeatures);
+  enemies.label_by_place();  // An attack names its target so.
+  return as_units({.kinds = {EntityKind::in_a_row("allies", 0, others, kOtherFeatures), enemies},
+                   .are_relative = true});
+}
+
+Entities entities_in_world_state(const Terms& terms) {
+  const int units = terms.allies + terms.enemies;
+  EntityKind all{"units", units};
+  for (int unit = 0; unit < units; ++unit) {
+    for (int i = 0; i < kOwnFeatures; ++i) all.columns.push_back(unit * kOwnFeatures + i);
+    const int side = units * kOwnFeatures + unit;
+    all.columns.insert(all.columns.end(), {side, side + units});
+  }
+  return as_units({{all}});
+}
+
 // NOLINTNEXTLINE(misc-multiple-inheritance): the second is an interface with a few defaults.
 class SmaxEnvironment final : public BattleEnvironment, public DeviceEnvironment {
  public:
@@ -31,14 +61,18 @@ class SmaxEnvironment final : public BattleEnvironment, public DeviceEnvironment
     match_.set_map_kinds(map.kinds);
     const auto& battle = match_.battle();
     spec_.name = map.name;
+    const Space observation =
+        Space::unbounded(observation_size(battle)).with_entities(entities_in_view(terms));
     for (int ally = 0; ally < battle.allies(); ++ally) {
       spec_.agents.push_back({.name = text("ally_{}", ally),
-                              .observation = Space::unbounded(observation_size(battle)),
+                              .observation = observation,
                               .action = Space::discrete(battle.action_count(ally)),
                               .has_action_mask = true});
     }
     spec_.state_per_agent = terms.state_per_agent;
-    spec_.state = Space::unbounded(match_.state_size());
+    spec_.state = Space::unbounded(match_.state_size())
+                      .with_entities(terms.state_per_agent ? entities_in_view(terms)
+                                                           : entities_in_world_state(terms));
     spec_.rewards_are_shared = true;
     spec_.statistics = {"win_rate", "dead_allies", "dead_enemies"};
   }

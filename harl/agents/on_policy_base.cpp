@@ -10,7 +10,9 @@
 #include "harl/core/config/registry.hpp"
 #include "harl/core/util/errors.hpp"
 #include "harl/core/util/text.hpp"
+#include "harl/critics/value_fitting.hpp"
 #include "harl/device/host_transfer.hpp"
+#include "harl/losses/joint_loss.hpp"
 #include "harl/models/fused_gpu/pass.hpp"
 #include "harl/models/fused_gpu/readouts.hpp"
 
@@ -87,7 +89,8 @@ OnPolicyBase::~OnPolicyBase() = default;
 
 ActorWidths OnPolicyBase::widths() const {
   ActorWidths widths = policy_.widths();
-  if (keeps_old_distribution_) widths.outputs = policy_.network().architecture().output_width;
+  const Architecture& layers = policy_.network().architecture();
+  if (keeps_old_distribution_) widths.outputs = layers.output_width - (layers.is_of_team() ? 1 : 0);
   return widths;
 }
 
@@ -115,6 +118,11 @@ StepArray<float> OnPolicyBase::replay_log_probs(ActorBuffer& agent) const {
 }
 
 void OnPolicyBase::replay_log_probs(ActorBuffer& agent, StepArray<float>& all) const {
+  if (policy_.network().architecture().is_of_team()) {
+    throw ConfigError(
+        text("the steps of {} cannot be replayed alone, since its network is a whole team's",
+             agent.name));
+  }
   const std::array agents = {&agent};
   const std::vector<Track> tracks = tracks_of(agents);
   const int length = widths().rnn_state > 0 ? agent.steps() : 1;
@@ -140,7 +148,10 @@ void OnPolicyBase::replay_log_probs(ActorBuffer& agent, StepArray<float>& all) c
 Metrics OnPolicyBase::train(std::span<ActorBuffer* const> agents, RandomStream& random) {
   const std::vector<Track> tracks = tracks_of(agents);
   const Network& network = policy_.network();
-  MinibatchSampler sampler(static_cast<int>(agents.size()), agents[0]->steps(),
+  const int count = static_cast<int>(agents.size());
+  const bool is_of_team = network.architecture().is_of_team();
+  std::vector<Sequence> teams;
+  MinibatchSampler sampler(is_of_team ? 1 : count, agents[0]->steps(),
                            network.compute().ranks.shard_with(agents[0]->envs()),
                            network.architecture().chunk_length, minibatches_);
   MeanOfMetrics metrics;
@@ -148,7 +159,9 @@ Metrics OnPolicyBase::train(std::span<ActorBuffer* const> agents, RandomStream& 
   for (int epoch = 0; epoch < epochs_ && !kl_target_reached_; ++epoch) {
     sampler.shuffle(random);
     for (int part = 0; part < sampler.parts() && !kl_target_reached_; ++part) {
-      metrics.add(update({agents, {tracks, sampler.part(part)}}));
+      std::span<const Sequence> sequences = sampler.part(part);
+      if (is_of_team) sequences = teams = for_whole_team(sequences, count);
+      metrics.add(update({agents, {tracks, sequences}}));
     }
   }
   return metrics.mean();
@@ -226,7 +239,16 @@ Metrics OnPolicyBase::follow(const ActorBatch& sample, const Loss& loss, Metrics
   GradientSteps& steps = gradient_steps();
   const bool waits = steps.target_kl || late_metrics_ == nullptr;
   at::Tensor norm;
-  Metrics metrics = measure(sample, loss, std::move(metrics_of), waits, norm);
+  std::optional<JointLoss> joint;
+  if (value_fitting_ != nullptr) {
+    joint.emplace(loss, value_fitting_->loss_on(sample.batch));
+    metrics_of = [own = std::move(metrics_of),
+                  log = value_fitting_->logger()](std::span<const double> sums) {
+      log(sums.back());
+      return own(sums.first(sums.size() - 1));
+    };
+  }
+  Metrics metrics = measure(sample, joint ? *joint : loss, std::move(metrics_of), waits, norm);
   kl_target_reached_ = steps.target_kl && *find_metric(metrics, "kl") > *steps.target_kl;
   if (!kl_target_reached_) steps.optimizer.step(norm);
   modules_.step(!kl_target_reached_);

@@ -10,6 +10,8 @@
 
 namespace harl {
 
+class ValueFitting;
+
 /// The options of an actor that Adam trains. Its algorithm lists them.
 const OptionGroup* gradient_step_options();
 
@@ -60,6 +62,10 @@ class OnPolicyBase : public Actor {
   void send_late_metrics_to(MeanOfMetrics* place) { late_metrics_ = place; }
   /// A released name.
   void put_off_figures(MeanOfMetrics* place) { late_metrics_ = place; }
+
+  /// For the framework. While it has this, `ascend` and `descend` also fit the values that a team's
+  /// network gives.
+  void fit_values_with(ValueFitting* fitting) { value_fitting_ = fitting; }
 
   /// Applies the schedules of the learning rate and the entropy coefficient.
   virtual void lr_decay(Progress progress);
@@ -119,6 +125,7 @@ class OnPolicyBase : public Actor {
   bool kl_target_reached_ = false;
   bool keeps_old_distribution_ = false;
   MeanOfMetrics* late_metrics_ = nullptr;
+  ValueFitting* value_fitting_ = nullptr;
   std::unique_ptr<GradientSteps> gradient_steps_;
 };
 

@@ -96,6 +96,43 @@ void require_same_scales(const std::vector<int>& agents, const TeamSetup& team,
   }
 }
 
+/// A transformer's choices depend on all its agents, so a frozen one must have them as it trained.
+void require_whole_transformer(const TeamSetup& team, const std::vector<int>& in_turn,
+                               std::span<const StochasticPolicy* const> policies,
+                               const TaskSpec& task) {
+  if (team.algorithm->policy) {
+    throw ConfigError(text("{} has a policy of its own, which cannot have the network mat",
+                           team.algorithm->name));
+  }
+  const auto frozen = std::ranges::find_if(
+      in_turn, [&](int agent) { return team.setup_of(agent).frozen.has_value(); });
+  if (frozen == in_turn.end()) return;
+  const FrozenSource source = team.setup_of(*frozen).frozen.value();
+  for (const int agent : team.agents) {
+    const std::optional<FrozenSource> own = team.setup_of(agent).frozen;
+    if (!policies[agent] || (own && own->run == source.run && own->best == source.best)) continue;
+    throw ConfigError(
+        text("{} is frozen at a run of mat, whose agents choose together, but its teammate {} is "
+             "not; freeze the whole team, or train with mat_dec",
+             task.agents[*frozen].name, task.agents[agent].name));
+  }
+}
+
+/// A shared network for entities finds them in the first agent's columns.
+void require_same_entities(const std::vector<int>& agents, const StochasticPolicy& policy,
+                           const TaskSpec& task) {
+  const Architecture& layers = policy.network().architecture();
+  if (!layers.graph || layers.is_of_team()) return;
+  for (const int agent : agents) {
+    const Entities* own = task.agents[agent].observation.entities();
+    if (own != nullptr && *own == *layers.input.observation.entities()) continue;
+    throw ConfigError(
+        text("{} and {} would share weights, but their observations have different entities; set "
+             "share_param to false, or list like agents in share_groups",
+             task.agents[agents[0]].name, task.agents[agent].name));
+  }
+}
+
 /// The agents, in groups that have the same algorithm and options.
 std::vector<std::vector<int>> by_options(const TeamSetup& team, const std::vector<int>& agents) {
   if (team.exceptions.empty()) return {agents};
@@ -109,13 +146,18 @@ std::vector<std::vector<int>> by_options(const TeamSetup& team, const std::vecto
   return groups;
 }
 
-void require_alike(const std::vector<int>& agents, const std::string& key, const TaskSpec& task) {
+void require_alike(const std::vector<int>& agents, const std::string& key, const TeamSetup& team,
+                   const TaskSpec& task) {
   const AgentSpec& first = task.agents[agents.front()];
   for (const int index : agents) {
     const AgentSpec& agent = task.agents[index];
     if (agent.observation.same_shape(first.observation) && agent.action.same_shape(first.action) &&
         agent.has_action_mask == first.has_action_mask) {
       continue;
+    }
+    if (team.algorithm->critic == CriticKind::kInActor) {
+      throw ConfigError(text("algo {} needs like agents: {}, but {}; set pad_agents to true",
+                             team.algorithm->name, describe(first), describe(agent)));
     }
     throw ConfigError(
         text("{} would share weights between unlike agents: {}, but {}; set "
@@ -160,12 +202,13 @@ std::vector<std::vector<int>> sharing_groups(const TeamSetup& team,
       throw ConfigError(
           text("{} would share weights between agents with different agent_options", key));
     }
-    require_alike(agents, key, task);
+    require_alike(agents, key, team, task);
     groups.push_back(agents);
   }
   if (groups.empty() && alone.size() > 1 && team.config[kShareParam]) {
     groups = by_options(team, alone);
-    for (const std::vector<int>& agents : groups) require_alike(agents, kShareParam.name(), task);
+    for (const std::vector<int>& agents : groups)
+      require_alike(agents, kShareParam.name(), team, task);
     return groups;
   }
   for (const int agent : alone) groups.push_back({agent});
@@ -199,6 +242,7 @@ Roster::Roster(TaskSpec task, std::vector<TeamSetup> teams, Compute& compute, ui
                  RandomStream(seed, Purpose::kWeights, 0, agents[0])});
           });
       actor->modules().check();
+      require_same_entities(agents, actor->policy(), task_);
       for (const int agent : agents) {
         actors_[agent] = actor;
         policies_[agent] = &actor->policy();
@@ -210,12 +254,24 @@ Roster::Roster(TaskSpec task, std::vector<TeamSetup> teams, Compute& compute, ui
   std::ranges::sort(moves_, {}, [](const TeamMove& move) { return move.agents.front(); });
 }
 
+std::vector<int> Roster::agents_in_turn(const TeamSetup& team) const {
+  std::vector<int> agents = team.agents;
+  std::erase_if(agents,
+                [&](int agent) { return !policies_[agent] || !policies_[agent]->acts_in_turn(); });
+  return agents;
+}
+
 void Roster::add_moves(const TeamSetup& team) {
   const Algorithm& algorithm = *team.algorithm;
   const TeamPolicySetup setup{team.config, task_, team.agents, actors_};
-  const std::shared_ptr<const TeamPolicy> policy = call_users_code(
-      "algorithm", algorithm.name,
-      [&] { return algorithm.policy ? algorithm.policy(setup) : separate_actors(setup); });
+  const std::vector<int> in_turn = agents_in_turn(team);
+  if (!in_turn.empty()) require_whole_transformer(team, in_turn, policies_, task_);
+  const std::shared_ptr<const TeamPolicy> policy =
+      call_users_code("algorithm", algorithm.name, [&] {
+        if (algorithm.policy) return algorithm.policy(setup);
+        return in_turn.empty() ? separate_actors(setup)
+                               : actors_in_turn(setup, *policies_[in_turn[0]], in_turn);
+      });
   std::vector<int> moved;
   for (const std::vector<int>& agents : policy->moves()) {
     if (!agents.empty())

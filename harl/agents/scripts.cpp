@@ -11,8 +11,19 @@
 namespace harl {
 namespace {
 
+/// Calls `visit(part, its mask, its action)`. An empty mask stays so.
+template <class Visit>
+void for_each_part(const Space& space, std::span<const uint8_t> mask, std::span<float> action,
+                   const Visit& visit) {
+  space.for_each_action_part([&](const Space& part, int first, int entry) {
+    visit(part, mask.empty() ? mask : mask.subspan(entry, part.mask_width()),
+          action.subspan(first, part.action_width()));
+  });
+}
+
 void keep_to_available(const Space& space, std::span<const uint8_t> mask, std::span<float> action) {
-  for (size_t part = 0; !mask.empty() && part < action.size(); ++part) {
+  if (space.kind() == Space::Kind::kBox || mask.empty()) return;
+  for (size_t part = 0; part < action.size(); ++part) {
     if (space.counts().empty()) {
       action[part] *= mask[part];
       continue;
@@ -41,7 +52,7 @@ class ScriptedActor : public Actor {
                               random[env]};
       call_users_code("script of", agent.name, [&] { script_(input, agent.actions.row(t, env)); });
       require_indices(space_, agent.actions.row(t, env), "script", agent.name);
-      keep_to_available(space_, input.available_actions, agent.actions.row(t, env));
+      for_each_part(space_, input.available_actions, agent.actions.row(t, env), keep_to_available);
     }
   }
 
@@ -57,22 +68,29 @@ int random_choice(int count, std::span<const uint8_t> mask, RandomStream& random
          mask.begin();
 }
 
+void draw_at_random(const Space& space, std::span<const uint8_t> mask, std::span<float> action,
+                    RandomStream& random) {
+  for (size_t part = 0; part < action.size(); ++part) {
+    if (!space.counts().empty()) {
+      const size_t width = mask.empty() ? 0 : space.counts()[part];
+      action[part] = random_choice(space.counts()[part], mask.first(width), random);
+      mask = mask.subspan(width);
+    } else if (space.kind() == Space::Kind::kMultiBinary) {
+      action[part] = random.below(2);
+    } else if (std::isfinite(space.high()[part] - space.low()[part])) {
+      action[part] = random.uniform(space.low()[part], space.high()[part]);
+    } else {
+      action[part] = random.normal();
+    }
+  }
+}
+
 ScriptFunction make_random(const AgentSpec& agent) {
   return [space = agent.action](const ScriptInput& input, std::span<float> action) {
-    std::span<const uint8_t> mask = input.available_actions;
-    for (size_t part = 0; part < action.size(); ++part) {
-      if (!space.counts().empty()) {
-        const size_t width = mask.empty() ? 0 : space.counts()[part];
-        action[part] = random_choice(space.counts()[part], mask.first(width), input.random);
-        mask = mask.subspan(width);
-      } else if (space.kind() == Space::Kind::kMultiBinary) {
-        action[part] = input.random.below(2);
-      } else if (std::isfinite(space.high()[part] - space.low()[part])) {
-        action[part] = input.random.uniform(space.low()[part], space.high()[part]);
-      } else {
-        action[part] = input.random.normal();
-      }
-    }
+    for_each_part(space, input.available_actions, action,
+                  [&](const Space& part, auto mask, auto numbers) {
+                    draw_at_random(part, mask, numbers, input.random);
+                  });
   };
 }
 
@@ -82,16 +100,14 @@ const Registration<Script> registration(
 
 bool holds(const Space& space, const Json& action) {
   if (action.is_object() || std::ssize(action) != space.action_width()) return false;
-  size_t part = 0;
+  std::vector<float> numbers;
   for (const Json& element : action) {  // A single number iterates over itself.
     if (!element.is_number()) return false;
-    const auto value = element.get<double>();
-    if (space.kind() != Space::Kind::kBox && value != std::trunc(value)) return false;
-    const double high = space.counts().empty() ? space.high()[part] : space.counts()[part] - 1;
-    if (value < space.low()[part] || value > high) return false;
-    ++part;
+    numbers.push_back(element.get<float>());
   }
-  return true;
+  std::vector<float> clipped = numbers;
+  space.clip(clipped);
+  return clipped == numbers && !space.stray_index(numbers);
 }
 
 ScriptFunction make_cycle(const Json& list, const AgentSpec& agent) {
@@ -112,11 +128,8 @@ ScriptFunction make_cycle(const Json& list, const AgentSpec& agent) {
 
 void require_indices(const Space& space, std::span<const float> action, std::string_view chooser,
                      const std::string& agent) {
-  for (size_t part = 0; space.kind() != Space::Kind::kBox && part < action.size(); ++part) {
-    const float value = action[part];
-    const int count = space.counts().empty() ? 2 : space.counts()[part];
-    if (value >= 0 && value < count && value == std::trunc(value)) continue;
-    throw RunError(text("the {} of {} chose {}, which is no action of {}", chooser, agent, value,
+  if (const std::optional<float> stray = space.stray_index(action)) {
+    throw RunError(text("the {} of {} chose {}, which is no action of {}", chooser, agent, *stray,
                         space.describe()));
   }
 }

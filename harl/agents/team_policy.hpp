@@ -9,6 +9,8 @@
 
 namespace harl {
 
+class StochasticPolicy;
+
 /// What a team's policy is made from. All of it lasts as long as the policy.
 struct TeamPolicySetup {
   const Config& config;
@@ -51,5 +53,11 @@ class TeamPolicy {
 
 /// The usual one: each agent acts alone, by its own actor.
 std::unique_ptr<TeamPolicy> separate_actors(const TeamPolicySetup& setup);
+
+/// MAT's: `members` choose one after another, by one policy that `acts_in_turn`. The team's other
+/// agents act alone.
+std::unique_ptr<TeamPolicy> actors_in_turn(const TeamPolicySetup& setup,
+                                           const StochasticPolicy& policy,
+                                           std::vector<int> members);
 
 }  // namespace harl

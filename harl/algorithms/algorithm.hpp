@@ -32,6 +32,8 @@ enum class CriticKind {
   kLocal,
   /// Advantages are plain returns.
   kNone,
+  /// The last output of the team's network is each agent's value, and its actor trains that too.
+  kInActor,
 };
 
 /// How an actor learns, and the options that it reads beyond those of every team.

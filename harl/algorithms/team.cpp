@@ -30,6 +30,26 @@ std::unique_ptr<TeamUpdate> update_of(const Algorithm& algorithm, const TeamUpda
   return algorithm.critic == CriticKind::kCentral ? mappo_update(setup) : ippo_update(setup);
 }
 
+/// A team's network gives the values, so it and such a critic go only with each other.
+void require_fitting_networks(const TeamSetup& team, const std::vector<ActorGroup>& groups) {
+  const std::string& name = team.algorithm->name;
+  const bool wanted = team.algorithm->critic == CriticKind::kInActor;
+  if (wanted && groups.size() > 1) {
+    throw ConfigError(
+        text("algo {} has one network for all the learners of the team {}; leave out share_param, "
+             "share_groups and agent_options",
+             name, in_quotes(team.name)));
+  }
+  for (const ActorGroup& group : groups) {
+    if (group.actor->policy().network().architecture().is_of_team() == wanted) continue;
+    throw ConfigError(
+        wanted
+            ? text("algo {} has a network of its own; leave out actor_network", name)
+            : text("actor_network mat and mat_dec go only with the algo of that name, not with {}",
+                   name));
+  }
+}
+
 void require_fitting_size(const TeamSetup& team, size_t learners) {
   if (team.algorithm->order != UpdateOrder::kSingleAgent || learners == 1) return;
   std::vector<std::string> others;
@@ -45,11 +65,13 @@ void require_fitting_size(const TeamSetup& team, size_t learners) {
 Team::Team(const TeamContext& context, int index)
     : roster_(context.roster),
       setup_(roster_.teams()[index]),
-      actors_(std::make_unique<TeamActors>(roster_.groups(index), context.rollout,
-                                           context.values_per_agent && has_central_critic(),
-                                           roster_.compute().ranks)),
+      actors_(std::make_unique<TeamActors>(
+          roster_.groups(index), context.rollout,
+          has_critic_in_actor() || (context.values_per_agent && has_central_critic()),
+          roster_.compute().ranks)),
       update_(update_of(*setup_.algorithm, {setup_.config, roster_.task(), actors_->agents()})) {
   require_fitting_size(setup_, actors_->agents().size());
+  require_fitting_networks(setup_, actors_->groups());
   add_estimators(context);
 }
 
@@ -82,15 +104,30 @@ void Team::add_estimators(const TeamContext& context) {
                              part_of(algorithm, algorithm.advantages, config), roster_.compute());
   };
 
+  const auto on_own_observations = [&](const std::vector<int>& agents) {
+    std::vector<SeriesSetup> series;
+    for (const int agent : agents) {
+      const AgentTrajectories& own = steps.agents[agent];
+      series.push_back({&own.obs, &own.final_obs, rewarded(agent), {agent}});
+    }
+    return series;
+  };
+
+  if (has_critic_in_actor()) {
+    auto critic =
+        std::make_unique<Critic>(config, text("the critic of the team {}", in_quotes(setup_.name)),
+                                 actors_->groups()[0].actor->policy().network(),
+                                 part_of(algorithm, algorithm.critic_loss, config));
+    actors_->share_network_with(estimators_.emplace_back(
+        config, context.rollout, on_own_observations(learners), std::move(critic),
+        part_of(algorithm, algorithm.advantages, config), roster_.compute()));
+    return;
+  }
   if (!has_central_critic()) {
     for (const ActorGroup& group : actors_->groups()) {
-      std::vector<SeriesSetup> series;
-      for (const int agent : group.agents) {
-        const AgentTrajectories& own = steps.agents[agent];
-        series.push_back({&own.obs, &own.final_obs, rewarded(agent), {agent}});
-      }
       const InputSpec& seen = group.actor->policy().network().architecture().input;
-      add(series, {seen.observation, seen.agent_ids}, task.agents[group.agents[0]].name, {});
+      add(on_own_observations(group.agents), {seen.observation, seen.agent_ids},
+          task.agents[group.agents[0]].name, {});
     }
     return;
   }
@@ -138,7 +175,7 @@ void Team::serialize_weights(const Archive& archive) {
     // A file's name may not depend on who is scripted, or weights would not carry between runs.
     std::string suffix = roster_.teams().size() > 1 ? std::to_string(setup_.agents.front()) : "";
     if (!has_central_critic()) suffix = text("_local{}", estimator.first_agent());
-    critic->network().serialize(archive.scope("critic_agent" + suffix));
+    if (critic->owns_network()) critic->network().serialize(archive.scope("critic_agent" + suffix));
     if (ValueNorm* normalizer = critic->normalizer()) {
       normalizer->serialize(archive.scope("value_normalizer" + suffix));
     }

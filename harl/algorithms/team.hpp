@@ -48,7 +48,10 @@ class Team {
  private:
   friend Metrics metrics_of(std::span<const Team> teams);
 
-  bool has_central_critic() const { return setup_.algorithm->critic == CriticKind::kCentral; }
+  bool has_central_critic() const {
+    return setup_.algorithm->critic == CriticKind::kCentral || has_critic_in_actor();
+  }
+  bool has_critic_in_actor() const { return setup_.algorithm->critic == CriticKind::kInActor; }
   void add_estimators(const TeamContext& context);
 
   const Roster& roster_;

@@ -9,6 +9,8 @@
 
 #include "harl/buffers/rollout_arrays.hpp"
 #include "harl/core/util/users_code.hpp"
+#include "harl/critics/advantage_estimator.hpp"
+#include "harl/critics/value_fitting.hpp"
 #include "harl/device/host_transfer.hpp"
 #include "harl/device/totals.hpp"
 #include "harl/losses/ratio.hpp"
@@ -99,6 +101,13 @@ void TeamActors::train(const std::vector<int>& agents, RandomStream& random) {
     throw ConfigError(text("a team's update gives {} and {} one turn, but they share no actor",
                            name(agents.front()), name(agent)));
   }
+  std::optional<ValueFitting> fitting;
+  if (shared_values_ != nullptr) {
+    if (agents != agents_)
+      throw ConfigError(
+          "a team's update must give a team's network all its agents, in order, in each turn");
+    shared.fit_values_with(&fitting.emplace(*shared_values_->critic(), shared_values_->buffers()));
+  }
   changed_.insert(&shared);
   MeanOfMetrics& metrics = *turns_.emplace_back(agents, std::make_shared<MeanOfMetrics>()).metrics;
 
@@ -106,10 +115,14 @@ void TeamActors::train(const std::vector<int>& agents, RandomStream& random) {
   const bool looks = shared.needs_host_arrays();
   HostLoan loan(looks ? actor_arrays(rollouts) : AnyArrays());
   shared.send_late_metrics_to(looks ? nullptr : &metrics);
-  const auto afterwards = c10::make_scope_exit([&] { shared.send_late_metrics_to(nullptr); });
+  const auto afterwards = c10::make_scope_exit([&] {
+    shared.send_late_metrics_to(nullptr);
+    shared.fit_values_with(nullptr);
+  });
   metrics.add(call_users_code("update of", name(agents.front()),
                               [&] { return shared.train(rollouts, random); }));
   loan.hand_back();
+  if (fitting) fitting->finish();
 }
 
 const StepArray<float>& TeamActors::present_log_probs(int agent) const {

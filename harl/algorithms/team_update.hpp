@@ -14,6 +14,8 @@
 
 namespace harl {
 
+class AdvantageEstimator;
+
 /// The agents of a team that learn, and their rollout of T steps in N environments. An agent is
 /// given by its index in the task. Tensors are on the run's device.
 class TeamActors {
@@ -54,6 +56,8 @@ class TeamActors {
 
   // The rest is for the framework.
 
+  /// For a critic in the actor's network, which every turn then fits.
+  void share_network_with(AdvantageEstimator& estimator) { shared_values_ = &estimator; }
   /// Both come once in each update.
   void begin(Progress progress);
   void end(Readings& readings);
@@ -85,6 +89,7 @@ class TeamActors {
   /// The actors that have had a turn in this update.
   std::set<const OnPolicyBase*> changed_;
   mutable std::map<int, StepArray<float>> replayed_;
+  AdvantageEstimator* shared_values_ = nullptr;
 };
 
 /// What a team's update is made from.

@@ -34,6 +34,12 @@ const Option<std::string> kCategoricalKl(
     "larger as there are actions.",
     one_of({"exact", "harl"}));
 
+bool has_choices(const Space& action) {
+  bool found = false;
+  action.for_each_choice([&](int /*entry*/, int /*count*/) { found = true; });
+  return found;
+}
+
 Tensor scalar_product(const Tensor& a, const Tensor& b) { return a.dot(b).to(at::kDouble); }
 
 /// Approximately solves H x = b, from x = 0, for a positive definite H. Steps after the solve has
@@ -67,7 +73,7 @@ class TrustRegionActor : public OnPolicyBase {
         backtrack_(setup.config[kBacktrack]),
         solver_steps_(setup.config[kSolverSteps]),
         damping_(setup.config[kDamping]),
-        form_(!setup.agent.action.counts().empty() && setup.config[kCategoricalKl] == "harl"
+        form_(has_choices(setup.agent.action) && setup.config[kCategoricalKl] == "harl"
                   ? KlForm::kHarl
                   : KlForm::kExact) {}
 

@@ -18,6 +18,15 @@ std::vector<Sequence> cut_into_chunks(int tracks, int steps, int envs, int lengt
   return chunks;
 }
 
+std::vector<Sequence> for_whole_team(std::span<const Sequence> sequences, int tracks) {
+  std::vector<Sequence> all;
+  for (const auto [first, env, start, length] : sequences) {
+    for (int track = 0; first == 0 && track < tracks; ++track)
+      all.push_back({track, env, start, length});
+  }
+  return all;
+}
+
 MinibatchSampler::MinibatchSampler(int tracks, int steps, Shard envs, int chunk_length, int parts)
     : envs_(parts > 1 ? envs : Shard{{0, envs.own.size()}, envs.own.size()}),
       chunks_(cut_into_chunks(tracks, steps, envs_.total, chunk_length)),

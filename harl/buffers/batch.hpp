@@ -20,6 +20,11 @@ struct Track {
   const StepArray<float>* previous_actions = nullptr;
   /// Read only by a network that takes an agent id as input.
   int agent_id = 0;
+  /// Read only by a network with noisy layers or gSDE. A row's last number is no part of the noise.
+  const StepArray<float>* noise = nullptr;
+  /// Read only by a team's network. Without them, its one output is the value.
+  const StepArray<float>* actions = nullptr;
+  const StepArray<float>* active_masks = nullptr;
 };
 
 /// Consecutive steps of one environment, replayed from the stored state before the first.
@@ -48,6 +53,10 @@ struct Step {
 
 /// Every step of `tracks` rollouts, once, in chunks of `length` steps; a last chunk may be shorter.
 std::vector<Sequence> cut_into_chunks(int tracks, int steps, int envs, int length);
+
+/// Each sequence of track 0, once for every track. A team's network takes its batches in this
+/// order.
+std::vector<Sequence> for_whole_team(std::span<const Sequence> sequences, int tracks);
 
 /// Deals the chunks of a rollout into minibatches, anew for each epoch. Every rank deals those of
 /// all the environments and keeps its own, so a minibatch is the same for any number of ranks.

@@ -22,7 +22,8 @@ ActorBuffer::ActorBuffer(std::string agent_name, int index, AgentTrajectories& s
       action_log_probs(actions.steps(), envs(), widths.log_probs),
       advantages(actions.steps(), envs(), 1),
       factor(actions.steps(), envs(), 1),
-      outputs(actions.steps(), envs(), widths.outputs) {}
+      outputs(actions.steps(), envs(), widths.outputs),
+      noise(masks.steps(), envs(), widths.noise) {}
 
 Rollout::Rollout(const TaskSpec& task, std::span<const ActorWidths> widths, int steps, int envs)
     : trajectories(task, steps, envs) {
@@ -44,6 +45,7 @@ void Rollout::carry_over(Range envs) {
   for (ActorBuffer& agent : agents) {
     agent.rnn_states.carry_over(envs);
     agent.previous_actions.carry_over(envs);
+    agent.noise.carry_over(envs);
   }
 }
 
@@ -53,6 +55,7 @@ void Rollout::serialize(const Archive& archive) {
     const Archive scope = archive.scope(text("agent{}", agent.agent_id));
     scope.field("rnn_states", agent.rnn_states.step(0));
     scope.field("previous_actions", agent.previous_actions.step(0));
+    if (!agent.noise.empty()) scope.field("noise", agent.noise.step(0));
   }
 }
 

@@ -16,13 +16,17 @@ struct ActorWidths {
   int log_probs = 0;
   int previous_action = 0;
   int outputs = 0;
+  int noise = 0;
 };
 
 /// One agent's rollout: what the environments wrote, and what its actor adds.
 struct ActorBuffer {
   ActorBuffer(std::string agent_name, int index, AgentTrajectories& steps, ActorWidths widths);
 
-  Track track() { return {&obs, &rnn_states, &masks, &previous_actions, agent_id}; }
+  Track track() {
+    return {&obs,     &rnn_states, &masks,   &previous_actions,
+            agent_id, &noise,      &actions, &active_masks};
+  }
   int steps() const { return actions.steps(); }
   int envs() const { return actions.envs(); }
 
@@ -44,6 +48,9 @@ struct ActorBuffer {
   StepArray<float> factor;
   /// The network's outputs when it acted; empty unless the actor keeps its old distribution.
   StepArray<float> outputs;
+  /// The exploration noise of each step, and last the number of steps that it has served; empty for
+  /// a policy without any.
+  StepArray<float> noise;
 };
 
 /// T steps of N environments, for every agent.

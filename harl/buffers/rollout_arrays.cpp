@@ -27,7 +27,7 @@ AnyArrays observed_arrays(const Trajectories& steps) {
 AnyArrays lasting_arrays(const Rollout& rollout) {
   AnyArrays arrays = observed_arrays(rollout.trajectories);
   for (const ActorBuffer& agent : rollout.agents) {
-    append(arrays, {agent.rnn_states, agent.previous_actions});
+    append(arrays, {agent.rnn_states, agent.previous_actions, agent.noise});
   }
   return arrays;
 }
@@ -60,7 +60,7 @@ AnyArrays actor_arrays(std::span<ActorBuffer* const> agents) {
   AnyArrays arrays;
   for (const ActorBuffer* agent : agents) {
     append(arrays, {agent->obs.values, agent->obs.pixels, agent->available_actions, agent->masks,
-                    agent->active_masks, agent->rnn_states, agent->previous_actions});
+                    agent->active_masks, agent->rnn_states, agent->previous_actions, agent->noise});
     append(arrays, acted_arrays(*agent));
   }
   return arrays;

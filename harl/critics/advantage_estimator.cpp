@@ -167,7 +167,7 @@ void AdvantageEstimator::apply_formula(const CriticBuffer& buffer, ValueScale sc
 }
 
 void AdvantageEstimator::train(Progress progress, RandomStream& random) {
-  if (!critic_) return;
+  if (!critic_ || !critic_->owns_network()) return;
   critic_->optimizer().lr_decay(progress);
   critic_->train(buffers_, random);
   for (CriticBuffer& buffer : buffers_) {
@@ -190,7 +190,7 @@ void AdvantageEstimator::serialize_training(const Archive& archive) {
     discounted_moments_->serialize(archive.scope("reward_scale"));
     by_environment("discounted_rewards", discounted_, discounted_.steps());
   }
-  if (!critic_) return;
+  if (!critic_ || !critic_->owns_network()) return;
   critic_->optimizer().serialize(archive.scope("optimizer"));
   for (CriticBuffer& buffer : buffers_) {
     by_environment(text("agent{}.rnn_states", buffer.agent_id), buffer.rnn_states, 1);

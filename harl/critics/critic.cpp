@@ -8,7 +8,7 @@
 #include "harl/algorithms/algorithm.hpp"
 #include "harl/core/util/text.hpp"
 #include "harl/critics/critic_steps.hpp"
-#include "harl/device/totals.hpp"
+#include "harl/critics/value_fitting.hpp"
 #include "harl/models/fused_gpu/readouts.hpp"
 
 namespace harl {
@@ -51,18 +51,6 @@ std::vector<Step> steps_of(std::span<const Sequence> sequences) {
   return steps;
 }
 
-std::vector<Series> series_of(std::span<const CriticBuffer> buffers,
-                              StepArray<float> CriticBuffer::* array) {
-  std::vector<Series> series;
-  for (const CriticBuffer& buffer : buffers) series.push_back({view_of(buffer.*array).data});
-  return series;
-}
-
-template <class T>
-at::Tensor upload_as(at::ScalarType type, const T& value, const ComputeDevice& device) {
-  return device.upload_bytes(std::as_bytes(std::span(&value, 1))).view(type);
-}
-
 }  // namespace
 
 const Option<double> kClipParam(
@@ -71,13 +59,22 @@ const Option<double> kClipParam(
 
 Critic::Critic(const NetworkSetup& setup, Compute& compute, RandomStream random, CriticLoss loss)
     : owner_(setup.owner),
-      network_(Network::make(setup, {{"v_out", 1}}, compute, random)),
-      optimizer_(setup.config, *network_, setup.config[kLearningRate]),
-      rules_{.coefficient = setup.config[kCoefficient]},
+      own_network_(Network::make(setup, {{"v_out", 1}}, compute, random)),
+      network_(own_network_.get()),
+      optimizer_(std::in_place, setup.config, *network_, setup.config[kLearningRate]),
       custom_loss_(std::move(loss)),
       epochs_(setup.config[kEpochs]),
       minibatches_(setup.config[kMinibatches]) {
-  const Config& config = setup.config;
+  read_rules(setup.config);
+}
+
+Critic::Critic(const Config& config, std::string owner, Network& shared, CriticLoss loss)
+    : owner_(std::move(owner)), network_(&shared), custom_loss_(std::move(loss)) {
+  read_rules(config);
+}
+
+void Critic::read_rules(const Config& config) {
+  rules_.coefficient = config[kCoefficient];
   if (config[kValueNorm]) normalizer_.emplace();
   if (custom_loss_) return;
   if (config[kHuber]) rules_.huber_delta = config[kHuberDelta];
@@ -101,7 +98,9 @@ void Critic::predict(const Batch& batch, bool store_states, std::span<CriticBuff
     for (const CriticBuffer& buffer : buffers) views.push_back(view_of(buffer.*values));
     launch_values(pass, views);
   };
-  network_->read_out(batch, store_states, {rows, tensors, kernel});
+  if (owns_network()) return network_->read_out(batch, store_states, {rows, tensors, kernel});
+  const std::vector<Sequence> teams = for_whole_team(batch.sequences, std::ssize(batch.tracks));
+  network_->read_out({batch.tracks, teams}, store_states, {rows, tensors});
 }
 
 void Critic::compute_values(std::span<CriticBuffer> buffers) const {
@@ -147,81 +146,21 @@ void Critic::train(std::span<CriticBuffer> buffers, RandomStream& random) {
   MinibatchSampler sampler(std::ssize(buffers), buffers[0].steps(),
                            compute.ranks.shard_with(buffers[0].envs()),
                            network_->architecture().chunk_length, minibatches_);
-  // For the length of an update, the normaliser lives beside the network.
-  const at::Tensor normalizer =
-      upload_as(at::kFloat, normalizer_.value_or(ValueNorm()), ComputeDevice::of(compute));
-  const at::Tensor scale = upload_as(at::kDouble, ValueScale(), ComputeDevice::of(compute));
-
-  metrics_ = {};
-  at::Tensor totals;
+  ValueFitting fitting(*this, buffers);
+  const auto review = [this](std::span<const double> sums, double norm) {
+    metrics_.add({{"value_loss", sums[0]}, {"critic_grad_norm", norm}});
+    return sums[0];
+  };
   for (int epoch = 0; epoch < epochs_; ++epoch) {
     sampler.shuffle(random);
     for (int part = 0; part < sampler.parts(); ++part) {
       const Batch batch{tracks, sampler.part(part)};
-      if (normalizer_) {
-        if (epoch == 0 || sampler.parts() > 1) totals = total_returns(buffers, batch);
-        launch_update(network_->queue(), static_cast<ValueNorm*>(normalizer.data_ptr()),
-                      static_cast<const Totals*>(totals.const_data_ptr()),
-                      static_cast<ValueScale*>(scale.data_ptr()));
-      }
-      update(buffers, batch, scale);
+      const Loss& loss = fitting.loss_on(batch, /*repeats=*/epoch > 0 && sampler.parts() == 1);
+      optimizer().step(review_gradient(*network_, network_->differentiate_and_inspect(batch, loss),
+                                       owner_, compute.readings, review));
     }
   }
-  compute.readings.ask_for_final(normalizer, [this](std::span<const double> numbers) {
-    if (!normalizer_) return;
-    // Returns too large to square would otherwise ruin it unnoticed.
-    const double deviation =
-        normalizer_.emplace(numbers[0], numbers[1], numbers[2]).scale().deviation;
-    if (!std::isfinite(deviation))
-      throw NonFiniteError(text("the loss of {} is {}", owner_, deviation));
-  });
-  measure_fit(buffers);
-}
-
-at::Tensor Critic::total_returns(std::span<const CriticBuffer> buffers, const Batch& batch) const {
-  return totals_over_ranks(buffers[0].returns, network_->compute().ranks, [&](Totals* totals) {
-    launch_totals(network_->queue(), series_of(buffers, &CriticBuffer::returns), buffers[0].envs(),
-                  batch.sequences, totals);
-  });
-}
-
-void Critic::update(std::span<const CriticBuffer> buffers, const Batch& batch,
-                    const at::Tensor& scale) {
-  Compute& compute = network_->compute();
-  int64_t count = std::ssize(batch.sequences);
-  if (network_->architecture().chunk_length > 1) {
-    for (const Sequence& sequence : batch.sequences) count += sequence.length - 1;
-  }
-  const ValueLoss standard(rules_, buffers, scale, static_cast<int64_t>(compute.ranks.sum(count)));
-  const CustomValueLoss custom(standard, custom_loss_, owner_);
-  const at::Tensor inspection =
-      network_->differentiate_and_inspect(batch, custom_loss_ ? custom : standard);
-  optimizer_.step(review_gradient(*network_, inspection, owner_, compute.readings,
-                                  [this](std::span<const double> sums, double norm) {
-                                    metrics_.add(
-                                        {{"value_loss", sums[0]}, {"critic_grad_norm", norm}});
-                                    return sums[0];
-                                  }));
-}
-
-void Critic::measure_fit(std::span<const CriticBuffer> buffers) {
-  Compute& compute = network_->compute();
-  const auto read_variance = [&](StepArray<float> CriticBuffer::* array,
-                                 std::function<void(double)> use) {
-    const StepArray<float>& first = buffers[0].*array;
-    const at::Tensor totals = totals_over_ranks(first, compute.ranks, [&](Totals* own) {
-      launch_totals(network_->queue(), series_of(buffers, array),
-                    static_cast<int64_t>(first.size()), own);
-    });
-    compute.readings.ask_for_final(totals, [use = std::move(use)](std::span<const double> numbers) {
-      use(Totals{numbers[0], numbers[1], numbers[2]}.variance());
-    });
-  };
-  const auto whole = std::make_shared<double>();
-  read_variance(&CriticBuffer::returns, [whole](double variance) { *whole = variance; });
-  read_variance(&CriticBuffer::advantages, [this, whole](double unexplained) {
-    metrics_.add({{"explained_variance", *whole > 0 ? 1 - unexplained / *whole : 0}});
-  });
+  fitting.finish();
 }
 
 }  // namespace harl

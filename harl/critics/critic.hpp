@@ -18,10 +18,14 @@ class Critic {
   /// `loss`, unless it is empty, takes the place of the standard one.
   Critic(const NetworkSetup& setup, Compute& compute, RandomStream random, CriticLoss loss);
 
+  /// On the last output of a team's network, whose actor trains it through a `ValueFitting`.
+  Critic(const Config& config, std::string owner, Network& shared, CriticLoss loss);
+
   Network& network() const { return *network_; }
+  bool owns_network() const { return own_network_ != nullptr; }
   /// Null without `use_valuenorm`.
   ValueNorm* normalizer() { return normalizer_ ? &*normalizer_ : nullptr; }
-  Optimizer& optimizer() { return optimizer_; }
+  Optimizer& optimizer() { return optimizer_.value(); }
   ValueScale scale() const { return normalizer_ ? normalizer_->scale() : ValueScale(); }
 
   /// Fills `value_preds` and `rnn_states`, for whole rollouts in one batch.
@@ -36,22 +40,21 @@ class Critic {
   const Metrics& metrics() const { return metrics_.mean(); }
 
  private:
+  friend class ValueFitting;
+
+  void read_rules(const Config& config);
   void predict(const Batch& batch, bool store_states, std::span<CriticBuffer> buffers,
                StepArray<float> CriticBuffer::* values) const;
-  /// The `Totals` of a batch's returns on all the ranks.
-  at::Tensor total_returns(std::span<const CriticBuffer> buffers, const Batch& batch) const;
-  /// `scale` is a ValueScale on the network's device.
-  void update(std::span<const CriticBuffer> buffers, const Batch& batch, const at::Tensor& scale);
-  void measure_fit(std::span<const CriticBuffer> buffers);
 
   std::string owner_;
-  std::unique_ptr<Network> network_;
-  Optimizer optimizer_;
+  std::unique_ptr<Network> own_network_;
+  Network* network_;
+  std::optional<Optimizer> optimizer_;
   std::optional<ValueNorm> normalizer_;
-  ValueLossRules rules_;
+  ValueLossRules rules_{};
   CriticLoss custom_loss_;
-  int epochs_;
-  int minibatches_;
+  int epochs_ = 0;
+  int minibatches_ = 0;
   MeanOfMetrics metrics_;
 };
 

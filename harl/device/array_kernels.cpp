@@ -8,28 +8,21 @@
 namespace harl {
 namespace {
 
-struct Target {
-  float* values;
-};
-struct Term {
-  const float* values;
-};
-
 struct AssignmentKernel {
-  [[maybe_unused]] static constexpr int kThreads = kArrayThreads;
+  static constexpr int kThreads = kArrayThreads;
 
   HARL_PORTABLE void operator()(const Block& block) const {
     const BlockPart own(size, block.index);
     block.each(own.count, [&](int i) {
       float sum = constant;
-      for (const Term term : block[terms]) sum += term.values[own.first + i];
-      for (const Target target : block[targets]) target.values[own.first + i] = sum;
+      for (const float* term : block[terms]) sum += term[own.first + i];
+      for (float* target : block[targets]) target[own.first + i] = sum;
     });
   }
 
   int64_t size;
-  Attached<Target> targets;
-  Attached<Term> terms;
+  Attached<float*> targets;
+  Attached<const float*> terms;
   float constant;
 };
 
@@ -127,7 +120,7 @@ void launch_totals_of(const Queue& queue, const Steps& steps, Attachments& attac
 }
 
 struct StandardizingKernel {
-  [[maybe_unused]] static constexpr int kThreads = kArrayThreads;
+  static constexpr int kThreads = kArrayThreads;
 
   HARL_PORTABLE void operator()(const Block& block) const {
     const WholeSeries::Part own = steps.part_of(block);
@@ -147,9 +140,7 @@ struct StandardizingKernel {
 void launch_assignment(const Queue& queue, int64_t size, std::span<float* const> targets,
                        std::span<const float* const> terms, float constant) {
   Attachments attachments;
-  const AssignmentKernel kernel{
-      size, attachments.add(std::vector<Target>(targets.begin(), targets.end())),
-      attachments.add(std::vector<Term>(terms.begin(), terms.end())), constant};
+  const AssignmentKernel kernel{size, attachments.add(targets), attachments.add(terms), constant};
   launch_blocks(queue, {BlockPart::of(size)}, kernel, std::move(attachments));
 }
 

@@ -101,10 +101,9 @@ class HostDevice : public ComputeDevice {
     network.encoder().write_values(tile, as_matrix(values));
 
     ModuleInput input{.values = target.upload(values)};
-    if (!architecture.input.observation.images().empty()) {
-      input.pixels = target.upload(
-          gather(tile.steps, [&](int track) -> auto& { return tile.tracks[track].obs->pixels; }));
-    }
+    gather_stored(
+        architecture, tile.tracks,
+        [&](ArrayOfTrack array_of) { return target.upload(gather(tile.steps, array_of)); }, input);
     if (architecture.rnn_state_width() == 0) return input;
     const Tensor masks = at::empty({tile.rows()}, at::kFloat);
     InputEncoder::write_masks(tile, {masks.data_ptr<float>(), tile.steps.size()});

@@ -26,6 +26,10 @@ struct MatrixView {
   T* operator[](int row) const { return data + row * stride; }
   std::span<T> row(int index) const { return {(*this)[index], static_cast<size_t>(cols)}; }
   MatrixView row_block(int first, int count) const { return {(*this)[first], count, cols, stride}; }
+  /// Its rows start at no panel and have no room of their own, so it is not for the kernels.
+  MatrixView column_block(int first, int count) const {
+    return {data + first, rows, count, stride};
+  }
 
   operator MatrixView<const T>() const
     requires(!std::is_const_v<T>)

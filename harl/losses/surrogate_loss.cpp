@@ -22,8 +22,9 @@ const Option<bool> kActiveMasks(options, "use_policy_active_masks", true,
                                 "Leave a dead agent's steps out of its actor's update.");
 const Option<std::string> kAggregation(
     options, "action_aggregation", "prod",
-    "How the ratios of a Box action's dimensions combine; `prod` is the whole action's ratio.",
-    one_of({"prod", "mean"}));
+    "How the ratios of a Box action's dimensions combine. `prod` is the whole action's ratio. With "
+    "`sum`, as in MAT, each has a gain of its own, and those are added.",
+    one_of({"prod", "mean", "sum"}));
 
 int64_t count_steps(const StepRules& rules, const ActorBatch& sample,
                     std::span<const Sequence> sequences) {
@@ -54,7 +55,8 @@ int64_t count_on_pool(const StepRules& rules, const ActorBatch& sample, Compute&
 StepRules::StepRules(const Config& config, const ActionHead& head, const Ranks& ranks)
     : ranks_(ranks),
       uses_active_masks_(config[kActiveMasks]),
-      averages_dimensions_(head.log_prob_width() > 1 && config[kAggregation] == "mean") {}
+      averages_dimensions_(head.log_prob_width() > 1 && config[kAggregation] == "mean"),
+      sums_gains_(head.log_prob_width() > 1 && config[kAggregation] == "sum") {}
 
 Tensor StepRules::counts(std::span<ActorBuffer* const> agents, std::span<const Step> steps,
                          const Tensor& like) const {
@@ -111,8 +113,12 @@ SurrogateLoss::SurrogateLoss(const StochasticPolicy& policy, const StepRules& ru
 int SurrogateLoss::figure_count() const { return SurrogateTerms::kSumCount; }
 
 SurrogateTerms SurrogateLoss::terms() const {
-  return {1.0F / count_, entropy_coef_, clip_, rules_.uses_active_masks(),
-          rules_.averages_dimensions()};
+  return {1.0F / count_,
+          entropy_coef_,
+          clip_,
+          rules_.uses_active_masks(),
+          rules_.averages_dimensions(),
+          rules_.sums_gains()};
 }
 
 void SurrogateLoss::differentiate(std::span<const Step> steps, ConstMatrix outputs, Matrix gradient,
@@ -139,7 +145,8 @@ void SurrogateLoss::differentiate(std::span<const Step> steps, ConstMatrix outpu
 
 bool SurrogateLoss::has_kernel() const {
   // A derived class may have other forms.
-  return typeid(*this) == typeid(SurrogateLoss) && surrogate_.standard().has_value();
+  return typeid(*this) == typeid(SurrogateLoss) && surrogate_.standard().has_value() &&
+         policy_.head().has_kernel();
 }
 
 void SurrogateLoss::launch(GpuPass& pass) const {
@@ -165,13 +172,21 @@ Tensor SurrogateLoss::evaluate(std::span<const Step> steps, const Tensor& output
       policy_.head().log_probs(outputs, available, actions) - old_log_probs;
   // A ratio that does not count could overflow, and infinity times 0 is not 0.
   const Tensor log_ratios = all_log_ratios * counts.unsqueeze(1);
-  const Tensor ratio = rules_.ratio(log_ratios);
-  const Tensor gain = (surrogate_.gain(ratio, advantages) * factor * counts).sum();
+  const std::vector<Tensor> ratios =
+      rules_.sums_gains() ? log_ratios.exp().unbind(1) : std::vector{rules_.ratio(log_ratios)};
+  Tensor gain;
+  Tensor clipped;
+  for (const Tensor& ratio : ratios) {
+    const Tensor own = (surrogate_.gain(ratio, advantages) * factor * counts).sum();
+    const Tensor beyond = ((ratio.detach() - 1).abs() > clip_).to(at::kFloat).sum();
+    gain = gain.defined() ? gain + own : own;
+    clipped = clipped.defined() ? clipped + beyond : beyond;
+  }
+  if (ratios.size() > 1) clipped = clipped / static_cast<double>(ratios.size());
   const Tensor entropy = (policy_.head().entropy(outputs, available) * counts).sum();
 
   const Tensor joint = log_ratios.detach().sum(1);
-  sums.add_(at::stack({gain.detach(), entropy.detach(), (joint.expm1() - joint).sum(),
-                       ((ratio.detach() - 1).abs() > clip_).to(at::kFloat).sum(),
+  sums.add_(at::stack({gain.detach(), entropy.detach(), (joint.expm1() - joint).sum(), clipped,
                        (rules_.ratio(all_log_ratios.detach()) * real).sum(), real.sum()}));
   return -(gain + entropy * entropy_coef_) / static_cast<double>(count_);
 }

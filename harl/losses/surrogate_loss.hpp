@@ -56,11 +56,14 @@ class StepRules {
 
   bool uses_active_masks() const { return uses_active_masks_; }
   bool averages_dimensions() const { return averages_dimensions_; }
+  /// Whether a surrogate takes each dimension's ratio apart. `ratio` is then the whole action's.
+  bool sums_gains() const { return sums_gains_; }
 
  private:
   const Ranks& ranks_;
   bool uses_active_masks_;
   bool averages_dimensions_;
+  bool sums_gains_;
 };
 
 /// What some agents' rollouts hold for some steps, as [steps, width] on the device of `like`.

@@ -32,16 +32,22 @@ struct SurrogateTerms {
     sums[kSteps] += 1;
     if (uses_active_masks && agent.active(t, env) == 0) return;
 
-    const Dual gain =
-        gain_of(Dual(ratio, 1), Dual(agent.advantages(t, env))) * agent.factor(t, env);
-    for (int i = 0; i < dimensions; ++i) slopes[i] *= -weight * gain.slope;
+    const int gains = sums_gains ? dimensions : 1;
+    for (int part = 0; part < gains; ++part) {
+      if (sums_gains) slopes[part] = std::exp(log_probs[part] - old_log_probs[part]);
+      const float own = sums_gains ? slopes[part] : ratio;
+      const Dual gain =
+          gain_of(Dual(own, 1), Dual(agent.advantages(t, env))) * agent.factor(t, env);
+      for (int i = part; i < (sums_gains ? part + 1 : dimensions); ++i)
+        slopes[i] *= -weight * gain.slope;
+      sums[kGain] += gain.value;
+      sums[kClipped] += std::abs(own - 1) > clip ? 1.0 / gains : 0;
+    }
     head.backward(distribution, action, slopes, -weight * entropy_coef, gradient);
 
     const float log_ratio = joint_log_ratio(log_probs, old_log_probs, dimensions);
-    sums[kGain] += gain.value;
     sums[kEntropy] += head.entropy(distribution);
     sums[kKl] += (dimensions == 1 ? ratio : std::exp(log_ratio)) - 1.0 - log_ratio;
-    sums[kClipped] += std::abs(ratio - 1) > clip ? 1 : 0;
   }
 
   /// Of each step that counts.
@@ -51,6 +57,7 @@ struct SurrogateTerms {
   float clip;
   bool uses_active_masks;
   bool averages_dimensions;
+  bool sums_gains = false;
 };
 
 /// `agents` has one for each track.

@@ -6,6 +6,8 @@
 #include "harl/core/config/config.hpp"
 #include "harl/core/config/versions.hpp"
 #include "harl/core/spaces/space.hpp"
+#include "harl/core/util/errors.hpp"
+#include "harl/core/util/text.hpp"
 
 namespace harl {
 namespace {
@@ -17,6 +19,12 @@ const Option<bool> kActionScaling(
     "is narrower than 0.5 or wider than 16. With false, it starts at 0 in any Box, as HARL's "
     "does.");
 const Version1Default kEarlierActionScaling(kActionScaling, {"false"});
+
+const Option<std::string> kBoxDistribution(
+    options, "box_distribution", "gaussian",
+    "What Box actions are drawn from. `squashed` is tanh of a Gaussian; it and `beta` stay within "
+    "the bounds, which must be finite.",
+    one_of({"gaussian", "squashed", "beta"}));
 
 /// The head serves a dimension as it is if that holds 0, lies within this reach, and is this wide.
 constexpr double kReach = 8;
@@ -41,14 +49,34 @@ ActionScale scale_between(double low, double high) {
           .unit = width_suits ? 1 : static_cast<float>(width / kStretchedWidth)};
 }
 
+ActionScale scale_onto(double low, double high) {
+  if (-kNoBound < low && low < high && high < kNoBound)
+    return {static_cast<float>((low + high) / 2), static_cast<float>((high - low) / 2)};
+  throw ConfigError(
+      text("box_distribution squashed and beta need two different, finite bounds, but an action "
+           "goes from {} to {}; choose gaussian",
+           low, high));
+}
+
 }  // namespace
 
+BoxDistribution box_distribution(const Config& config) {
+  const std::string name = config[kBoxDistribution];
+  if (name == "gaussian") return BoxDistribution::kGaussian;
+  return name == "beta" ? BoxDistribution::kBeta : BoxDistribution::kSquashed;
+}
+
 std::vector<ActionScale> action_scales(const Space& action, const Config& config) {
-  if (action.kind() != Space::Kind::kBox) return {};
-  std::vector<ActionScale> scales(action.value_count());
-  std::ranges::transform(action.low(), action.high(), scales.begin(), scale_between);
+  std::vector<ActionScale> scales(action.action_width());
+  bool is_bounded = false;
+  action.for_each_action_part([&](const Space& part, int first, int /*entry*/) {
+    if (part.kind() != Space::Kind::kBox) return;
+    is_bounded = box_distribution(config) != BoxDistribution::kGaussian;
+    std::ranges::transform(part.low(), part.high(), scales.begin() + first,
+                           is_bounded ? scale_onto : scale_between);
+  });
   const bool changes_nothing = std::ranges::count(scales, ActionScale{}) == std::ssize(scales);
-  if (changes_nothing || !config[kActionScaling]) return {};
+  if (changes_nothing || (!is_bounded && !config[kActionScaling])) return {};
   return scales;
 }
 

@@ -22,8 +22,13 @@ struct ActionScale {
   float unit = 1;
 };
 
-/// A scale for each dimension of a Box. It is empty if they would all change nothing, for any other
-/// space, and without `action_scaling`.
+/// What a head for a Box draws from. The last two never leave its bounds.
+enum class BoxDistribution { kGaussian, kSquashed, kBeta };
+BoxDistribution box_distribution(const Config& config);
+
+/// A scale for each number of an action. It is empty if they would all change nothing, as without a
+/// Box. A bounded distribution's take -1 and 1 to the Box's bounds; without any it is a
+/// ConfigError.
 std::vector<ActionScale> action_scales(const Space& action, const Config& config);
 
 }  // namespace harl

@@ -9,6 +9,7 @@
 #include "harl/core/util/errors.hpp"
 #include "harl/core/util/text.hpp"
 #include "harl/models/initialization.hpp"
+#include "harl/models/layers/layer_graph.hpp"
 
 namespace harl {
 namespace {
@@ -39,8 +40,13 @@ const Option<bool> kNaiveRecurrent(options, "use_naive_recurrent_policy", false,
                                    "Add a GRU, trained on whole rollouts.");
 const Option<bool> kRecurrent(options, "use_recurrent_policy", false,
                               "Add a GRU, trained in chunks of data_chunk_length steps.");
-const Option<int> kRecurrentLayers(options, "recurrent_n", 1, "The number of GRU layers.",
+const Option<int> kRecurrentLayers(options, "recurrent_n", 1, "The number of GRU or LSTM layers.",
                                    between(1, 64));
+const Option<std::optional<std::string>> kCell(
+    options, "recurrent_cell", std::nullopt,
+    "The kind of memory. If it is set, the network has one even without use_recurrent_policy; with "
+    "null, that option adds a GRU.",
+    one_of({"gru", "lstm"}));
 const Option<int> kChunkLength(options, "data_chunk_length", 10,
                                "The steps in a chunk; a rollout's last chunk may be shorter.",
                                at_least(1));
@@ -142,15 +148,27 @@ double usual_gain(Activation activation) {
   }
 }
 
+}  // namespace
+
 bool is_recurrent(const Config& config) {
   if (config[kRecurrent] && config[kNaiveRecurrent]) {
     throw ConfigError(text("{} and {} are both true; choose chunks or whole rollouts",
                            kRecurrent.name(), kNaiveRecurrent.name()));
   }
-  return config[kRecurrent] || config[kNaiveRecurrent];
+  return config[kRecurrent] || config[kNaiveRecurrent] || config[kCell];
 }
 
-}  // namespace
+bool normalizes_features(const Config& config) { return config[kFeatureNormalization]; }
+
+bool normalizes_observations(const Config& config) { return config[kObservationNormalization]; }
+
+Architecture::Affine add_output_block(std::vector<ParameterSlot>& slots, const OutputBlock& block,
+                                      int features) {
+  if (block.constant)
+    return {.bias = add_slot(slots, block.name, {block.width}, {}, *block.constant)};
+  return {add_slot(slots, block.name + ".weight", {block.width, features}, block.gain),
+          add_slot(slots, block.name + ".bias", {block.width}, {})};
+}
 
 int InputSpec::width() const {
   return observation.value_count() + agent_ids +
@@ -167,37 +185,73 @@ Architecture::Architecture(const Config& config, InputSpec input_spec,
     custom_base = base->name;
     base_state_width = base->state_width;
     parameters = base->parameters;
+    graph = base->graph;
   }
-  const int width = feature_width = base ? base->feature_width : add_standard_base(config);
+  if (is_of_team()) {
+    output_width = base->feature_width + 1;
+    return;
+  }
+  feature_width = base ? base->feature_width : 0;
+  if (!base || graph) feature_width = add_standard_base(config);
   if (is_recurrent(config) || base_state_width > 0) {
     chunk_length = config[kNaiveRecurrent] ? std::numeric_limits<int>::max() : config[kChunkLength];
   }
-
-  // A base with a memory of its own needs no GRU.
-  const int layers = is_recurrent(config) && base_state_width == 0 ? config[kRecurrentLayers] : 0;
-  for (int layer = 0; layer < layers; ++layer) {
-    Gru cell;
-    cell.input.weight = add(text("rnn.rnn.weight_ih_l{}", layer), {3 * width, width}, 1);
-    cell.recurrent.weight = add(text("rnn.rnn.weight_hh_l{}", layer), {3 * width, width}, 1);
-    cell.input.bias = add(text("rnn.rnn.bias_ih_l{}", layer), {3 * width}, std::nullopt);
-    cell.recurrent.bias = add(text("rnn.rnn.bias_hh_l{}", layer), {3 * width}, std::nullopt);
-    gru.push_back(cell);
+  // A base with a memory of its own needs no other.
+  if (is_recurrent(config) && base_state_width == 0) add_recurrent_layers(config);
+  add_outputs(blocks);
+  if (!input.noisy_deviation) return;
+  for (const Hidden& layer : hidden) make_noisy(layer.linear);
+  for (const Affine block : outputs) {
+    if (block.weight >= 0 && block.bias >= 0) make_noisy(block);
   }
-  if (!gru.empty()) gru_norm = add_norm("rnn.norm", width);
+}
 
+bool Architecture::is_of_team() const { return graph && graph->is_of_team(); }
+
+void Architecture::add_recurrent_layers(const Config& config) {
+  const bool is_lstm = config[kCell] == "lstm";
+  const int gates = (is_lstm ? 4 : 3) * feature_width;
+  for (int layer = 0; layer < config[kRecurrentLayers]; ++layer) {
+    Gru& cell = (is_lstm ? lstm : gru).emplace_back();
+    cell.input.weight = add(text("rnn.rnn.weight_ih_l{}", layer), {gates, feature_width}, 1);
+    cell.recurrent.weight = add(text("rnn.rnn.weight_hh_l{}", layer), {gates, feature_width}, 1);
+    cell.input.bias = add(text("rnn.rnn.bias_ih_l{}", layer), {gates}, std::nullopt);
+    cell.recurrent.bias = add(text("rnn.rnn.bias_hh_l{}", layer), {gates}, std::nullopt);
+  }
+  gru_norm = add_norm("rnn.norm", feature_width);
+}
+
+void Architecture::add_outputs(const std::vector<OutputBlock>& blocks) {
   for (const OutputBlock& block : blocks) {
-    outputs.push_back(block.constant
-                          ? Affine{.bias = add(block.name, {block.width}, {}, *block.constant)}
-                          : add_linear(block.name, {block.width, width}, block.gain));
-    output_width += block.width;
+    output_width += block.output_width();
+    if (!block.is_exploration) {
+      outputs.push_back(add_output_block(parameters, block, feature_width));
+      continue;
+    }
+    // Normalised features then give a deviation of a half.
+    const double log_std = block.constant.value_or(std::log(0.5 / std::sqrt(feature_width)));
+    outputs.push_back({.weight = add(block.name, {feature_width, block.width}, {}, log_std)});
+    noise[outputs.back().weight] = {
+        std::exchange(noise_width, noise_width + feature_width * block.width)};
   }
+}
+
+void Architecture::make_noisy(Affine layer) {
+  const ParameterSlot weight = parameters[layer.weight];
+  const ParameterSlot bias = parameters[layer.bias];
+  const double start = *input.noisy_deviation / std::sqrt(weight.shape[1]);
+  noise[layer.weight] = {noise_width,
+                         {add(weight.name + "_sigma", weight.shape, {}, start),
+                          add(bias.name + "_sigma", bias.shape, {}, start)}};
+  noise_width += static_cast<int>(weight.shape[0] + weight.shape[1]);
 }
 
 int Architecture::add_standard_base(const Config& config) {
   activation = static_cast<Activation>(*find_name(config[kActivation], activation_names()));
-  int width = input.width();
+  int width = graph ? feature_width : input.width();
   // LayerNorm maps any single number to 0, which would blind the network.
-  if (width > 1 && config[kFeatureNormalization]) input_norm = add_norm("base.feature_norm", width);
+  if (!graph && width > 1 && config[kFeatureNormalization])
+    input_norm = add_norm("base.feature_norm", width);
   for (const ImageShape& image : input.observation.images()) {
     width += add_convolutions(config, image);
   }
@@ -213,10 +267,7 @@ int Architecture::add_standard_base(const Config& config) {
 
 int Architecture::add(std::string name, std::vector<int64_t> shape, std::optional<double> gain,
                       double initial_value) {
-  ParameterSlot& slot = add_slot(parameters, std::move(name), std::move(shape));
-  slot.gain = gain;
-  slot.initial_value = initial_value;
-  return static_cast<int>(parameters.size()) - 1;
+  return add_slot(parameters, std::move(name), std::move(shape), gain, initial_value);
 }
 
 Architecture::Affine Architecture::add_linear(const std::string& name, std::vector<int64_t> shape,

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <span>
+#include <vector>
 
 #include "harl/device/gpu/copy_kernels.hpp"
 #include "harl/models/action_scale.hpp"
@@ -27,6 +28,9 @@ struct ActionPart {
   float high;
   ActionScale scale{};
 };
+
+/// Those of a space. `scales` is empty, or has one for each.
+std::vector<ActionPart> action_parts(const Space& action, const std::vector<ActionScale>& scales);
 
 /// What follows the observation in a row.
 struct InputExtras {

@@ -8,7 +8,7 @@ namespace harl {
 namespace {
 
 struct InspectionKernel {
-  [[maybe_unused]] static constexpr int kThreads = kArrayThreads;
+  static constexpr int kThreads = kArrayThreads;
 
   HARL_PORTABLE void operator()(const Block& block) const {
     const BlockPart own(work.size, block.index, span);
@@ -49,7 +49,7 @@ struct InspectionKernel {
 };
 
 struct AdamKernel {
-  [[maybe_unused]] static constexpr int kThreads = kArrayThreads;
+  static constexpr int kThreads = kArrayThreads;
 
   HARL_PORTABLE void operator()(const Block& block) const {
     const AdamStep own = step;  // A copy that the stores below cannot alias.

@@ -10,16 +10,24 @@
 
 namespace harl {
 
+std::vector<ActionPart> action_parts(const Space& action, const std::vector<ActionScale>& scales) {
+  std::vector<ActionPart> parts;
+  action.for_each_action_part([&](const Space& part, int first, int /*entry*/) {
+    for (int i = 0; i < part.action_width(); ++i) {
+      parts.push_back({part.counts().empty() ? 0 : part.counts()[i], part.low()[i], part.high()[i],
+                       scales.empty() ? ActionScale{} : scales[first + i]});
+    }
+  });
+  return parts;
+}
+
 InputEncoder::InputEncoder(InputSpec spec, bool normalizes)
     : spec_(std::move(spec)),
       standardizers_(1, 1, normalizes ? spec_.observation.value_count() : 0),
       action_parts_(1, 1, spec_.previous_action ? spec_.previous_action->action_width() : 0) {
-  for (int part = 0; part < action_parts_.width(); ++part) {
-    const Space& action = *spec_.previous_action;
-    action_parts_.all()[part] = {action.counts().empty() ? 0 : action.counts()[part],
-                                 action.low()[part], action.high()[part]};
-    if (spec_.previous_action_scales.empty()) continue;
-    action_parts_.all()[part].scale = spec_.previous_action_scales[part];
+  if (spec_.previous_action) {
+    std::ranges::copy(action_parts(*spec_.previous_action, spec_.previous_action_scales),
+                      action_parts_.all().begin());
   }
   if (!normalizes) return;
   moments_.emplace(spec_.observation.value_count());

@@ -59,15 +59,14 @@ Tile make_tile(const Batch& batch, std::span<const Sequence> sequences, Range wi
                     scratch.array<Step>(sequences.size() * window.size()));
 }
 
-/// Calls `visit` on the sequences of one of `blocks`, with at most `most` at a time.
-void visit_groups(const Batch& batch, int blocks, int block, int most,
-                  FunctionRef<void(std::span<const Sequence>)> visit) {
-  const Range own = even_part(static_cast<int>(batch.sequences.size()), blocks, block);
-  const int groups = divide_up(own.size(), most);
-  for (int group = 0; group < groups; ++group) {
-    const Range part = even_part(own.size(), groups, group);
-    visit(batch.sequences.subspan(own.begin + part.begin, part.size()));
-  }
+/// What keeps a network off the fused path; empty if nothing does.
+std::string unfused_part(const Architecture& layers, bool on_host) {
+  if (!layers.custom_base.empty()) return "form of the network " + layers.custom_base;
+  if (!layers.convolutions.empty())
+    return "convolutions for " + layers.input.observation.describe();
+  if (layers.noise_width > 0) return "form of use_sde or use_noisy_layers";
+  if (!on_host && !layers.lstm.empty()) return "LSTM on a GPU";
+  return !on_host && layers.graph ? "transformer or network for entities on a GPU" : "";
 }
 
 void store_next_states(const Tile& tile, ConstMatrix states) {
@@ -85,15 +84,19 @@ std::unique_ptr<Network> Network::make(const NetworkSetup& setup,
                                        const std::vector<OutputBlock>& outputs, Compute& compute,
                                        RandomStream random) {
   std::unique_ptr<CustomBase> base = CustomBase::make(setup, random);
-  Architecture architecture(setup.config, setup.input, outputs, base ? &base->layout() : nullptr);
-  const bool can_fuse = !base && architecture.convolutions.empty();
-  if (!can_fuse && compute.backend == Backend::kFused) {
-    throw ConfigError(text("backend fused has no {}; choose auto or torch",
-                           base ? "form of the network " + architecture.custom_base
-                                : "convolutions for " + architecture.input.observation.describe()));
+  std::optional<BaseLayout> layout;
+  if (const NetworkKind* kind = network_kind(setup.config, setup.role)) {
+    layout = base ? base->layout() : kind->layers(setup, outputs);
   }
-  const at::Tensor initial = initial_weights(architecture, random);
+  Architecture architecture(setup.config, setup.input, outputs, layout ? &*layout : nullptr);
   const bool on_host = &ComputeDevice::of(compute) == &ComputeDevice::host();
+  const std::string obstacle = unfused_part(architecture, on_host);
+  const bool can_fuse = obstacle.empty();
+  if (!can_fuse && compute.backend == Backend::kFused) {
+    throw ConfigError(text("backend fused has no {}; choose auto or torch", obstacle));
+  }
+
+  const at::Tensor initial = initial_weights(architecture, random);
   if (!can_fuse || compute.backend == Backend::kTorch) {
     return make_torch_network(std::move(architecture), std::move(base), initial, compute);
   }
@@ -146,6 +149,19 @@ ConstMatrix Network::step(const Track& track, int t, Range envs, Scratch& scratc
   return infer({{&track, 1}, steps, envs.size()}, states_at(t), states_at(t + 1), scratch);
 }
 
+void Network::step_in_turn(std::span<const Track> team, int t, Range envs, Choose choose) const {
+  Scratch scratch;
+  const int size = static_cast<int>(team.size());
+  const std::span<Step> steps = scratch.array<Step>(team.size() * envs.size());
+  for (int row = 0; row < std::ssize(steps); ++row)
+    steps[row] = {row % size, t, envs.begin + row / size, false};
+  infer_in_turn({team, steps, static_cast<int>(steps.size())}, choose);
+}
+
+void Network::infer_in_turn(const Tile& /*tile*/, Choose /*choose*/) const {
+  throw std::logic_error("this network is not a team's");
+}
+
 void Network::forward(const Batch& batch, bool store_states, Sink sink) const {
   if (batch.sequences.empty()) return;
   const int width = architecture_.rnn_state_width();
@@ -171,7 +187,8 @@ void Network::forward(const Batch& batch, bool store_states, Sink sink) const {
   int blocks = block_count(batch);
   // No fused row depends on its block, so a few long sequences can be spread over all the threads.
   if (blocks > 1 && backend() == Backend::kFused) {
-    blocks = std::max(blocks, std::min(pool_.threads(), static_cast<int>(batch.sequences.size())));
+    const int teams = static_cast<int>(batch.sequences.size()) / team_size(batch);
+    blocks = std::max(blocks, std::min(pool_.threads(), teams));
   }
   run_blocks(blocks, [&](int block) { visit_groups(batch, blocks, block, most, replay); });
 }
@@ -216,13 +233,34 @@ void Network::run_blocks(int blocks, FunctionRef<void(int)> run) const {
 }
 
 int Network::block_count(const Batch& batch) const {
-  const int sequences = static_cast<int>(batch.sequences.size());
-  const int64_t rows = int64_t{sequences} * usual_length(batch);
+  const int sequences = static_cast<int>(batch.sequences.size()) / team_size(batch);
+  const int64_t rows = std::ssize(batch.sequences) * usual_length(batch);
   const int wanted = static_cast<int>(std::min<int64_t>(
       {(rows - 1) / tiling_.rows_per_block + 1, divide_up(sequences, kFewestSequences)}));
   // An even number shares out better, and a batch of half a block is still worth two threads.
   const bool splits = sequences > 1 && rows > tiling_.rows_per_block / 2;
   return std::min(splits ? wanted + wanted % 2 : 1, tiling_.most_blocks);
+}
+
+int Network::team_size(const Batch& batch) const {
+  return architecture_.is_of_team() ? static_cast<int>(batch.tracks.size()) : 1;
+}
+
+Range Network::sequences_of_block(const Batch& batch, int blocks, int block) const {
+  const int size = team_size(batch);
+  const Range teams = even_part(static_cast<int>(batch.sequences.size()) / size, blocks, block);
+  return {teams.begin * size, teams.end * size};
+}
+
+void Network::visit_groups(const Batch& batch, int blocks, int block, int most,
+                           FunctionRef<void(std::span<const Sequence>)> visit) const {
+  const Range own = sequences_of_block(batch, blocks, block);
+  const int size = team_size(batch);
+  const int groups = divide_up(own.size() / size, std::max(most / size, 1));
+  for (int group = 0; group < groups; ++group) {
+    const Range part = even_part(own.size() / size, groups, group);
+    visit(batch.sequences.subspan(own.begin + part.begin * size, part.size() * size));
+  }
 }
 
 void Network::for_each_group(const Batch& batch, int most,

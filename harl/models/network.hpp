@@ -43,6 +43,11 @@ class Network : public Parameters {
   /// recurrent state of step t + 1.
   ConstMatrix step(const Track& track, int t, Range envs, Scratch& scratch) const;
 
+  /// Gets a member's index and its outputs, with a row for each environment. It must write the
+  /// member's actions, on which the next one's outputs may depend.
+  using Choose = FunctionRef<void(int, ConstMatrix)>;
+  /// The same for a team's network, whose tracks are the team.
+  void step_in_turn(std::span<const Track> team, int t, Range envs, Choose choose) const;
   /// Replays a batch without gradients. With `store_states`, it writes each step's next state.
   void forward(const Batch& batch, bool store_states, Sink sink) const;
   /// The two functions above read the host's arrays. This one replays a batch wherever it lives.
@@ -94,6 +99,11 @@ class Network : public Parameters {
   virtual ConstMatrix infer(const Tile& tile, ConstMatrix first_states, Matrix states,
                             Scratch& scratch) const = 0;
 
+  /// `step_in_turn`, on a tile whose rows are [environment][member].
+  virtual void infer_in_turn(const Tile& tile, Choose choose) const;
+
+  /// The sequences that a block takes.
+  Range sequences_of_block(const Batch& batch, int blocks, int block) const;
   int block_count(const Batch& batch) const;
   /// On the pool, but a single block on the calling thread.
   void run_blocks(int blocks, FunctionRef<void(int)> run) const;
@@ -124,6 +134,11 @@ class Network : public Parameters {
   ThreadPool& pool_;
 
  private:
+  /// How many sequences must stay together; see `for_whole_team`.
+  int team_size(const Batch& batch) const;
+  /// Calls `visit` on the sequences of one of `blocks`, with about `most` at a time.
+  void visit_groups(const Batch& batch, int blocks, int block, int most,
+                    FunctionRef<void(std::span<const Sequence>)> visit) const;
   int sequences_per_tile(const Batch& batch) const;
   /// Calls `visit(block, sequences)` on the pool, with at most `most` sequences at a time.
   void for_each_group(const Batch& batch, int most,

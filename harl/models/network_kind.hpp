@@ -27,6 +27,8 @@ struct NetworkSetup {
   /// If the input begins with the agents' observations joined, the width of each. That is so for a
   /// centralised critic whose environment has no state of its own.
   std::vector<int> observation_widths;
+  /// An actor's.
+  std::optional<Space> action{};
 };
 
 /// A module that `actor_network` and `critic_network` can name. A file includes custom_network.hpp
@@ -39,6 +41,11 @@ struct NetworkKind {
   /// Makes a new module each time. Throws a ConfigError if it cannot read this input.
   std::function<NetworkModule(const NetworkSetup&)> make;
   OptionGroups options;
+  /// For the framework: a built-in one has this in place of `make`.
+  std::function<BaseLayout(const NetworkSetup&, const std::vector<OutputBlock>&)> layers{};
 };
+
+/// The one that the config names for this role; null for the standard layers.
+const NetworkKind* network_kind(const Config& config, NetworkRole role);
 
 }  // namespace harl

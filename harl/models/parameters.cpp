@@ -28,6 +28,14 @@ ParameterSlot& add_slot(std::vector<ParameterSlot>& slots, std::string name,
   return slots.emplace_back(std::move(name), std::move(shape), offset, size);
 }
 
+int add_slot(std::vector<ParameterSlot>& slots, std::string name, std::vector<int64_t> shape,
+             std::optional<double> gain, double initial_value) {
+  ParameterSlot& slot = add_slot(slots, std::move(name), std::move(shape));
+  slot.gain = gain;
+  slot.initial_value = initial_value;
+  return static_cast<int>(slots.size()) - 1;
+}
+
 struct Parameters::Tensors {
   at::Tensor weights;
   at::Tensor gradient;

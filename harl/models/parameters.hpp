@@ -31,6 +31,9 @@ struct ParameterSlot {
 /// Adds a slot after the last one, and returns it.
 ParameterSlot& add_slot(std::vector<ParameterSlot>& slots, std::string name,
                         std::vector<int64_t> shape);
+/// The same with how it starts. It returns the slot's index.
+int add_slot(std::vector<ParameterSlot>& slots, std::string name, std::vector<int64_t> shape,
+             std::optional<double> gain, double initial_value = 0);
 
 /// What one optimiser trains: named parameters in one flat tensor, and their gradient in another.
 class Parameters {

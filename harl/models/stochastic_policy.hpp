@@ -31,6 +31,14 @@ class StochasticPolicy {
   /// if it is empty, the most likely actions are taken.
   void act(ActorBuffer& agent, int t, Range envs, std::span<RandomStream> random) const;
 
+  /// The same for all the agents of a team's network, one after another.
+  void act_in_turn(std::span<ActorBuffer* const> team, int t, Range envs,
+                   std::span<RandomStream> random) const;
+  /// Whether its agents can act only in that way, since each one's choice depends on the others'.
+  bool acts_in_turn() const;
+  /// Whether kernels can do what `act` does. Otherwise it needs the host's arrays.
+  bool acts_on_any_device() const;
+
   /// Replays a batch of the host's arrays under the present weights.
   void for_each_distribution(const ActorBatch& sample, Visit visit) const;
   /// The same wherever the batch lives. One of the forms is called.
@@ -42,11 +50,18 @@ class StochasticPolicy {
                     ConstMatrix outputs, Scratch& scratch) const;
 
  private:
+  /// Leaves step t's noise as it is, or draws it anew; without `random` it is zero.
+  void renew_noise(ActorBuffer& agent, int t, Range envs, std::span<RandomStream> random) const;
+  /// What `act` does once it has the outputs.
+  void choose(ActorBuffer& agent, int t, Range envs, ConstMatrix outputs,
+              std::span<RandomStream> random) const;
   void visit_tile(std::span<ActorBuffer* const> agents, std::span<const Step> steps,
                   ConstMatrix outputs, Visit visit) const;
 
   std::unique_ptr<ActionHead> head_;
   std::unique_ptr<Network> network_;
+  /// The steps that noise lasts; negative for a whole episode.
+  int noise_steps_ = -1;
 };
 
 }  // namespace harl

@@ -42,11 +42,10 @@ void require_actions(const AgentSpec& agent, const Array<float>& given, int rows
   if (all.size() != rows * width || first_non_finite(all)) {
     throw ConfigError(text("an action of {} must be {} finite numbers", agent.name, width));
   }
-  const std::vector<int>& counts = agent.action.counts();
-  for (size_t at = 0; agent.action.kind() != Space::Kind::kBox && at < all.size(); ++at) {
-    const int count = counts.empty() ? 2 : counts[at % width];
-    if (all[at] >= 0 && all[at] < count && all[at] == std::trunc(all[at])) continue;
-    throw ConfigError(text("{} was given {}, which is no action of {}", agent.name, all[at],
+  for (int row = 0; row < rows; ++row) {
+    const std::optional<float> stray = agent.action.stray_index(all.subspan(row * width, width));
+    if (!stray) continue;
+    throw ConfigError(text("{} was given {}, which is no action of {}", agent.name, *stray,
                            agent.action.describe()));
   }
 }
@@ -75,11 +74,7 @@ class Single {
     for (const AgentSpec& agent : spec().agents) {
       require_actions(agent, given.at(kept.size()), 1);
       kept.push_back(to_vector(given[kept.size()]));
-      std::vector<float>& action = kept.back();
-      if (agent.action.kind() != Space::Kind::kBox || spec().takes_unclipped_actions) continue;
-      for (size_t i = 0; i < action.size(); ++i) {
-        action[i] = std::clamp(action[i], agent.action.low()[i], agent.action.high()[i]);
-      }
+      if (!spec().takes_unclipped_actions) agent.action.clip(kept.back());
     }
     const std::vector<std::span<const float>> actions(kept.begin(), kept.end());
     std::vector<float> rewards(out_.size());
@@ -98,6 +93,8 @@ class Single {
     }
     return py::make_tuple(rewards, terminated, truncated, statistics);
   }
+
+  bool is_absent(int agent) const { return spec().has_absent_agents && started().is_absent(agent); }
 
   /// The agent's values, pixels and available actions.
   py::tuple observe(int agent) const {
@@ -255,6 +252,7 @@ void bind_native_environments(py::module_& module) {
       .def("task", task_of<Single>)
       .def("reset", &Single::reset)
       .def("step", &Single::step)
+      .def("is_absent", &Single::is_absent)
       .def("observe", &Single::observe)
       .def("state", &Single::state)
       .def("picture", &Single::picture);

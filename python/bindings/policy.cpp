@@ -4,6 +4,8 @@
 #include <pybind11/stl.h>
 
 #include "harl/algorithms/algorithm.hpp"
+#include "harl/models/heads/box_heads.hpp"
+#include "harl/models/layers/layer_graph.hpp"
 #include "python/bindings/arrays.hpp"
 #include "python/bindings/bridge.hpp"
 #include "python/bindings/specs.hpp"
@@ -27,14 +29,40 @@ py::tuple act(Policy& policy, const Seen& seen, Policy::Memory memory, bool samp
   return py::make_tuple(actions, std::move(memory));
 }
 
-/// Each layer is the names of its weight and its bias, or null.
-Json layers_of(const Architecture& layers) {
-  const auto names = [&](Architecture::Affine layer) {
-    const auto name = [&](int slot) {
-      return slot < 0 ? Json() : Json(layers.parameters[slot].name);
-    };
-    return layer.bias < 0 ? Json() : Json::array({name(layer.weight), name(layer.bias)});
+/// A layer is the names of its weight and its bias, or null.
+Json names_of(const Architecture& layers, Architecture::Affine layer) {
+  const auto name = [&](int slot) {
+    return slot < 0 ? Json() : Json(layers.parameters[slot].name);
   };
+  return layer.weight < 0 && layer.bias < 0 ? Json()
+                                            : Json::array({name(layer.weight), name(layer.bias)});
+}
+
+Json graph_of(const Architecture& layers) {
+  // In the order of `Layer::Kind`.
+  constexpr std::array kKinds = {"select", "earlier_action", "linear",     "norm",     "gelu",
+                                 "sum",    "attention",      "average",    "presence", "links",
+                                 "stack",  "join",           "first_token"};
+  Json all = Json::array();
+  for (const Layer& layer : layers.graph->layers) {
+    Json parameters = Json::array();
+    for (const Architecture::Affine part : layer.parameters)
+      parameters.push_back(names_of(layers, part));
+    all.push_back({{"kind", kKinds.at(static_cast<size_t>(layer.kind))},
+                   {"inputs", layer.inputs},
+                   {"tokens", layer.tokens},
+                   {"parameters", parameters},
+                   {"columns", layer.columns},
+                   {"heads", layer.heads},
+                   {"radius", layer.radius}});
+  }
+  // Null stands for an infinite radius, and for a constant that is not a number.
+  return {
+      {"layers", all}, {"constants", layers.graph->constants}, {"output", layers.graph->output}};
+}
+
+Json layers_of(const Architecture& layers) {
+  const auto names = [&](Architecture::Affine layer) { return names_of(layers, layer); };
   Json all = {{"input_norm", names(layers.input_norm)}, {"gru_norm", names(layers.gru_norm)}};
   for (const char* list : {"convolutions", "hidden", "gru", "outputs"}) all[list] = Json::array();
   for (const auto& stack : layers.convolutions) {
@@ -46,10 +74,11 @@ Json layers_of(const Architecture& layers) {
   for (const auto& [linear, norm] : layers.hidden) {
     all["hidden"].push_back(Json::array({names(linear), names(norm)}));
   }
-  for (const auto& [input, recurrent] : layers.gru) {
+  for (const auto& [input, recurrent] : layers.recurrent()) {
     all["gru"].push_back(Json::array({names(input), names(recurrent)}));
   }
   for (const Architecture::Affine block : layers.outputs) all["outputs"].push_back(names(block));
+  all["graph"] = layers.graph ? graph_of(layers) : Json();
   return all;
 }
 
@@ -66,6 +95,12 @@ Actor actor_of(const Roster& roster, int agent) {
   if (const Algorithm* algorithm = roster.team_of(agent).algorithm; algorithm->policy) {
     throw ConfigError(text("{} chooses a team's actions by code of its own", algorithm->name));
   }
+  if (roster.policy(agent)->acts_in_turn()) {
+    throw ConfigError(
+        text("mat chooses the actions of {} and its teammates together, so it has no module of its "
+             "own; use act, harl export, or mat_dec",
+             spec.name));
+  }
   Network& network = roster.policy(agent)->network();
   const Architecture& layers = network.architecture();
   Actor actor{roster.team_of(agent).setup_of(agent).config, layers_of(layers)};
@@ -75,6 +110,8 @@ Actor actor_of(const Roster& roster, int agent) {
                        {"previous_action", layers.input.previous_action.has_value()},
                        {"state_width", layers.rnn_state_width()},
                        {"norm_epsilon", kLayerNormEpsilon},
+                       {"least_sde_variance", kLeastSdeVariance},
+                       {"beta_mode_floor", kBetaModeFloor},
                        {"scales", Json::array()}});
   for (const auto& [centre, unit] : action_scales(spec.action, actor.config)) {
     actor.layout["scales"].push_back({centre, unit});

@@ -5,6 +5,26 @@
 namespace harl::bindings {
 namespace {
 
+/// With its entities, as envs/python/entities.py takes them.
+Json observation_json(const Space& space) {
+  Json described = space_json(space);
+  const Entities* entities = space.entities();
+  if (entities == nullptr) return described;
+  Json kinds = Json::array();
+  for (const auto& [name, count, columns, constants, present_if, position] : entities->kinds) {
+    kinds.push_back({{"name", name},
+                     {"count", count},
+                     {"columns", columns},
+                     {"constants", constants},
+                     {"present_if", present_if},
+                     {"position", position}});
+  }
+  described["entities"] = {
+      {"kinds", kinds},
+      {"own_position", entities->are_relative ? Json("origin") : Json(entities->own_position)}};
+  return described;
+}
+
 Json agents_json(const std::vector<AgentSpec>& agents) {
   Json all = Json::array();
   for (const AgentSpec& agent : agents) all.push_back(agent_json(agent));
@@ -41,7 +61,7 @@ Json space_json(const Space& space) {
 Json agent_json(const AgentSpec& agent) {
   return {{"name", agent.name},
           {"team", agent.team},
-          {"observation", space_json(agent.observation)},
+          {"observation", observation_json(agent.observation)},
           {"action", space_json(agent.action)},
           {"masked", agent.has_action_mask}};
 }
@@ -50,7 +70,7 @@ Json task_json(const TaskSpec& task) {
   return {{"name", task.name},
           {"agents", agents_json(task.agents)},
           {"unpadded_agents", agents_json(task.unpadded_agents)},
-          {"state", space_json(task.state_space())},
+          {"state", observation_json(task.state_space())},
           {"state_per_agent", task.state_per_agent},
           {"rewards_are_shared", task.rewards_are_shared},
           {"takes_unclipped_actions", task.takes_unclipped_actions},

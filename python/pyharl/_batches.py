@@ -17,11 +17,14 @@ from numpy.typing import NDArray
 from . import _core
 from ._batch_sources import Flags, Shown, Source, Stepped, adapt, as_array
 from ._hosting.drawing import allow_drawing_unseen, as_image
+from ._hosting.entities import describe_observed
 from ._hosting.masks import KEYS, SURE, as_flags
 from ._hosting.slot import GOES_ON, TERMINATED, TRUNCATED
 from ._hosting.space_codecs import (
+    ActionCodec,
     Choices,
     Codec,
+    MixedAction,
     Numbers,
     Parts,
     Rules,
@@ -60,7 +63,9 @@ def write_rows(codec: Codec, batch: Any, values: Array, pixels: Array, rows: Fla
         codec.write(array[row], values[row], pixels[row])
 
 
-def read_rows(codec: Numbers | Choices, actions: Array) -> Array:
+def read_rows(codec: ActionCodec, actions: Array) -> Any:
+    if isinstance(codec, MixedAction):
+        return codec.joined([read_rows(part, actions[:, own]) for _, part, own, _ in codec.parts])
     if isinstance(codec, Choices):
         actions = actions + codec.starts
     elif codec.dtype.kind != "f":
@@ -164,7 +169,7 @@ class Batch:
                 what = f"the action_mask of {self.source.names[agent]}"
                 for row in np.flatnonzero(rows):
                     own[row] = as_flags(mask[row], action, what, strict=True)
-            elif mask is not None and action.kind != "box":
+            elif mask is not None and action.mask_width:
                 raise ConfigError(
                     f"{self.source.names[agent]} has an action mask now, but had none after the "
                     "first reset; give one at every reset, all ones where nothing is forbidden"
@@ -272,7 +277,9 @@ class BatchHost:
                 {
                     "name": name,
                     "team": source.teams[i],
-                    "observation": reading.observations[i].describe(),
+                    "observation": describe_observed(
+                        reading.observations[i], source.env, "observation_entities", name
+                    ),
                     "action": reading.actions[i].describe(),
                     "masked": masks[i] is not None,
                     "sketches": [
@@ -309,9 +316,9 @@ class BatchHost:
             return Batch(source, self.description, memory, json.loads(layout), self.after_use)
 
 
-def random_actions(codec: Numbers | Choices, mask: Any) -> Array:
+def random_actions(codec: ActionCodec, mask: Any) -> Any:
     random = np.random.RandomState(0)
-    allowed = np.ones((2, codec.value_count), bool) if mask is None else mask.reshape(2, -1)
+    allowed = np.ones((2, codec.mask_width), bool) if mask is None else mask.reshape(2, -1)
     return read_rows(codec, np.array([codec.draw(row, random) for row in allowed], np.float32))
 
 

@@ -5,15 +5,16 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import gymnasium
-import numpy as np
 import torch
 import torch.utils._pytree
 from torch import Tensor, nn
 
 from . import _core
+from ._heads import Choices, Numbers
 from ._hooks import NetworkHooks, run_base
+from ._layers import Blocks, Graph, Layers
 from .errors import ConfigError
-from .spaces import choice_counts, image_shapes, read_agent
+from .spaces import action_parts, image_shapes, read_agent
 
 ACTIVATIONS: dict[str, type[nn.Module]] = {
     "relu": nn.ReLU,
@@ -24,19 +25,16 @@ ACTIVATIONS: dict[str, type[nn.Module]] = {
     "hardswish": nn.Hardswish,
     "identity": nn.Identity,
 }
-STORED_TYPES = {"F32": np.float32, "F64": np.float64, "I64": np.int64}
 #: As in the core's InputEncoder.
 LARGEST_STANDARDIZED, VARIANCE_FLOOR = 10, 1e-8
-#: The logit of what is unavailable.
-EXCLUDED = -1e30
-#: A layer's weight and bias, by their names.
-Names = Sequence[str]
 
 
 class ActorOutput(NamedTuple):
-    #: The most likely action of each row. Indices count from 0, whatever a space's `start`.
+    #: The most likely action of each row. Indices count from 0, whatever a space's `start`. A
+    #: Dict's is the numbers of all its parts, as floats.
     action: Tensor
-    #: The masked logits of each part in turn; for a Box, the means and then the deviations.
+    #: The masked logits of each part in turn; for a Box, the means and then the deviations, or a
+    #: Beta's alphas and then its betas. A Dict's parts follow one another.
     parameters: Tensor
     #: [rows, state_width], for the next step.
     state: Tensor
@@ -44,44 +42,6 @@ class ActorOutput(NamedTuple):
 
 # torch.export.save asks for this, and has no public way to give it.
 torch.utils._pytree._register_namedtuple(ActorOutput, serialized_type_name="pyharl.ActorOutput")
-
-
-class Layers:
-    """Makes torch's layers of the stored weights."""
-
-    def __init__(self, stored: dict[str, tuple[str, list[int], bytes]], epsilon: float) -> None:
-        self.epsilon = epsilon
-        self.weights = {
-            name: torch.from_numpy(np.frombuffer(content, STORED_TYPES[kind]).reshape(shape).copy())
-            for name, (kind, shape, content) in stored.items()
-        }
-
-    def filled(self, layer: nn.Module, **names: str) -> nn.Module:
-        layer.load_state_dict({own: self.weights[name] for own, name in names.items()}, assign=True)
-        return layer
-
-    def linear(self, names: Names) -> nn.Module:
-        outputs, inputs = self.weights[names[0]].shape
-        return self.filled(
-            nn.Linear(inputs, outputs, device="meta"), weight=names[0], bias=names[1]
-        )
-
-    def norm(self, names: Names | None) -> nn.Module:
-        if names is None:
-            return nn.Identity()
-        layer = nn.LayerNorm(len(self.weights[names[0]]), self.epsilon)
-        return self.filled(layer, weight=names[0], bias=names[1])
-
-    def convolution(self, names: Names, stride: int, padding: int) -> nn.Module:
-        outputs, inputs, side, _ = self.weights[names[0]].shape
-        layer = nn.Conv2d(inputs, outputs, side, stride, padding, device="meta")
-        return self.filled(layer, weight=names[0], bias=names[1])
-
-    def gru(self, own: Names, recurrent: Names) -> nn.Module:
-        gates, inputs = self.weights[own[0]].shape
-        names = {"weight_ih": own[0], "bias_ih": own[1]}
-        names |= {"weight_hh": recurrent[0], "bias_hh": recurrent[1]}
-        return self.filled(nn.GRUCell(inputs, gates // 3, device="meta"), **names)
 
 
 class ActorModule(nn.Module):
@@ -93,10 +53,6 @@ class ActorModule(nn.Module):
     mean: Tensor
     inverse_deviation: Tensor
     agent_id: Tensor
-    low: Tensor
-    high: Tensor
-    centre: Tensor
-    unit: Tensor
 
     def __init__(
         self,
@@ -115,20 +71,20 @@ class ActorModule(nn.Module):
         self.image_shapes = image_shapes(spec.observation_space)
         self.state_width: int = layout["state_width"]
         self.takes_previous_action: bool = layout["previous_action"]
-        self.counts = choice_counts(spec.action_space)
-        self.action_shape = spec.action_space.shape or ()
-        self.is_box = isinstance(spec.action_space, gymnasium.spaces.Box)
+        self.is_dict = isinstance(spec.action_space, gymnasium.spaces.Dict)
         self._add_preprocessing(layers.weights, index, layout["agent_ids"])
         self.base = self._custom_base(agent, config, layout, layers.weights, networks)
         self._add_layers(layers, config, layout)
-        if isinstance(space := spec.action_space, gymnasium.spaces.Box):
-            scales = torch.tensor(layout["scales"] or [[0.0, 1.0]] * spec.action_width)
-            self.register_buffer("low", torch.tensor(space.low))
-            self.register_buffer("high", torch.tensor(space.high))
-            self.register_buffer("centre", scales[:, 0].clone())
-            self.register_buffer("unit", scales[:, 1].clone())
-            self.log_std = nn.Parameter(layers.weights[layout["outputs"][1][1]])
-            self.std_coefs = [json.loads(config.read(f"std_{axis}_coef")) for axis in "xy"]
+        self.action_heads = nn.ModuleList()
+        scales = layout["scales"]
+        for part in action_parts(spec.action_space):
+            head: Numbers | Choices
+            if isinstance(part, gymnasium.spaces.Box):
+                head = Numbers(part, scales[: part.shape[0]], config, layout["beta_mode_floor"])
+            else:
+                head = Choices(part)
+            scales = scales[head.action_width :]
+            self.action_heads.append(head)
         self.eval()
 
     def _add_preprocessing(self, weights: dict[str, Tensor], index: int, agent_ids: int) -> None:
@@ -172,10 +128,15 @@ class ActorModule(nn.Module):
         self.hidden = nn.Sequential()
         for linear, norm in layout["hidden"]:
             self.hidden += nn.Sequential(layers.linear(linear), activation(), layers.norm(norm))
-        self.gru = nn.ModuleList(layers.gru(*names) for names in layout["gru"])
+        self.graph = Graph(layers, layout["graph"]) if layout["graph"] else None
+        #: The layers of the GRU, or of the LSTM.
+        self.gru = nn.ModuleList(layers.cell(*names) for names in layout["gru"])
         self.gru_norm = layers.norm(layout["gru_norm"])
-        blocks = [names for names in layout["outputs"] if names[0] is not None]
-        self.heads = nn.ModuleList(map(layers.linear, blocks))
+        self.outputs = (
+            Blocks(layers, layout["outputs"], layout["least_sde_variance"])
+            if layout["outputs"]
+            else nn.Identity()
+        )
 
     def forward(
         self,
@@ -209,6 +170,8 @@ class ActorModule(nn.Module):
             own_state = state if getattr(self.base, "state_width", 0) else None
             x, own_state = run_base(self.base, values, pictures, own_state)
             state = state if own_state is None else own_state
+        elif self.graph is not None:
+            x = self.hidden(self.graph(values))
         else:
             seen = (
                 stack(each).flatten(1)
@@ -216,27 +179,30 @@ class ActorModule(nn.Module):
             )
             x = self.hidden(torch.cat([self.input_norm(values), *seen], 1))
         if self.gru:
-            states = []
-            for cell, earlier in zip(self.gru, state.chunk(len(self.gru), 1), strict=True):
-                states.append(x := cell(x, earlier))
-            x, state = self.gru_norm(x), torch.cat(states, 1)
-        outputs = torch.cat([head(x) for head in self.heads], 1)
-        return ActorOutput(*self._head(outputs, available_actions), state)
+            x, state = self._remember(x, state)
+        return ActorOutput(*self._choose(self.outputs(x), available_actions), state)
 
-    def distribution(
-        self, parameters: Tensor
-    ) -> torch.distributions.Distribution | list[torch.distributions.Categorical]:
-        """That of an output's `parameters`; for a MultiDiscrete, a list with one for each part."""
-        kinds = torch.distributions
-        if self.is_box:
-            mean, deviation = parameters.chunk(2, 1)
-            return kinds.Independent(kinds.Normal(mean, deviation), 1)
-        if not self.counts:
-            return kinds.Independent(kinds.Bernoulli(logits=parameters), 1)
-        parts = [
-            kinds.Categorical(logits=part) for part in parameters.split_with_sizes(self.counts, 1)
-        ]
-        return parts if self.action_shape else parts[0]
+    def distribution(self, parameters: Tensor) -> Any:
+        """The `torch.distributions` object of an output's `parameters`; for a MultiDiscrete or a
+        Dict, a list with one for each part."""
+        parts = [head.distribution(own) for head, own in self._by_head(parameters, "output_width")]
+        return parts if self.is_dict else parts[0]
+
+    def _by_head(self, columns: Tensor, width: str) -> list[tuple[Any, Tensor]]:
+        widths = [getattr(head, width) for head in self.action_heads]
+        return list(zip(self.action_heads, columns.split_with_sizes(widths, 1), strict=True))
+
+    def _remember(self, x: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        states: list[Tensor] = []
+        for cell, earlier in zip(self.gru, state.chunk(len(self.gru), 1), strict=True):
+            own = (
+                cell(x, earlier.chunk(2, 1))
+                if isinstance(cell, nn.LSTMCell)
+                else [cell(x, earlier)]
+            )
+            x = own[0]
+            states += own
+        return self.gru_norm(x), torch.cat(states, 1)
 
     def _values(self, observation: Tensor, previous: Tensor | None) -> Tensor:
         rows = observation.shape[0]
@@ -245,28 +211,23 @@ class ActorModule(nn.Module):
             observation = observation.clamp(-LARGEST_STANDARDIZED, LARGEST_STANDARDIZED)
         parts = [observation, self.agent_id.expand(rows, -1)]
         if self.takes_previous_action and previous is None:
-            parts.append(observation.new_zeros(rows, sum(self.counts) or self.action_shape[0]))
+            parts.append(
+                observation.new_zeros(rows, sum(head.input_width for head in self.action_heads))
+            )
         elif self.takes_previous_action and previous is not None:
-            previous = previous.reshape(rows, -1)
-            if self.is_box:
-                parts.append((previous.clamp(self.low, self.high) - self.centre) / self.unit)
-            elif self.counts:
-                parts += map(nn.functional.one_hot, previous.long().unbind(1), self.counts)
-            else:
-                parts.append(previous)
+            for head, own in self._by_head(previous.reshape(rows, -1), "action_width"):
+                parts += head.as_input(own)
         return torch.cat([part.to(observation.dtype) for part in parts], 1)
 
-    def _head(self, outputs: Tensor, available: Tensor | None) -> tuple[Tensor, Tensor]:
-        if self.is_box:
-            mean = self.centre + self.unit * outputs
-            deviation = (
-                self.unit * self.std_coefs[1] * torch.sigmoid(self.log_std / self.std_coefs[0])
-            )
-            return mean.clamp(self.low, self.high), torch.cat([mean, deviation.expand_as(mean)], 1)
-        logits = outputs if available is None else outputs.masked_fill(available == 0, EXCLUDED)
-        if not self.counts:
-            return (logits > 0).long(), logits
-        indices = torch.stack(
-            [part.argmax(1) for part in logits.split_with_sizes(self.counts, 1)], 1
-        )
-        return indices if self.action_shape else indices[:, 0], logits
+    def _choose(self, outputs: Tensor, available: Tensor | None) -> tuple[Tensor, Tensor]:
+        actions, parameters, entry = [], [], 0
+        for head, own in self._by_head(outputs, "output_width"):
+            mask = None if available is None else available[..., entry : entry + head.mask_width]
+            entry += head.mask_width
+            action, described = head(own, mask)
+            actions.append(action)
+            parameters.append(described)
+        if not self.is_dict:
+            return actions[0], parameters[0]
+        numbers = [action.reshape(outputs.shape[0], -1).to(outputs.dtype) for action in actions]
+        return torch.cat(numbers, 1), torch.cat(parameters, 1)

@@ -24,6 +24,17 @@ Array = NDArray[Any]
 MOST_COPIES = 1_000_000
 
 
+def numbers_of(action: Any, space: Space, rows: tuple[int, ...], what: str) -> Array:
+    """[*rows, the action's width]"""
+    if not isinstance(space, gymnasium.spaces.Dict):
+        shape = (*rows, int(np.prod(space.shape or ())))
+        return np.asarray(Codec(what, Rules(1, strict=True)).shaped(as_array(action), shape))
+    if not isinstance(action, Mapping) or action.keys() != set(space.keys()):
+        raise ConfigError(f"{what} must be a dict with the keys {list(space.keys())}")
+    parts = [numbers_of(action[key], part, rows, f"{what}[{key!r}]") for key, part in space.items()]
+    return np.concatenate(parts, axis=-1)
+
+
 class Spaces:
     """What one copy and a batch have in common. An agent with action masks observes a Dict of its
     `observation` and its `action_mask`."""
@@ -37,6 +48,13 @@ class Spaces:
         self.observation_spaces = {name: self._shown(a) for name, a in self.task.agents.items()}
         self._statistics: list[str] = fields["statistics"]
         self._seed = secrets.randbits(63)
+        self._entities = {a["name"]: a["observation"].get("entities") for a in fields["agents"]}
+        #: The entities in the state, as an environment of your own would describe them.
+        self.state_entities: dict[str, Any] | None = fields["state"].get("entities")
+
+    def observation_entities(self, agent: str) -> Any:
+        """Those in an agent's observation; None if it has no description."""
+        return self._entities[agent]
 
     def observation_space(self, agent: str) -> Space:
         return self.observation_spaces[agent]
@@ -51,7 +69,7 @@ class Spaces:
     def _shown(agent: AgentSpec) -> Space:
         if not agent.has_action_mask:
             return agent.observation_space
-        mask = gymnasium.spaces.Box(0, 1, (gymnasium.spaces.flatdim(agent.action_space),), np.int8)
+        mask = gymnasium.spaces.Box(0, 1, (agent.mask_width,), np.int8)
         return gymnasium.spaces.Dict(observation=agent.observation_space, action_mask=mask)
 
     def _observation(self, agent: str, values: Array, pixels: Array, mask: Array) -> Any:
@@ -73,15 +91,15 @@ class Spaces:
             raise ConfigError(f"there is no agent {unknown[0]}; there are {self.possible_agents}")
         arrays = []
         for name, agent in self.task.agents.items():
-            shape = (*rows, agent.action_width)
             if name not in needed:
-                arrays.append(np.zeros(shape))
+                arrays.append(np.zeros((*rows, agent.action_width)))
             elif name not in actions:
                 raise ConfigError(f"{name} is in play, but has no action")
             else:
-                codec = Codec(f"the action of {name}", Rules(1, strict=True))
                 with refusals_as_config_errors():
-                    arrays.append(codec.shaped(as_array(actions[name]), shape))
+                    arrays.append(
+                        numbers_of(actions[name], agent.action_space, rows, f"the action of {name}")
+                    )
         return arrays
 
 
@@ -106,7 +124,11 @@ class ParallelEnv(Spaces, pettingzoo.ParallelEnv):  # type: ignore[misc]
             self._take_seed(seed)
         self._episode = self._episode + 1 if seed is None else 0
         self._core.reset(self._seed, self._episode)
-        self.agents = self.possible_agents.copy()
+        self.agents = [
+            name
+            for index, name in enumerate(self.possible_agents)
+            if not self._core.is_absent(index)
+        ]
         return self._observe(self.agents), {agent: {} for agent in self.agents}
 
     def step(

@@ -6,7 +6,6 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-import gymnasium
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -62,8 +61,7 @@ class Policy:
         self.task = read_task(self._fields)
         self._reader = reader_for(self._fields)
         self._widths = [
-            (agent.observation_width, gymnasium.spaces.flatdim(agent.action_space))
-            for agent in self.task.agents.values()
+            (agent.observation_width, agent.mask_width) for agent in self.task.agents.values()
         ]
 
     def act(
@@ -132,7 +130,8 @@ class Policy:
     def _mask(self, index: int, observation: Any, info: Any, given: Any) -> NDArray[Any]:
         name, codec = self._reader.adapter.names[index], self._reader.actions[index]
         if given is not None:
-            flags = as_flags(as_array(given), codec, f"the mask of {name}", strict=True)
+            given = given if isinstance(given, Mapping | tuple) else as_array(given)
+            flags = as_flags(given, codec, f"the mask of {name}", strict=True)
         else:
             count = len(self.task.agents)
             step = Step([observation] * count, [info] * count, [True] * count)
@@ -147,7 +146,7 @@ class Policy:
                 "environment's infos=, or masks="
             )
         return padded(
-            np.ones(codec.value_count, bool) if flags is None else flags, self._widths[index][1]
+            np.ones(codec.mask_width, bool) if flags is None else flags, self._widths[index][1]
         )
 
     def _action(self, index: int, action: NDArray[Any]) -> Any:

@@ -29,7 +29,13 @@ class AgentSpec:
     @property
     def action_width(self) -> int:
         """Of an action as a row of floats, with one for each index."""
-        return int(np.prod(self.action_space.shape or ()))
+        return sum(int(np.prod(part.shape or ())) for part in action_parts(self.action_space))
+
+    @property
+    def mask_width(self) -> int:
+        """Of its action mask: an entry for each choice, and none for a Box."""
+        parts = action_parts(self.action_space)
+        return sum(value_count(p) for p in parts if not isinstance(p, gymnasium.spaces.Box))
 
 
 @dataclass(frozen=True)
@@ -71,6 +77,13 @@ def read_task(fields: dict[str, Any] | str) -> Task:
     task = json.loads(fields) if isinstance(fields, str) else fields
     agents = {agent["name"]: read_agent(agent) for agent in task["agents"]}
     return Task(task["name"], agents, task["rewards_are_shared"])
+
+
+def action_parts(space: Space) -> list[Space]:
+    """The space itself, or each part of a Dict that is no Dict, in the order of their numbers."""
+    if isinstance(space, gymnasium.spaces.Dict):
+        return [inner for part in space.values() for inner in action_parts(part)]
+    return [space]
 
 
 def image_shapes(space: Space) -> list[tuple[int, ...]]:

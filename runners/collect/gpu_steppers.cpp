@@ -15,7 +15,8 @@ namespace {
 constexpr int kStepsBetweenReadings = 25;
 
 bool is_plain(const Roster& roster, const TeamMove& move) {
-  return move.policy->is_plain(move.agents) && roster.policy(move.agents[0]) != nullptr;
+  const StochasticPolicy* policy = roster.policy(move.agents[0]);
+  return move.policy->is_plain(move.agents) && policy != nullptr && policy->acts_on_any_device();
 }
 
 /// Policies on the GPU and environments on the host. Each step is one download, of the actions, and
@@ -93,6 +94,7 @@ class HostEnvironmentStepper : public HostStepper {
       if (std::ranges::binary_search(plain_agents_, agent.agent_id)) continue;
       transfer.add_all({agent.actions, agent.action_log_probs, agent.outputs}, now);
       transfer.add_all({agent.rnn_states, agent.previous_actions}, next);
+      transfer.add(agent.noise, {t, t + 2});
     }
     return transfer;
   }

@@ -21,12 +21,10 @@ void write_row(const std::vector<T>& given, std::span<T> row, std::string_view w
 void write_mask(const AgentObservation& seen, const AgentSpec& spec, std::span<uint8_t> mask) {
   if (seen.available_actions.empty()) return;
   write_row(seen.available_actions, mask, "available_actions", spec.name);
-  for (const int count : spec.action.counts()) {
-    if (std::ranges::max(mask.first(count)) == 0) {
-      throw ConfigError(text("{} has no available action", spec.name));
-    }
-    mask = mask.subspan(count);
-  }
+  spec.action.for_each_choice([&](int first, int count) {
+    if (std::ranges::max(mask.subspan(first, count)) != 0) return;
+    throw ConfigError(text("{} has no available action", spec.name));
+  });
 }
 
 /// Makes step 0 that of an agent that has these.
@@ -47,6 +45,8 @@ void write_step(const AgentObservation& seen, const Policy::Memory& memory, cons
   write_row(own->second.state, agent.rnn_states.step(0), "numbers in its memory", spec.name);
   write_row(own->second.previous_action, agent.previous_actions.step(0),
             "numbers in its previous action", spec.name);
+  if (own->second.noise.empty()) return;
+  write_row(own->second.noise, agent.noise.step(0), "numbers of noise", spec.name);
 }
 
 std::vector<float> copy_of(std::span<const float> row) { return {row.begin(), row.end()}; }
@@ -94,12 +94,10 @@ std::map<std::string, std::vector<float>> Policy::act(
   for (const auto& [name, seen] : observations) {
     ActorBuffer& agent = rollout.agents[require_name(name, names, "agent")];
     memory.agents[agent.name] = {copy_of(agent.rnn_states.step(1)),
-                                 copy_of(agent.previous_actions.step(1))};
-    std::vector<float>& action = actions[name] = copy_of(agent.actions.step(0));
-    const Space& space = task().agents[agent.agent_id].action;
-    for (size_t i = 0; space.kind() == Space::Kind::kBox && i < action.size(); ++i) {
-      action[i] = std::clamp(action[i], space.low()[i], space.high()[i]);
-    }
+                                 copy_of(agent.previous_actions.step(1)),
+                                 copy_of(agent.noise.step(1))};
+    actions[name] = copy_of(agent.actions.step(0));
+    task().agents[agent.agent_id].action.clip(actions[name]);
   }
   return actions;
 }

@@ -40,6 +40,7 @@ class Policy {
     struct OfAgent {
       std::vector<float> state;
       std::vector<float> previous_action;
+      std::vector<float> noise{};
     };
     std::map<std::string, OfAgent> agents;
   };

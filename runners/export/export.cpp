@@ -33,7 +33,8 @@ Json describe(const std::vector<OnnxGraph::Port>& ports) {
   return described;
 }
 
-Json add_onnx(const TaskSpec& task, std::span<const SavedActor> actors, Files& files) {
+Json add_onnx(const Roster& roster, std::span<const SavedActor> actors, Files& files) {
+  const TaskSpec& task = roster.task();
   Json agents = Json::array();
   for (const AgentSpec& agent : task.agents) {
     agents.push_back({{"name", agent.name},
@@ -42,13 +43,23 @@ Json add_onnx(const TaskSpec& task, std::span<const SavedActor> actors, Files& f
                       {"onnx", nullptr}});
   }
   for (const SavedActor& actor : actors) {
-    const std::string name = text("actor_agent{}", actor.index);
-    const OnnxGraph graph = onnx_actor(actor);
+    std::vector<int> together = roster.agents_in_turn(roster.team_of(actor.index));
+    const bool is_alone = !std::ranges::binary_search(together, actor.index);
+    if (is_alone) together = {actor.index};
+    if (together.front() != actor.index) continue;
+    std::vector<const SavedActor*> members;
+    members.reserve(together.size());
+    for (const int index : together)
+      members.push_back(&*std::ranges::find(actors, index, &SavedActor::index));
+
+    const std::string name = text("{}_agent{}", is_alone ? "actor" : "team", actor.index);
+    const OnnxGraph graph = onnx_actors(members);
     files.emplace_back(text("onnx/{}.onnx", name), graph.model(name));
-    Json& entry = agents[actor.index];
-    entry["onnx"] = files.back().first;
-    entry["inputs"] = describe(graph.inputs());
-    entry["outputs"] = describe(graph.outputs());
+    for (const int index : together) {
+      agents[index].update({{"onnx", files.back().first},
+                            {"inputs", describe(graph.inputs())},
+                            {"outputs", describe(graph.outputs())}});
+    }
   }
   return agents;
 }
@@ -111,7 +122,7 @@ Json export_policy(SavedPolicy& policy, const fs::path& folder) {
                    {"versions", {{"harl", harl_version()}, {"onnx_opset", OnnxGraph::kOpset}}},
                    {"task", task.name},
                    {"weights", policy.is_best() ? "best" : "latest"}};
-  manifest["agents"] = add_onnx(task, actors, files);
+  manifest["agents"] = add_onnx(policy.roster(), actors, files);
   manifest["harl"] = add_harl(policy, actors, folder, files);
   files.emplace_back("export.json",
                      json_text(manifest, 2) + "\n");  // Last: it marks a whole export.

@@ -7,7 +7,7 @@
 namespace harl {
 namespace {
 
-void add_fields(std::string name, const Space& space, std::vector<ObservationField>& fields) {
+void add_fields(std::string name, const Space& space, std::vector<SpaceField>& fields) {
   if (space.kind() == Space::Kind::kDict) {
     for (size_t i = 0; i < space.parts().size(); ++i) {
       add_fields(text("{}.{}", name, space.names()[i]), space.parts()[i], fields);
@@ -15,7 +15,7 @@ void add_fields(std::string name, const Space& space, std::vector<ObservationFie
     return;
   }
   // The key "a.b" could meet the key "b" within "a".
-  while (std::ranges::count(fields, name, &ObservationField::name) > 0) name += '_';
+  while (std::ranges::count(fields, name, &SpaceField::name) > 0) name += '_';
   fields.push_back({name, space});
 }
 
@@ -36,9 +36,11 @@ RowType row_type(const Space& space) {
   }
 }
 
-std::vector<ObservationField> observation_fields(const Space& space) {
-  std::vector<ObservationField> fields;
-  add_fields("obs", space, fields);
+std::vector<SpaceField> observation_fields(const Space& space) { return fields_of(space, "obs"); }
+
+std::vector<SpaceField> fields_of(const Space& space, const std::string& stem) {
+  std::vector<SpaceField> fields;
+  add_fields(stem, space, fields);
   return fields;
 }
 

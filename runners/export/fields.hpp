@@ -20,14 +20,16 @@ struct RowType {
 /// Floats for a Box, bytes for an image, and otherwise 64-bit indices. The space is not a Dict.
 RowType row_type(const Space& space);
 
-/// A part of an observation that is not a Dict.
-struct ObservationField {
-  /// "obs", and in a Dict ".<key>" for each level.
+/// A part of an observation or an action that is not a Dict.
+struct SpaceField {
+  /// Such as "obs", and in a Dict ".<key>" for each level.
   std::string name;
   Space space;
 };
 
 /// In the order of their values, and of their pixels.
-std::vector<ObservationField> observation_fields(const Space& space);
+std::vector<SpaceField> observation_fields(const Space& space);
+/// The same for any space, with names that begin with `stem`.
+std::vector<SpaceField> fields_of(const Space& space, const std::string& stem);
 
 }  // namespace harl

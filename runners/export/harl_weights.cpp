@@ -23,10 +23,6 @@ int widest(const TaskSpec& task, Space AgentSpec::* member) {
   return width;
 }
 
-bool normalizes_features(const Config& config) {
-  return Architecture(config, {Space::unbounded(2)}, {}).input_norm.weight >= 0;
-}
-
 /// What HARL's actor lacks of this one.
 Names actor_obstacles(const SavedActor& actor, const TaskSpec& task) {
   const Architecture& layers = *actor.architecture;
@@ -34,15 +30,23 @@ Names actor_obstacles(const SavedActor& actor, const TaskSpec& task) {
   const Space& first = task.agents[0].action;
   const bool paddable = action.kind() == first.kind() && (action.kind() == Space::Kind::kBox ||
                                                           action.kind() == Space::Kind::kDiscrete);
+  const bool is_gaussian = action.kind() != Space::Kind::kBox ||
+                           box_distribution(actor.config) == BoxDistribution::kGaussian;
   const bool narrow =
       actor.agent->observation.value_count() < widest(task, &AgentSpec::observation);
   const std::vector<std::pair<bool, const char*>> checks = {
       {!layers.convolutions.empty(), "HARL's network for images has other layers"},
       {action.kind() == Space::Kind::kMultiBinary, "HARL has no MultiBinary actions"},
+      {action.kind() == Space::Kind::kDict, "HARL has no Dict or Tuple actions"},
+      {layers.graph != nullptr, "HARL has no transformer, and no network for entities"},
+      {!layers.lstm.empty(), "HARL has no LSTM"},
+      {layers.noise_width > 0, "HARL has neither use_sde nor use_noisy_layers"},
+      {!is_gaussian,
+       "HARL draws Box actions from a Gaussian; train with box_distribution gaussian"},
       {layers.activation == Activation::kHardswish || layers.activation == Activation::kNone,
        "HARL cannot build its on-policy networks with hardswish or identity, for which PyTorch has "
        "no gain"},
-      {!action_scales(action, actor.config).empty(),
+      {is_gaussian && !action_scales(action, actor.config).empty(),
        "HARL does not scale actions to their Box; train with action_scaling false"},
       {!paddable && !action.same_shape(first),
        "HARL needs all agents' actions alike, or all Box, or all Discrete"},

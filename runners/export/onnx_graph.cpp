@@ -91,6 +91,7 @@ void OnnxGraph::output(const std::string& name, const RowType& row, const Value&
 }
 
 Value OnnxGraph::constant(const std::string& name, const StoredArray& array) {
+  if (!constants_.insert(name).second) return name;
   ProtoMessage tensor;
   for (const int64_t extent : array.shape) tensor.integer(in_tensor::kExtent, extent);
   tensor.integer(in_tensor::kType, element_type(array.type))

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <span>
 #include <string>
 #include <variant>
@@ -36,6 +37,7 @@ class OnnxGraph {
   const std::vector<Port>& inputs() const { return inputs_; }
   const std::vector<Port>& outputs() const { return outputs_; }
 
+  /// A name that is there already keeps its array.
   Value constant(const std::string& name, const StoredArray& array);
   Value scalar(float value);
   Value floats(std::span<const float> values);
@@ -68,6 +70,7 @@ class OnnxGraph {
   std::vector<Port> inputs_;
   std::vector<Port> outputs_;
   int names_made_ = 0;
+  std::set<std::string> constants_;
 };
 
 }  // namespace harl

@@ -57,6 +57,7 @@ Recording::Recording(const TaskSpec& task, int envs)
     : task_(task), arrays_(envs), episode_lengths_(envs) {
   for (const AgentSpec& agent : task.agents) {
     fields_.push_back(observation_fields(agent.observation));
+    action_fields_.push_back(fields_of(agent.action, "action"));
   }
 }
 
@@ -93,13 +94,14 @@ void Recording::add_agent(const AgentTrajectories& steps, int agent, int env, Ro
              {steps.available_actions.width()});
   }
 
-  const Space& space = task_.agents[agent].action;
   const std::span<const float> chosen = steps.actions.row(0, env);
   std::vector<float> action(chosen.begin(), chosen.end());
-  for (size_t i = 0; space.kind() == Space::Kind::kBox && i < action.size(); ++i) {
-    action[i] = std::clamp(action[i], space.low()[i], space.high()[i]);
+  task_.agents[agent].action.clip(action);
+  std::span<const float> numbers = action;
+  for (const auto& [name, space] : action_fields_[agent]) {
+    rows.add_element(name, numbers.first(space.action_width()), space);
+    numbers = numbers.subspan(space.action_width());
   }
-  rows.add_element("action", action, space);
   rows.add_scalar("reward", steps.rewards(0, env));
   rows.add_scalar<uint8_t>("active", steps.active_masks(0, env) != 0);
 }

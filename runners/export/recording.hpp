@@ -27,7 +27,8 @@ class Recording {
 
   const TaskSpec& task_;
   /// For each agent.
-  std::vector<std::vector<ObservationField>> fields_;
+  std::vector<std::vector<SpaceField>> fields_;
+  std::vector<std::vector<SpaceField>> action_fields_;
   /// For each environment.
   std::vector<StoredArrays> arrays_;
   std::vector<int64_t> episode_lengths_;

@@ -33,12 +33,14 @@ Histogram buckets_of(const Space& space, int part) {
 ActionHistograms::ActionHistograms(const TaskSpec& task, const Trajectories& rollout)
     : task_(task), rollout_(rollout), first_active_(task.agents.size() * rollout.envs) {
   for (const AgentSpec& agent : task.agents) {
-    for (int part = 0; part < agent.action.action_width(); ++part) {
-      histograms_.push_back(buckets_of(agent.action, part));
-      histograms_.back().name = agent.action.kind() == Space::Kind::kDiscrete
-                                    ? text("actions/{}", agent.name)
-                                    : text("actions/{}/{}", agent.name, part);
-    }
+    agent.action.for_each_action_part([&](const Space& space, int first, int /*entry*/) {
+      for (int part = 0; part < space.action_width(); ++part) {
+        histograms_.push_back(buckets_of(space, part));
+        histograms_.back().name = agent.action.kind() == Space::Kind::kDiscrete
+                                      ? text("actions/{}", agent.name)
+                                      : text("actions/{}/{}", agent.name, first + part);
+      }
+    });
   }
 }
 
@@ -65,10 +67,12 @@ const std::vector<Histogram>& ActionHistograms::count() {
 void ActionHistograms::count_part(int agent, int part, Histogram& histogram) const {
   const Space& space = task_.agents[agent].action;
   const AgentTrajectories& steps = rollout_.agents[agent];
-  // An index's bounds are those of its one-hot, and do not apply.
-  const bool clipped = space.kind() == Space::Kind::kBox;
-  const float low = clipped ? space.low()[part] : -INFINITY;
-  const float high = clipped ? space.high()[part] : INFINITY;
+  std::vector<float> lows(space.action_width(), -INFINITY);
+  std::vector<float> highs(space.action_width(), INFINITY);
+  space.clip(lows);
+  space.clip(highs);
+  const float low = lows[part];
+  const float high = highs[part];
   const double first_edge = histogram.first_edge;
   const double per_unit = 1 / histogram.width;
   const auto last = static_cast<double>(histogram.counts.size() - 1);

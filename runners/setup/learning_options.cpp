@@ -22,7 +22,7 @@ void forget(std::span<const TeamSetup> teams, std::string_view listed) {
 }  // namespace
 
 void forget_options_of_first_weights(std::span<const TeamSetup> teams) {
-  forget(teams, "gain initialization_method");
+  forget(teams, "gain initialization_method log_std_init noisy_std_init");
 }
 
 void forget_options_of_learning(std::span<const TeamSetup> teams) {

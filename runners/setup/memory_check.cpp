@@ -167,10 +167,9 @@ double recorded_step_bytes(const TaskSpec& task) {
   double bytes =
       1;  // Whether an episode starts; and each agent's reward, and whether it is active.
   for (const AgentSpec& agent : task.agents) {
-    bytes += 4 + 1 + recorded_bytes(agent.action) +
-             (agent.has_action_mask ? agent.action.mask_width() : 0);
-    for (const ObservationField& field : observation_fields(agent.observation)) {
-      bytes += recorded_bytes(field.space);
+    bytes += 4 + 1 + (agent.has_action_mask ? agent.action.mask_width() : 0);
+    for (const Space* space : {&agent.observation, &agent.action}) {
+      for (const SpaceField& field : fields_of(*space, "")) bytes += recorded_bytes(field.space);
     }
   }
   return bytes;

@@ -46,6 +46,25 @@ std::vector<AgentSetup> frozen_agents(const Roster& roster, bool copies_suffice)
   return agents;
 }
 
+/// Gives an agent that has no file that of one whose network it shares, as when a team has grown.
+void add_files_of_sharers(const Roster& roster, StoredArrays& weights) {
+  const std::set<std::string> present = files_of(weights);
+  for (int team = 0; team < std::ssize(roster.teams()); ++team) {
+    for (const ActorGroup& group : roster.groups(team)) {
+      const std::string source = actor_file(group.agents.front());
+      StoredArrays copies;
+      for (const int agent : group.agents) {
+        if (present.contains(actor_file(agent))) continue;
+        for (const auto& [name, array] : weights) {
+          if (file_of(name) == source)
+            copies[actor_file(agent) + name.substr(source.size())] = array;
+        }
+      }
+      weights.merge(copies);
+    }
+  }
+}
+
 void warn_if_unfinished(const FrozenSource& source, const AgentSpec& agent) {
   if (holds_harl_models(find_models(source.run))) return;
   const std::filesystem::path file = source.run / "summary.json";
@@ -96,6 +115,7 @@ void serialize_weights(const Archive& archive, Roster& roster, std::span<Team> t
 
 void load_weights(const std::filesystem::path& folder, Roster& roster, std::span<Team> teams) {
   StoredArrays given = read_models(folder);
+  add_files_of_sharers(roster, given);
   load_frozen_weights(roster, teams.empty());
   for (const AgentSetup& setup : frozen_agents(roster, teams.empty())) {
     const std::string file = actor_file(setup.agent);

@@ -20,12 +20,14 @@ std::string quick(const std::string& flags) {
 /// 1 if every part of the action is right. The right answer differs between cues, agents and parts.
 float score(const Space& space, std::span<const float> action, int key) {
   float total = 1;
-  for (size_t part = 0; part < action.size(); ++part) {
-    const int right = (key + static_cast<int>(part)) % 2;
-    const float wrong = action[part] == right ? 0 : 1;
-    const float miss = space.kind() == Space::Kind::kBox ? action[part] - (right - 0.5F) : wrong;
-    total -= miss * miss / action.size();
-  }
+  space.for_each_action_part([&](const Space& own, int first, int /*entry*/) {
+    for (int part = first; part < first + own.action_width(); ++part) {
+      const int right = (key + part) % 2;
+      const float wrong = action[part] == right ? 0 : 1;
+      const float miss = own.kind() == Space::Kind::kBox ? action[part] - (right - 0.5F) : wrong;
+      total -= miss * miss / action.size();
+    }
+  });
   return total;
 }
 
@@ -63,6 +65,7 @@ TEST_CASE("every algorithm learns with every action space, with and without memo
     for (const Space& action : {Space::discrete(3), Space::box(2, -1, 1),
                                 Space::multi_discrete({3, 2}), Space::multi_binary(2)}) {
       for (const bool recurrent : {false, true}) {
+        if (recurrent && algorithm.critic == CriticKind::kInActor) continue;  // It is refused.
         std::vector<AgentSpec> agents = {
             {"a", Space::discrete(2), action, !action.counts().empty()}};
         if (algorithm.order != UpdateOrder::kSingleAgent) {
@@ -80,6 +83,35 @@ TEST_CASE("every algorithm learns with every action space, with and without memo
       }
     }
   }
+}
+
+TEST_CASE("every head and every way of exploring learns") {
+  const Space box = Space::box(2, -1, 1);
+  const Space mixed =
+      Space::dict({{"tool", Space::discrete(3)}, {"push", box}, {"flag", Space::multi_binary(1)}});
+  const std::vector<std::pair<std::string, Space>> cases = {
+      {"box_distribution=squashed", box},
+      {"box_distribution=beta", box},
+      {"use_sde=true", box},
+      {"use_sde=true box_distribution=squashed", box},
+      {"use_noisy_layers=true", Space::discrete(3)},
+      {"algo=ppo", mixed},
+      {"algo=trpo box_distribution=beta", mixed},
+      {"algo=mat n_embd=16", mixed}};
+  for (const auto& [flags, action] : cases) {
+    INFO(flags, " ", action.describe());
+    const auto game =
+        cue_game({{"a", Space::discrete(2), action, action.mask_width() > 0}}, 0, show_value);
+    CHECK(Session(quick("algo=ppo | " + flags), game).final_return() > 0.95);
+  }
+}
+
+TEST_CASE("MAT's agents learn to heed each other's choices, which mat_dec's cannot") {
+  // They earn 1 for the same action. Much entropy is worth keeping, so both actions stay in use.
+  const std::string game =
+      "env=matrix_game payoff=[[1,0],[0,1]] n_embd=16 entropy_coef=1 eval_actions=sampled ";
+  CHECK(Session(quick(game + "algo=mat")).final_return() > 0.8);
+  CHECK(Session(quick(game + "algo=mat_dec")).final_return() < 0.6);
 }
 
 TEST_CASE("the LibTorch path learns too") {
@@ -139,11 +171,12 @@ TEST_CASE("a Dict task is learnt, whose cue is the parity of its image and its D
   CHECK(session.run.backend() == "fused+torch");
 }
 
-TEST_CASE("a GRU solves the memory task, and an MLP stays at chance") {
+TEST_CASE("a GRU and an LSTM solve the memory task, and an MLP stays at chance") {
   const std::string task =
       "env=memory hidden_sizes=32 episode_length=50 n_rollout_threads=20 "
       "num_env_steps=50000 eval_episodes=2000 ";
   CHECK(Session(quick(task + "use_recurrent_policy=true")).final_return() > 0.99);
+  CHECK(Session(quick(task + "recurrent_cell=lstm")).final_return() > 0.99);
   CHECK(std::abs(Session(quick(task)).final_return() - 0.25) < 0.04);
 }
 

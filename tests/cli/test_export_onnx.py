@@ -25,6 +25,15 @@ CASES = {
     "scaled box, extras": THERMOSTAT | EXTRAS | dict(kwargs='{"low": 16, "unit": 2}'),
     "every space": python_game("Arena") | dict(cnn_kernels="[2,1]", cnn_strides="[2,1]"),
     "every space, gru, extras": python_game("Arena") | GRU | EXTRAS,
+    "two lstm layers": EXTRAS | dict(recurrent_cell="lstm", recurrent_n=2),
+    "deep sets": dict(
+        env="lbf", scenario="Foraging-2s-8x8-2p-2f-coop-v1", actor_network="deep_sets"
+    ),
+    "attention": GRU | dict(env="smax", map_name="3m", actor_network="attention", n_head=4),
+    "graph": dict(scenario="simple_tag_v4", radius=1.5, actor_network="graph", graph_radius=1),
+    "mat_dec": dict(algo="mat_dec", n_embd=16),
+    "beta": THERMOSTAT | EXTRAS | dict(kwargs='{"low": 16, "unit": 2}', box_distribution="beta"),
+    "squashed sde, noisy": dict(box_distribution="squashed", use_sde=True, use_noisy_layers=True),
 }
 
 
@@ -39,6 +48,39 @@ def test_onnx_runtime_acts_as_eval_does_over_whole_episodes(harl, options):
         np.testing.assert_allclose(actions, expected, rtol=0, atol=1e-4, strict=True)
         varied |= len(np.unique(expected, axis=0)) > 2
     assert varied
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        dict(
+            env="smax",
+            map_name="3m",
+            algo="mat",
+            n_embd=16,
+            n_head=2,
+            n_block=2,
+            use_obs_normalization=True,
+        ),
+        dict(algo="mat", n_embd=12),
+        python_game("Workshop") | dict(algo="mat", n_embd=12, box_distribution="beta"),
+        python_game("Workshop") | dict(actor_network="attention", n_embd=8, use_sde=True),
+    ],
+    ids=["masks and deaths", "box", "dict", "dict, each alone"],
+)
+def test_a_team_in_one_file_and_a_dicts_parts_act_as_eval_does(harl, options):
+    manifest, steps = export(harl, **options), record(harl)
+    is_team = options.get("algo") == "mat"
+    assert (len({agent["onnx"] for agent in manifest["agents"]}) == 1) == is_team
+    compared = set()
+    for agent in manifest["agents"]:
+        for port, actions in play(harl.folder / "out", agent, steps).items():
+            name = port if is_team else f"{agent['name']}/{port}"
+            if "/action" in name:
+                np.testing.assert_allclose(actions, steps[name], rtol=0, atol=1e-4, strict=True)
+                compared.add(name)
+    assert compared == {name for name in steps if "/action" in name}
+    assert not manifest["harl"]["written"]
 
 
 def test_an_observation_of_images_alone(harl):

@@ -13,7 +13,7 @@ namespace {
 
 /// Each block adds its part of a list, and the last to finish adds the parts.
 struct AddingKernel {
-  [[maybe_unused]] static constexpr int kThreads = 32;
+  static constexpr int kThreads = 32;
 
   void operator()(const Block& block) const {
     block.each(1, [&](int) { block[parts][block.index] = block[terms][block.index] * factor; });

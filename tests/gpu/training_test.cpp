@@ -8,6 +8,7 @@
 #include "harl/device/host_transfer.hpp"
 #include "harl/extend.hpp"
 #include "tests/harness/rig.hpp"
+#include "tests/harness/variants.hpp"
 #include "tests/support/checks.hpp"
 
 namespace harl::testing {
@@ -134,6 +135,20 @@ TEST_CASE("scaled actions, hardswish and halved images on the GPU are the CPU's"
   check_like_cpu("algo=hatrpo cg_steps=3 activation_func=hardswish", boxes, 1e-3);
   check_like_cpu("ppo_epoch=1 activation_func=identity",
                  noisy_game({{"a", Space::image({12, 11, 2}), Space::discrete(3)}}));
+}
+
+TEST_CASE("the other networks and heads train on the GPU as on the CPU, and resume there") {
+  for (const Variant& variant : variants()) {
+    INFO(variant.flags);
+    const std::string flags = kSmall + "| ppo_epoch=2 actor_num_mini_batch=2 " + variant.flags;
+    Session cpu(flags + " device=cpu", variant.game());
+    Session gpu(flags + " device=cuda", variant.game());
+    check_same_run(cpu, gpu, 2, 2e-5);
+    check_exact_resume(flags + " device=cuda", variant.game());
+  }
+  check_like_cpu(kSpread +
+                 "algo=mappo actor_network=attention n_embd=8 recurrent_cell=lstm ppo_epoch=1");
+  check_like_cpu(kSpread + "recurrent_cell=lstm ppo_epoch=1");
 }
 
 TEST_CASE("users' losses and callbacks work on the GPU") {

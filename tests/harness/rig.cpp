@@ -1,6 +1,7 @@
 #include "tests/harness/rig.hpp"
 
 #include <cmath>
+#include <numbers>
 #include <ranges>
 
 #include "harl/core/util/stored_floats.hpp"
@@ -79,7 +80,7 @@ StoredArrays Rig::actor_weights() {
   return arrays;
 }
 
-EnvironmentFactory noisy_game(std::vector<AgentSpec> agents) {
+EnvironmentFactory noisy_game(std::vector<AgentSpec> agents, double share_of_zeros) {
   ToyRules rules{.spec = {.agents = std::move(agents)}};
   rules.step = [](const ToyState& state, Actions actions, const Outcome& outcome) {
     for (size_t agent = 0; agent < actions.size(); ++agent) {
@@ -90,8 +91,12 @@ EnvironmentFactory noisy_game(std::vector<AgentSpec> agents) {
     }
     if (actions.size() > 1 && state.step == 2 && state.luck > 0.6) outcome.terminated[0] = 1;
   };
-  rules.observe = [](const ToyState& state, int agent, const ObservationSlot& slot) {
-    for (size_t i = 0; i < slot.values.size(); ++i) slot.values[i] = 1 + 2 * noise(state, agent, i);
+  rules.observe = [=](const ToyState& state, int agent, const ObservationSlot& slot) {
+    for (size_t i = 0; i < slot.values.size(); ++i) {
+      const bool is_zero =
+          std::acos(noise(state, agent, i + 0.5)) < std::numbers::pi * share_of_zeros;
+      slot.values[i] = is_zero ? 0 : 1 + 2 * noise(state, agent, i);
+    }
     for (size_t i = 0; i < slot.pixels.size(); ++i)
       slot.pixels[i] = 128 + 127 * noise(state, agent, i);
   };

@@ -48,7 +48,8 @@ struct Rig : Session {
 
 /// Agents that observe noise and earn noise. Episodes last 2 to 9 steps and half end by time limit;
 /// agent 0 sometimes dies early; a third of the masked actions are unavailable.
-EnvironmentFactory noisy_game(std::vector<AgentSpec> agents);
+/// That share of the observed values is 0.
+EnvironmentFactory noisy_game(std::vector<AgentSpec> agents, double share_of_zeros = 0);
 
 /// That game for the agents a, b and c, which have masks unless the action is a Box.
 EnvironmentFactory trio(const Space& action = Space::discrete(4));

@@ -1,10 +1,11 @@
 #include <cmath>
 #include <numbers>
+#include <numeric>
 
 #include <ATen/ops/from_blob.h>
 
 #include "harl/kernels/scratch.hpp"
-#include "harl/models/heads/action_head.hpp"
+#include "harl/models/heads/box_heads.hpp"
 #include "tests/support/checks.hpp"
 
 namespace harl::testing {
@@ -112,6 +113,81 @@ TEST_CASE("samples have their distribution's moments") {
   const Row coins(*binary, {std::log(4.0F), 9}, {1, 0});
   CHECK(largest_difference(moments(*binary, coins, 0), std::array{0.8, 0.4}) < 0.005);
   CHECK(moments(*binary, coins, 1)[0] == 0);
+}
+
+/// Integrals over the density of a head of one dimension, whose Box goes from 2 to 6.
+struct Integrals {
+  Integrals(const ActionHead& head, const Row& row, const Row& other) {
+    constexpr int kPoints = 20'000;
+    for (int point = 0; point < kPoints; ++point) {
+      const float action = 2 + 4 * (point + 0.5F) / kPoints;
+      std::array<float, 2> log_probs{};
+      head.log_probs(row.distribution.data(), &action, log_probs.data());
+      head.log_probs(other.distribution.data(), &action, &log_probs[1]);
+      // The head's own units go from -1 to 1.
+      const double share = std::exp(log_probs[0]) * 2 / kPoints;
+      mass += share;
+      mean += share * action;
+      squares += share * action * action;
+      entropy -= share * log_probs[0];
+      kl += share * (log_probs[0] - log_probs[1]);
+    }
+  }
+
+  double mass = 0;
+  double mean = 0;
+  double squares = 0;
+  double entropy = 0;
+  double kl = 0;
+};
+
+TEST_CASE("a bounded head's density has mass 1, and is that of its samples, entropy and KL") {
+  const std::vector<ActionScale> scales = {{4, 2}};
+  const auto gaussian = [] {
+    return std::make_unique<GaussianHead>(1, 1, 1, 1, std::vector<ActionScale>());
+  };
+  for (const auto& head : {make_beta_head(1, scales), make_squashed_head(gaussian(), scales)}) {
+    const Row row(*head, {0.8F, 0.3F});
+    const Row other(*head, {-0.2F, 1.5F});
+    const Integrals expected(*head, row, other);
+    CHECK(expected.mass == Approx(1).epsilon(1e-4));
+    CHECK(head->entropy(row.distribution.data()) == Approx(expected.entropy).epsilon(1e-4));
+    CHECK(head->kl(row.distribution.data(), other.distribution.data(), KlForm::kExact) ==
+          Approx(expected.kl).epsilon(1e-4));
+
+    RandomStream random(1);
+    std::vector<float> actions(100'000);
+    for (float& action : actions) head->sample(row.distribution.data(), random, &action);
+    CHECK(std::ranges::min(actions) >= 2);
+    CHECK(std::ranges::max(actions) <= 6);
+    CHECK(std::accumulate(actions.begin(), actions.end(), 0.0) / 1e5 ==
+          Approx(expected.mean).epsilon(2e-3));
+    CHECK(std::inner_product(actions.begin(), actions.end(), actions.begin(), 0.0) / 1e5 ==
+          Approx(expected.squares).epsilon(4e-3));
+    for (const float bound : {2.0F, 6.0F}) {
+      float log_prob = NAN;
+      head->log_probs(row.distribution.data(), &bound, &log_prob);
+      CHECK(std::isfinite(log_prob));
+    }
+  }
+}
+
+TEST_CASE("a Dict's action has one joint probability, and each part its own mask") {
+  const Space first = Space::discrete(2);
+  const Space last = Space::discrete(3);
+  std::vector<std::unique_ptr<ActionHead>> parts;
+  parts.push_back(make_categorical_head(first, 1));
+  parts.push_back(make_gaussian_head(1, 1, 1, 2));
+  parts.push_back(make_categorical_head(last, 1));
+  const auto head = make_mixed_head(
+      Space::dict({{"a", first}, {"b", Space::unbounded(1)}, {"c", last}}), std::move(parts));
+  const Row row(*head, {0, std::log(3.0F), 5, 0, 9, 1, 1}, {1, 1, 0, 1, 1});
+  float log_prob = 0;
+  head->log_probs(row.distribution.data(), std::array{1.0F, 6.0F, 2.0F}.data(), &log_prob);
+  const double density = std::exp(-0.5) / std::sqrt(2 * std::numbers::pi);
+  CHECK(std::exp(log_prob) == Approx(0.75 * density * 0.5));
+  check_entropy(*head, row,
+                -0.25 * std::log(0.25) - 0.75 * std::log(0.75) - std::log(density) + std::log(2));
 }
 
 void check_kl(const ActionHead& head, Row old, Row now, KlForm form, double expected) {

@@ -173,6 +173,7 @@ def test_a_module_has_the_log_probabilities_of_the_core(case):
             torch.save(copy.deepcopy(pyharl.load(run).module(agent)), file)
             module = torch.load(io.BytesIO(file.getvalue()), weights_only=False)
             state = previous = None
+            (head,) = module.action_heads
             masks = rollout.available_actions[agent]
             for t in range(3):
                 output = module(
@@ -188,7 +189,7 @@ def test_a_module_has_the_log_probabilities_of_the_core(case):
                     found = sum(map(lambda part, action: part.log_prob(action), law, previous.T))
                 else:
                     found = law.log_prob(previous.reshape(output.action.shape))
-                    mode = law.mode.clamp(module.low, module.high) if module.is_box else law.mode
+                    mode = law.mode.clamp(head.low, head.high) if hasattr(head, "low") else law.mode
                     assert torch.equal(output.action.float(), mode.float())
                 torch.testing.assert_close(
                     found, rollout.log_probs[agent][t].sum(1), atol=2e-4, rtol=1e-4

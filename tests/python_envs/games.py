@@ -186,3 +186,45 @@ class SmacGame:
         assert all(self.get_avail_actions()[agent][actions[agent]] for agent in (0, 1))
         self.time += 1
         return self.time, self.time == 4, {"battle_won": False}
+
+
+class Workshop:
+    """Two workers see a part in one of three places, and push toward it with the right tool.
+
+    Tool 2 is never allowed. An action that is not of the action space is an error.
+    """
+
+    possible_agents = ("left", "right")
+    observation_entities = ({"name": "parts", "key": "parts", "present_if": [1], "position": [0]},)
+
+    def observation_space(self, agent):
+        return spaces.Dict(clock=spaces.Box(0, 4), parts=spaces.Box(-2, 2, (3, 2)))
+
+    def action_space(self, agent):
+        grip = spaces.Tuple([spaces.MultiBinary(2), spaces.Box(2, 3, (1, 1))])
+        return spaces.Dict(grip=grip, push=spaces.Box(-1, 1), tool=spaces.Discrete(3, start=5))
+
+    def reset(self, seed=None, options=None):
+        self.random, self.clock = np.random.default_rng(seed), 0
+        self.agents = list(self.possible_agents)
+        return self.shown()
+
+    def shown(self):
+        self.place, self.need = self.random.uniform(-1, 1), self.random.integers(2)
+        parts = np.zeros((3, 2), np.float32)
+        parts[self.random.integers(3)] = self.place, 1 + self.need
+        seen = {"clock": np.float32([self.clock]), "parts": parts}
+        info = {"action_mask": {"tool": np.int8([1, 1, 0]), "grip": (np.int8([2, 0]), None)}}
+        return dict.fromkeys(self.possible_agents, seen), dict.fromkeys(self.possible_agents, info)
+
+    def step(self, actions):
+        rewards = {}
+        for agent, action in actions.items():
+            assert self.action_space(agent).contains(action), action
+            assert action["tool"] != 7 and action["grip"][0][1] == 0, action
+            rewards[agent] = (action["tool"] == 5 + self.need) - abs(action["push"][0] - self.place)
+        self.clock += 1
+        over = dict.fromkeys(self.agents, self.clock == 4)
+        self.agents = [] if self.clock == 4 else self.agents
+        seen, infos = self.shown()
+        return seen, rewards, over, dict.fromkeys(over, False), infos

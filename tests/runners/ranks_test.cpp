@@ -6,6 +6,7 @@
 #include "runners/ranks/shards.hpp"
 #include "runners/setup/run_options.hpp"
 #include "tests/harness/rig.hpp"
+#include "tests/harness/variants.hpp"
 #include "tests/support/checks.hpp"
 
 namespace harl::testing {
@@ -117,6 +118,19 @@ TEST_CASE("any number of ranks gives the one-process run, to rounding") {
         CHECK(find_metric(shared.metrics, name).value() == doctest::Approx(value).epsilon(1e-3));
       }
     }
+  }
+}
+
+TEST_CASE("the other networks and heads train and resume on ranks as in one process") {
+  for (const Variant& variant : variants()) {
+    INFO(variant.flags);
+    const Experiment experiment(
+        settings_of("episode_length=14 n_rollout_threads=7 torch_threads=1 device=cpu ppo_epoch=2 "
+                    "actor_num_mini_batch=3 " +
+                        variant.flags,
+                    variant.game()));
+    const Result shared = train_on(2, experiment, 1, train_on(3, experiment, 1).checkpoint);
+    CHECK(largest_weight_difference(shared.weights, train_on(1, experiment, 2).weights) < 1e-4);
   }
 }
 

@@ -13,9 +13,11 @@
 #include "harl/kernels/peak.hpp"
 #include "runners/logging/console.hpp"
 #include "runners/ranks/world.hpp"
+#include "runners/setup/program_options.hpp"
 #include "runners/train/interrupts.hpp"
 #include "runners/train/training_run.hpp"
 #include "tools/cli/bench_model.hpp"
+#include "tools/cli/bench_operations.hpp"
 #include "tools/cli/command.hpp"
 
 namespace harl::cli {
@@ -27,11 +29,20 @@ constexpr int kEpochs = 5;
 
 struct Workload {
   const char* name;
-  bool recurrent;
   int steps;
+  /// What it changes in the reference workload, as JSON.
+  const char* options;
 };
 
-constexpr std::array kWorkloads = {Workload{"mlp", false, 200'000}, Workload{"gru", true, 40'000}};
+constexpr std::array kWorkloads = {
+    Workload{"mlp", 200'000, "{}"},
+    Workload{"gru", 40'000, R"({"use_recurrent_policy": true})"},
+    Workload{"lstm", 40'000, R"({"recurrent_cell": "lstm"})"},
+    Workload{"mat", 40'000, R"({"algo": "mat"})"},
+    Workload{"attention", 20'000, R"({"actor_network": "attention"})"},
+};
+/// Those that are measured unless one is named.
+constexpr size_t kUsualWorkloads = 2;
 
 /// HAPPO on discrete spread with HARL's tuned settings, which are its defaults, without evaluation.
 Settings settings_for(const Workload& workload, const Settings& overrides) {
@@ -40,10 +51,12 @@ Settings settings_for(const Workload& workload, const Settings& overrides) {
         {{"train", {{"num_env_steps", workload.steps}}},
          {"eval", {{"use_eval", false}}},
          {"device", {{"device", "cpu"}}},
-         {"model", {{"use_recurrent_policy", workload.recurrent}}},
+
          {"algo", {{"ppo_epoch", kEpochs}, {"critic_epoch", kEpochs}}}}},
        {"env_args", {{"scenario", "simple_spread_v2"}, {"continuous_actions", false}}}},
       "the reference workload");
+  const Settings own = program_settings({}, Json::parse(workload.options));
+  settings.insert(settings.end(), own.begin(), own.end());
   // Those that leave the count of operations right.
   const std::vector<std::string> allowed = split(
       "num_env_steps torch_threads backend device precision n_rollout_threads N scenario "
@@ -55,29 +68,6 @@ Settings settings_for(const Workload& workload, const Settings& overrides) {
     settings.push_back(setting);
   }
   return settings;
-}
-
-double forward_operations(const Network& network) {
-  double operations = 0;
-  for (const ParameterSlot& slot : network.architecture().parameters) {
-    if (slot.shape.size() == 2) operations += 2.0 * slot.size;
-  }
-  return operations;
-}
-
-/// The matrix products of an environment step: one forward pass to collect, three passes' worth in
-/// each epoch, and one more of every actor but the last for the factor.
-double operations_per_step(TrainerState& run) {
-  std::vector<double> actors(run.roster.task().agents.size());
-  for (int agent = 0; agent < std::ssize(actors); ++agent) {
-    actors[agent] = forward_operations(run.roster.policy(agent)->network());
-  }
-  const double all_actors = std::reduce(actors.begin(), actors.end());
-  double critics = 0;
-  for (AdvantageEstimator& estimator : run.teams[0].estimators()) {
-    critics += estimator.buffers().size() * forward_operations(estimator.critic()->network());
-  }
-  return (1 + 3 * kEpochs) * (all_actors + critics) + all_actors * (1 - 1.0 / actors.size());
 }
 
 /// In operations a second, on all the threads at once: the best of several short bursts.
@@ -94,25 +84,10 @@ double measure_peak(int threads) {
   return best;
 }
 
-/// The count of operations is HAPPO's, so another algorithm must make the same passes.
-void require_passes_of_happo(const Experiment& experiment) {
-  for (const TeamSetup& team : experiment.teams()) {
-    const Algorithm& algorithm = *team.algorithm;
-    if (!algorithm.update && algorithm.order == UpdateOrder::kSequential &&
-        algorithm.critic == CriticKind::kCentral && team.config.has(kPpoEpochs) &&
-        experiment.teams().size() == 1) {
-      continue;
-    }
-    throw ConfigError(
-        "bench counts HAPPO's operations, so it needs one team whose agents take "
-        "turns at ppo_epoch epochs, with a centralised critic");
-  }
-}
-
 /// One run's summary, with its speed and the peak just before it. Null on all ranks but the first.
 Json measure(const Workload& workload, const Settings& overrides, const Ranks& ranks) {
   TrainingRun run(settings_for(workload, overrides), ranks);
-  require_passes_of_happo(run.experiment());
+  const double operations = operations_per_step(run.state(), kEpochs);
   ranks.sum(0);  // So that all the ranks measure at once.
   const double peak = ranks.sum(measure_peak(run.state().compute.pool.threads()));
   if (ranks.rank() != 0) {
@@ -122,7 +97,6 @@ Json measure(const Workload& workload, const Settings& overrides, const Ranks& r
   const TemporaryFolder folder("harl-bench-");
   Json result = run.run(RunFolder::create(folder.path()));
   const double speed = result["env_steps"].get<double>() / result["train_seconds"].get<double>();
-  const double operations = operations_per_step(run.state());
   result.update({{"algo", run.experiment().teams()[0].algorithm->name},
                  {"precision", run.experiment().config().value_of("precision")},
                  {"steps_per_s", speed},
@@ -169,7 +143,7 @@ std::string scaling_table(const Json& result) {
   for (const Workload& workload : kWorkloads) {
     if (!result.contains(workload.name) || !result[workload.name].contains("scaling")) continue;
     for (const Json& row : result[workload.name]["scaling"]) {
-      rows += text("{}  {:>10}{:>13.0f}{:>14.2f}x{:>15.1f}%\n", workload.name,
+      rows += text("{:<9}{:>6}{:>13.0f}{:>14.2f}x{:>15.1f}%\n", workload.name,
                    row["threads"].get<int>(), row["steps_per_s"].get<double>(),
                    row["speedup"].get<double>(), 100 * row["share_of_peak"].get<double>());
     }
@@ -200,7 +174,7 @@ std::string table(const Json& result) {
     if (!result.contains(workload.name)) continue;
     const auto number = [&](const char* key) { return result[workload.name][key].get<double>(); };
     page +=
-        text("{}  {:>10.0f}{:>13.2f}{:>15.1f}{:>15.1f}%\n", workload.name, number("steps_per_s"),
+        text("{:<9}{:>6.0f}{:>13.2f}{:>15.1f}{:>15.1f}%\n", workload.name, number("steps_per_s"),
              number("mflop_per_step"), number("peak_gflops"), 100 * number("share_of_peak"));
   }
   return page + scaling_table(result) +
@@ -256,10 +230,11 @@ int bench(const Arguments& arguments, const Ranks& ranks) {
   if (arguments.operand) {
     throw ConfigError(text("bench takes no config, but got {}", in_quotes(*arguments.operand)));
   }
-  std::span<const Workload> workloads = kWorkloads;
+  std::span<const Workload> workloads = std::span(kWorkloads).first(kUsualWorkloads);
   if (const auto network = arguments.flag("network")) {
-    const std::vector<std::string> names = {kWorkloads[0].name, kWorkloads[1].name};
-    workloads = workloads.subspan(require_name(*network, names, "network"), 1);
+    std::vector<std::string> names(kWorkloads.size());
+    std::ranges::transform(kWorkloads, names.begin(), &Workload::name);
+    workloads = std::span(kWorkloads).subspan(require_name(*network, names, "network"), 1);
   }
   const int rounds = rounds_of(arguments);
   const std::vector<Settings> variants = variants_of(arguments, ranks);
@@ -297,12 +272,13 @@ int bench(const Arguments& arguments, const Ranks& ranks) {
 
 const Registration<Command> registration({
     .name = "bench",
-    .usage = "[--json] [--network mlp|gru] [--rounds N] [--threads 1,2,...] [--KEY VALUE]...",
+    .usage = "[--json] [--network NAME] [--rounds N] [--threads 1,2,...] [--KEY VALUE]...",
     .help = "Trains the reference workload, and gives its speed as a share of this machine's peak. "
             "KEY is one of a few options, such as torch_threads, device, precision or "
             "n_rollout_threads.",
     .flags = {{"json", "", "Print JSON instead of a table."},
-              {"network", "NAME", "Only this one of mlp and gru."},
+              {"network", "NAME",
+               "One of mlp, gru, lstm, mat and attention, in place of the first two."},
               {"rounds", "N",
                text("The runs of each, whose median counts; {} by default.", kRounds)},
               {"threads", "LIST", "Compare these thread counts, and model 16 and 64 cores."}},

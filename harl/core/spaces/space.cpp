@@ -1,6 +1,7 @@
 #include "harl/core/spaces/space.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <numeric>
 
@@ -90,7 +91,64 @@ int Space::pixel_count() const {
 }
 
 int Space::action_width() const {
-  return counts_.empty() ? value_count() : static_cast<int>(counts_.size());
+  if (kind_ != Kind::kDict)
+    return counts_.empty() ? value_count() : static_cast<int>(counts_.size());
+  int width = 0;
+  for (const Space& part : parts_) width += part.action_width();
+  return width;
+}
+
+int Space::mask_width() const {
+  if (kind_ != Kind::kDict) return kind_ == Kind::kBox ? 0 : value_count();
+  int width = 0;
+  for (const Space& part : parts_) width += part.mask_width();
+  return width;
+}
+
+void Space::for_each_action_part(FunctionRef<void(const Space&, int, int)> visit) const {
+  if (kind_ != Kind::kDict) return visit(*this, 0, 0);
+  int numbers = 0;
+  int entries = 0;
+  for (const Space& part : parts_) {
+    part.for_each_action_part([&](const Space& inner, int number, int entry) {
+      visit(inner, numbers + number, entries + entry);
+    });
+    numbers += part.action_width();
+    entries += part.mask_width();
+  }
+}
+
+void Space::for_each_choice(FunctionRef<void(int, int)> visit) const {
+  for_each_action_part([&](const Space& part, int /*number*/, int entry) {
+    for (const int count : part.counts_) visit(std::exchange(entry, entry + count), count);
+  });
+}
+
+void Space::clip(std::span<float> action) const {
+  for_each_action_part([&](const Space& part, int first, int /*entry*/) {
+    for (int i = 0; part.kind_ == Kind::kBox && i < part.value_count(); ++i) {
+      action[first + i] = std::clamp(action[first + i], part.low_[i], part.high_[i]);
+    }
+  });
+}
+
+std::optional<float> Space::stray_index(std::span<const float> action) const {
+  std::optional<float> stray;
+  for_each_action_part([&](const Space& part, int first, int /*entry*/) {
+    for (int i = 0; part.kind_ != Kind::kBox && i < part.action_width() && !stray; ++i) {
+      const float value = action[first + i];
+      const int count = part.counts_.empty() ? 2 : part.counts_[i];
+      if (value < 0 || value >= count || value != std::trunc(value)) stray = value;
+    }
+  });
+  return stray;
+}
+
+Space Space::with_entities(Entities entities) const {
+  entities.check(value_count());
+  Space space = *this;
+  space.entities_ = std::make_shared<const Entities>(std::move(entities));
+  return space;
 }
 
 bool Space::same_shape(const Space& other) const { return describe() == other.describe(); }

@@ -1,8 +1,14 @@
 #pragma once
 
+#include <memory>
+#include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
+
+#include "harl/core/spaces/entities.hpp"
+#include "harl/core/util/function_ref.hpp"
 
 namespace harl {
 
@@ -22,7 +28,7 @@ struct ImageShape {
 /// [height][width][channel] order, and the parts of a Dict follow one another.
 ///
 /// An action is `action_width()` floats: an index for each Discrete part, a 0 or 1 for each
-/// MultiBinary part, or the Box's values.
+/// MultiBinary part, or the Box's values. Here too the parts of a Dict follow one another.
 class Space {
  public:
   enum class Kind { kBox, kDiscrete, kMultiDiscrete, kMultiBinary, kImage, kDict };
@@ -37,8 +43,8 @@ class Space {
   static Space dict(const std::vector<std::pair<std::string, Space>>& parts);
 
   Kind kind() const { return kind_; }
-  /// Whether actions can be drawn from it: every kind but images and Dicts.
-  bool holds_actions() const { return kind_ != Kind::kImage && kind_ != Kind::kDict; }
+  /// Whether actions can be drawn from it, which they can unless it has an image.
+  bool holds_actions() const { return images_.empty(); }
 
   /// The bounds of each of the `value_count()` floats.
   const std::vector<float>& low() const { return low_; }
@@ -56,7 +62,22 @@ class Space {
   int action_width() const;
   /// The entries of an action mask: one for each choice of each Discrete part, one for each
   /// MultiBinary part (0 keeps it off), and none for a Box.
-  int mask_width() const { return kind_ == Kind::kBox ? 0 : value_count(); }
+  int mask_width() const;
+
+  /// Calls `visit(part, first number of its action, first entry of its mask)` for the space itself,
+  /// or for each part of a Dict that is no Dict.
+  void for_each_action_part(FunctionRef<void(const Space&, int, int)> visit) const;
+  /// Calls `visit(first entry of its mask, count)` for each index in an action.
+  void for_each_choice(FunctionRef<void(int, int)> visit) const;
+  /// Brings the Box values of an action within their bounds.
+  void clip(std::span<float> action) const;
+  /// The first of an action's numbers that should be an index, or a 0 or 1, and is not.
+  std::optional<float> stray_index(std::span<const float> action) const;
+
+  /// The same space, whose values are these entities. A ConfigError says if they do not fit.
+  Space with_entities(Entities entities) const;
+  /// Null unless they have been described.
+  const Entities* entities() const { return entities_.get(); }
 
   /// Whether one network serves both. Bounds may differ.
   bool same_shape(const Space& other) const;
@@ -71,6 +92,7 @@ class Space {
   std::vector<ImageShape> images_;
   std::vector<std::string> names_;
   std::vector<Space> parts_;
+  std::shared_ptr<const Entities> entities_;
 };
 
 }  // namespace harl

@@ -56,10 +56,14 @@ struct TaskSpec {
   std::vector<AgentSpec> unpadded_agents{};
   /// What an environment in Python has told of itself, as JSON.
   std::string description{};
+  /// Whether `Environment::is_absent` is to be asked, though the game runs in this process.
+  bool has_absent_agents = false;
+  /// Whether no observation or state can hold a NaN or an infinity, so that none is searched.
+  bool observations_are_finite = false;
 
   int agent_count() const { return static_cast<int>(agents.size()); }
   std::vector<std::string> agent_names() const;
-  /// `state`, or else the space of the joined observations.
+  /// `state`, or else the space of the joined observations, each of which is an entity.
   Space state_space() const;
 };
 

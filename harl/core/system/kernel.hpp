@@ -57,7 +57,7 @@ class Attachments {
   auto add(const List& list) {
     const std::span items(list);
     const auto place = add_room<typename decltype(items)::value_type>(items.size());
-    if (!items.empty()) std::memcpy(&bytes_[place.offset], items.data(), items.size_bytes());
+    std::ranges::copy(std::as_bytes(items), bytes_.begin() + place.offset);
     return place;
   }
 
@@ -127,6 +127,7 @@ void launch_blocks(const Queue& queue, Grid grid, const Kernel& kernel,
                    Attachments attachments = {}) {
   static_assert(std::is_trivially_copyable_v<Kernel> && alignof(Kernel) <= Attachments::kAlignment,
                 "a kernel is passed to the GPU as plain bytes");
+  if constexpr (requires { Kernel::kThreads; }) static_assert(Kernel::kThreads > 0);
   Launch erased{
       [](const void* own, const Block& block) { (*static_cast<const Kernel*>(own))(block); },
       nullptr, grid, std::as_bytes(std::span(&kernel, 1)), attachments.bytes()};

@@ -17,7 +17,7 @@ using at::Tensor;
 
 bool same_layers(const Architecture& a, const Architecture& b) {
   const auto stackable = [](const Architecture& layers) {
-    return layers.custom_base.empty() && layers.convolutions.empty();
+    return layers.custom_base.empty() && layers.convolutions.empty() && !layers.graph;
   };
   const auto same_slot = [](const ParameterSlot& x, const ParameterSlot& y) {
     return x.name == y.name && x.shape == y.shape;

@@ -21,9 +21,8 @@ ModuleInput gather_input(std::span<const Network* const> networks, std::span<con
   const StepArray<float>& shape = tracks[0].obs->values;
   launch_encoding(queue(), rows.list(), encoded, shape.envs(), shape.width(),
                   pointer<float>(input.values));
-  if (!architecture.input.observation.images().empty()) {
-    input.pixels = rows.gather([&](int track) -> auto& { return tracks[track].obs->pixels; });
-  }
+  gather_stored(
+      architecture, tracks, [&](ArrayOfTrack array_of) { return rows.gather(array_of); }, input);
   if (architecture.rnn_state_width() == 0) return input;
   input.masks =
       tracks[0].masks == nullptr

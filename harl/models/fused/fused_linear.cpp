@@ -50,11 +50,11 @@ FusedLinear::FusedLinear(const Architecture& architecture, const std::vector<Aff
   inputs_ = static_cast<int>(slots[parts.front().weight].shape[1]);
   const auto fill_panel = [&] { rows_.resize(padded(static_cast<int>(rows_.size()))); };
   for (const Affine& part : parts) {
-    const int size = static_cast<int>(slots[part.bias].size);
+    const int size = static_cast<int>(slots[part.weight < 0 ? part.bias : part.weight].shape[0]);
     for (int row = 0; row < size; ++row) {
       const int64_t weights =
           part.weight < 0 ? -1 : slots[part.weight].offset + int64_t{row} * inputs_;
-      rows_.push_back({weights, slots[part.bias].offset + row});
+      rows_.push_back({weights, part.bias < 0 ? -1 : slots[part.bias].offset + row});
       if (gates > 1 && (row + 1) % (size / gates) == 0) fill_panel();
     }
   }

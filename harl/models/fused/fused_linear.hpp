@@ -25,7 +25,7 @@ class FusedLinear {
  public:
   using Affine = Architecture::Affine;
 
-  /// The outputs of `parts` stand side by side. With `gates` = 3, each part's rows are a GRU's
+  /// The outputs of `parts` stand side by side. With `gates` above 1, each part's rows are a cell's
   /// gates, which start at multiples of the panel width. `norm` may be empty.
   FusedLinear(const Architecture& architecture, const std::vector<Affine>& parts, Affine norm,
               int gates, Factors factors);

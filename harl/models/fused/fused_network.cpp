@@ -34,6 +34,16 @@ constexpr int kFoldedByOneThread = 1 << 12;
 /// Doubles in a cache line.
 constexpr int kDoublesInLine = 8;
 
+/// An MLP's tile fits in L2 with the weights. A recurrent one's cannot, so it takes enough
+/// sequences to make each pass over the weights worth while. A graph keeps many layers for each of
+/// its tokens.
+int rows_per_tile(const Architecture& architecture) {
+  if (!architecture.graph) return architecture.recurrent().empty() ? 128 : 256;
+  constexpr int kTokensPerTile = 96;
+  return divide_up(kTokensPerTile,
+                   std::ranges::max(architecture.graph->layers, {}, &Layer::tokens).tokens);
+}
+
 class FusedNetwork : public Network {
  public:
   FusedNetwork(Architecture architecture, Compute& compute, Tiling tiling)
@@ -52,8 +62,6 @@ class FusedNetwork : public Network {
     }
   }
 
-  /// An MLP's tile fits in L2 with the weights. A GRU's cannot, so it takes enough sequences to
-  /// make each pass over the weights worth while.
   static Tiling tiling_for(const Config& config, const Architecture& architecture) {
     const int64_t affordable =
         std::max(kMostGradientFloats / architecture.parameter_count(), kBlocksOfAnyNetwork);
@@ -61,7 +69,7 @@ class FusedNetwork : public Network {
     const int64_t allowed = config.has(kMostBlocks) ? config[kMostBlocks] : kBlocksOfAnyNetwork;
     return {.rows_per_block = 256,
             .most_blocks = static_cast<int>(std::min(allowed, affordable)),
-            .rows_per_tile = architecture.gru.empty() ? 128 : 256};
+            .rows_per_tile = rows_per_tile(architecture)};
   }
 
   Backend backend() const override { return Backend::kFused; }
@@ -74,6 +82,7 @@ class FusedNetwork : public Network {
 
   void weights_changed() override {
     const auto* values = weights().const_data_ptr<float>();
+    for (FusedScale& scale : layers_.scales) scale.fold(values);
     run_tasks(folding_, [&](FoldingTask task) {
       layers_.linears[task.linear].fold(values, task.output_panel);
     });
@@ -145,6 +154,7 @@ class FusedNetwork : public Network {
     const at::Tensor dense = direction.contiguous();
     const auto* along = dense.const_data_ptr<float>();
     for (FusedLinear& linear : layers_.linears) linear.reserve_direction();
+    for (FusedScale& scale : layers_.scales) scale.fold_direction(along);
     run_tasks(folding_, [&](FoldingTask task) {
       layers_.linears[task.linear].fold_direction(values, along, task.output_panel);
     });
@@ -162,6 +172,14 @@ class FusedNetwork : public Network {
     const TilePass pass(layers_, encoder_, tile, first_states, scratch);
     pass.write_states(states);
     return pass.outputs();
+  }
+
+  void infer_in_turn(const Tile& tile, Choose choose) const override {
+    Scratch scratch;
+    GraphPass pass(layers_, tile, read_input(layers_, encoder_, tile, scratch), scratch);
+    for (int member = 0; member < std::ssize(tile.tracks); ++member) {
+      choose(member, pass.of_member(layers_.graph->output, member));
+    }
   }
 
  private:
@@ -197,7 +215,7 @@ class FusedNetwork : public Network {
     return {layers_, encoder_, tile, first_states, scratch};
   }
 
-  int64_t folded_size() const { return layers_.gradient_offsets.back(); }
+  int64_t folded_size() const { return layers_.gradient_size; }
 
   void backpropagate(const Batch& batch, const at::Tensor& result, OutputGradient output_gradient) {
     const int blocks = block_count(batch);
@@ -210,8 +228,8 @@ class FusedNetwork : public Network {
       const Matrix d_outputs = output_gradient(block, tile, pass, scratch);
       add_tile(pass, d_outputs, folded, block);
       sequences_done[block] += tile.sequences;
-      const Range own = even_part(static_cast<int>(batch.sequences.size()), blocks, block);
-      if (sequences_done[block] == own.size()) folded.finish(block);
+      if (sequences_done[block] == sequences_of_block(batch, blocks, block).size())
+        folded.finish(block);
     });
     unfold(folded, result);
   }
@@ -219,6 +237,7 @@ class FusedNetwork : public Network {
   void unfold(const BlockSums& folded, const at::Tensor& result) const {
     const auto* values = weights().const_data_ptr<float>();
     auto* gradient = result.data_ptr<float>();
+    for (const FusedScale& scale : layers_.scales) scale.unfold_gradient(folded, gradient);
     run_tasks(unfolding_, [&](UnfoldingTask task) {
       layers_.linears[task.linear].unfold_gradient(
           values, folded, layers_.gradient_offsets[task.linear], task.input_panels, gradient);

@@ -1,35 +1,16 @@
 #pragma once
 
+#include <optional>
 #include <span>
-#include <vector>
 
-#include "harl/kernels/gru_gates.hpp"
-#include "harl/kernels/layer_norm.hpp"
-#include "harl/models/fused/fused_linear.hpp"
-#include "harl/models/input_encoder.hpp"
+#include "harl/models/fused/graph_pass.hpp"
+#include "harl/models/fused/recurrent_pass.hpp"
 
 namespace harl {
 
-/// The standard network as a chain of fused linear layers.
-struct FusedLayers {
-  /// The output layer keeps float32, whatever the factors of the others are.
-  FusedLayers(const Architecture& architecture, Factors factors);
-
-  int gru_input(int layer) const { return hidden_count + 2 * layer; }
-  int gru_recurrent(int layer) const { return gru_input(layer) + 1; }
-  int head() const { return static_cast<int>(linears.size()) - 1; }
-
-  Activation activation;
-  /// Whether the input is just the stored observation.
-  bool input_is_stored;
-  bool normalizes_input;
-  int hidden_count;
-  int gru_count;
-  /// The hidden layers, each GRU layer's input and recurrent products, and the outputs.
-  std::vector<FusedLinear> linears;
-  /// Where each one's gradient starts in a folded gradient, and then its whole size.
-  std::vector<int64_t> gradient_offsets;
-};
+/// A tile's input, which is zero past its width.
+Matrix read_input(const FusedLayers& layers, const InputEncoder& encoder, const Tile& tile,
+                  Scratch& scratch);
 
 /// One tile's way through the network and back. Its activations live in a Scratch, and stay in the
 /// cache from the input to the gradient.
@@ -51,29 +32,21 @@ class TilePass {
   void backward(ConstMatrix d_outputs, float* folded_gradient, bool accumulate);
 
  private:
-  void read_input(const InputEncoder& encoder, const Tile& tile);
+  bool is_of_team() const { return graph_ && layers_.graph->is_of_team(); }
   NormalizedRows normalize(Activation activation, ConstMatrix input, Matrix out);
-  GruRows make_gru_rows();
-  GruRows at_step(const GruRows& rows, int step) const;
-  const float* masks_at(int step) const { return masks_.data() + step * sequences_; }
-  /// What GRU layer `layer` reads.
-  ConstMatrix below_gru(int layer) const;
-
-  void forward_gru(int layer, ConstMatrix first_states);
-  Matrix tangent_gru(int layer, ConstMatrix d_input);
-  /// Replaces the gradient of the layer's output by that of its input.
-  void backward_gru(int layer, Matrix gradient, float* folded_gradient, bool accumulate);
+  ConstMatrix below(int layer) const { return layer == 0 ? input_ : hidden_[layer - 1].rows; }
+  /// A team's outputs, of those for its actions and its values.
+  Matrix joined(ConstMatrix actions, ConstMatrix values);
+  void backward_of_team(ConstMatrix d_outputs, float* folded_gradient, bool accumulate) const;
 
   const FusedLayers& layers_;
   Scratch& scratch_;
   int rows_;
-  int sequences_;
-  int length_;
-
+  /// What the first hidden layer reads.
   Matrix input_;
+  std::optional<GraphPass> graph_;
   std::span<NormalizedRows> hidden_;
-  std::span<float> masks_;
-  std::span<GruRows> gru_;
+  std::optional<RecurrentPass> recurrent_;
   /// What the outputs are computed from.
   NormalizedRows features_{};
   Matrix outputs_;

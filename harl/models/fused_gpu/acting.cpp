@@ -4,7 +4,7 @@ namespace harl {
 namespace {
 
 struct ActingKernel {
-  [[maybe_unused]] static constexpr int kThreads = gpu::kTileThreads;
+  static constexpr int kThreads = gpu::kTileThreads;
 
   HARL_PORTABLE void operator()(const Block& block) const { acting.act(block, t); }
 

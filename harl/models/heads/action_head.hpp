@@ -36,7 +36,9 @@ class ActionHead {
   /// One for each dimension of a Box. Otherwise one, that of the whole action.
   virtual int log_prob_width() const { return 1; }
 
-  /// The row form, for a kernel. It lasts as long as the head.
+  /// Whether a GPU's kernels have its row form, which is then `distributions`. That lasts as long
+  /// as the head.
+  virtual bool has_kernel() const { return true; }
   virtual Distributions distributions() const = 0;
 
   /// `available` has each row's action mask, or null where every action is available.
@@ -70,7 +72,7 @@ template <class Rows>
 class HeadOf : public ActionHead {
  public:
   Distributions distributions() const final { return rows_; }
-  void sample(const float* distribution, RandomStream& random, float* action) const final {
+  void sample(const float* distribution, RandomStream& random, float* action) const override {
     rows_.sample(distribution, random, action);
   }
   void mode(const float* distribution, float* action) const final {
@@ -91,11 +93,22 @@ class HeadOf : public ActionHead {
   Rows rows_{};
 };
 
+/// A head that a GPU's kernels lack. There it acts from the host, and learns through LibTorch.
+class HostHead : public ActionHead {
+ public:
+  bool has_kernel() const final { return false; }
+  Distributions distributions() const final;
+};
+
 std::unique_ptr<ActionHead> make_categorical_head(const Space& space, double gain);
 std::unique_ptr<ActionHead> make_bernoulli_head(int size, double gain);
 std::unique_ptr<ActionHead> make_gaussian_head(int size, double gain, double x_coef, double y_coef);
 /// `scales` is empty, or has one for each dimension.
 std::unique_ptr<ActionHead> make_gaussian_head(int size, double gain, double x_coef, double y_coef,
                                                std::vector<ActionScale> scales);
+
+/// For a Dict, of a head for each of the parts that `Space::for_each_action_part` visits.
+std::unique_ptr<ActionHead> make_mixed_head(const Space& space,
+                                            std::vector<std::unique_ptr<ActionHead>> heads);
 
 }  // namespace harl

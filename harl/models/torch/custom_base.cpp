@@ -16,27 +16,8 @@ namespace {
 
 using at::Tensor;
 
-constexpr std::string_view kStandard = "standard";
 /// No usual width, so that a module that mixes up rows and columns is found out.
 constexpr int kProbeRows = 7;
-
-std::vector<std::string> network_names() {
-  std::vector<std::string> names = Registry<NetworkKind>::names();
-  names.emplace(names.begin(), kStandard);
-  return names;
-}
-
-OptionGroup options("algo_args.model", Applies::kToEveryTeam);
-const Option<std::string> kActorNetwork(
-    options, "actor_network", std::string(kStandard),
-    "An actor's hidden layers: the standard ones, or a module that a plugin registers.",
-    one_of(network_names));
-const Option<std::string> kCriticNetwork(options, "critic_network", std::string(kStandard),
-                                         "The same for a critic.", one_of(network_names));
-
-std::string network_name(const Config& config, NetworkRole role) {
-  return config[role == NetworkRole::kActor ? kActorNetwork : kCriticNetwork];
-}
 
 std::string shape_of(const Tensor& tensor) {
   if (!tensor.defined()) return "nothing";
@@ -55,10 +36,6 @@ bool is_matrix_of_rows(const Tensor& tensor) {
 
 }  // namespace
 
-bool has_custom_network(const Config& config, NetworkRole role) {
-  return network_name(config, role) != kStandard;
-}
-
 Tensor NetworkModule::only_tensor(const NetworkInput& input) {
   if (input.images.empty()) return input.values;
   if (input.images.size() == 1 && input.values.size(1) == 0) return input.images[0];
@@ -66,8 +43,9 @@ Tensor NetworkModule::only_tensor(const NetworkInput& input) {
 }
 
 std::unique_ptr<CustomBase> CustomBase::make(const NetworkSetup& setup, RandomStream random) {
-  if (!has_custom_network(setup.config, setup.role)) return nullptr;
-  const NetworkKind& kind = Registry<NetworkKind>::find(network_name(setup.config, setup.role));
+  const NetworkKind* named = network_kind(setup.config, setup.role);
+  if (named == nullptr || named->layers) return nullptr;
+  const NetworkKind& kind = *named;
   return call_users_code("network", kind.name, [&] {
     seed_torch(random.bits());
     auto base = std::make_unique<CustomBase>(kind, setup);

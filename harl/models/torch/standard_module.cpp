@@ -14,6 +14,7 @@
 #include <ATen/ops/selu.h>
 
 #include "harl/models/torch/custom_base.hpp"
+#include "harl/models/torch/tensor_graph.hpp"
 
 namespace harl {
 namespace {
@@ -28,18 +29,27 @@ class StandardModule {
       : architecture_(architecture), parameters_(parameters), form_(form) {}
 
   ModuleOutput forward(const CustomBase* base, const ModuleInput& input) const {
+    if (architecture_.is_of_team())
+      return {TensorGraph(architecture_, parameters_, input, form_.bfloat16).team_outputs()};
     ModuleOutput result = base ? base->forward(input) : ModuleOutput{.outputs = encode(input)};
     Tensor x = result.outputs;
     for (const Architecture::Hidden& layer : architecture_.hidden) {
-      x = norm(activate(linear(x, layer.linear)), layer.norm);
+      x = norm(activate(with_noise(linear(x, layer.linear), x, layer.linear, input.noise)),
+               layer.norm);
     }
 
-    if (!architecture_.gru.empty()) {
+    if (!architecture_.recurrent().empty()) {
       const std::vector<Tensor> first_states = input.rnn_states.split(x.size(1), 1);
       std::vector<Tensor> states;
       for (const Architecture::Gru& layer : architecture_.gru) {
         x = gru(x, first_states[states.size()], input.masks, layer);
         states.push_back(x.detach());
+      }
+      for (const Architecture::Gru& layer : architecture_.lstm) {
+        const auto [hidden, cells] = lstm(x, first_states[states.size()],
+                                          first_states[states.size() + 1], input.masks, layer);
+        x = hidden;
+        states.insert(states.end(), {hidden.detach(), cells.detach()});
       }
       result.rnn_states = at::cat(states, 1);
       x = norm(x, architecture_.gru_norm);
@@ -47,16 +57,42 @@ class StandardModule {
 
     std::vector<Tensor> blocks;
     blocks.reserve(architecture_.outputs.size());
-    for (const Affine& block : architecture_.outputs) {
-      blocks.push_back(block.weight < 0
-                           ? constant(x, parameters_[block.bias])
-                           : product(x, parameters_[block.weight], parameters_[block.bias]));
-    }
+    for (const Affine& block : architecture_.outputs)
+      blocks.push_back(output(x, block, input.noise));
     result.outputs = at::cat(blocks, 1);
     return result;
   }
 
  private:
+  Tensor output(const Tensor& x, Affine block, const Tensor& noise) const {
+    if (block.weight < 0) return constant(x, parameters_[block.bias]);
+    if (block.bias < 0) return exploration(x.detach(), block.weight, noise);
+    return with_noise(product(x, parameters_[block.weight], parameters_[block.bias]), x, block,
+                      noise);
+  }
+
+  /// gSDE (Raffin et al., 2021): the noise is a random linear function of the features.
+  Tensor exploration(const Tensor& x, int log_std, const Tensor& noise) const {
+    const Tensor deviations = parameters_[log_std].exp();
+    const Tensor variances = x.square().mm(deviations.square()) + kLeastSdeVariance;
+    const Tensor draws = noise.narrow(1, architecture_.noise.at(log_std).first, deviations.numel())
+                             .unflatten(1, deviations.sizes());
+    return at::cat({variances.log() / 2, (x.unsqueeze(2) * draws * deviations.detach()).sum(1)}, 1);
+  }
+
+  /// A noisy layer's (Fortunato et al., 2018) weights are off by their deviations times the outer
+  /// product of two random vectors. Each row has its own, so they are applied one after the other.
+  Tensor with_noise(const Tensor& sums, const Tensor& x, Affine layer, const Tensor& noise) const {
+    const auto found = architecture_.noise.find(layer.weight);
+    if (found == architecture_.noise.end()) return sums;
+    const auto& [first, deviations] = found->second;
+    const Tensor draws = noise.narrow(1, first, x.size(1) + sums.size(1));
+    const std::vector<Tensor> sides =
+        (draws.sign() * draws.abs().sqrt()).split_with_sizes({x.size(1), sums.size(1)}, 1);
+    return sums + sides[1] * at::linear(x * sides[0], parameters_[deviations.weight],
+                                        parameters_[deviations.bias]);
+  }
+
   /// [networks, rows of each, width]
   Tensor by_network(const Tensor& x) const { return x.unflatten(0, {parameters_[0].size(0), -1}); }
 
@@ -111,6 +147,8 @@ class StandardModule {
 
   /// The input vector, followed by each image's features.
   Tensor encode(const ModuleInput& input) const {
+    if (architecture_.graph)
+      return TensorGraph(architecture_, parameters_, input, form_.bfloat16).features();
     std::vector<Tensor> features = {norm(input.values, architecture_.input_norm)};
     const std::vector<Tensor> images = images_of(input.pixels, architecture_.input.observation);
     for (size_t index = 0; index < images.size(); ++index) {
@@ -146,6 +184,24 @@ class StandardModule {
     return at::cat(states);
   }
 
+  /// The outputs and the cells of all the steps.
+  std::pair<Tensor, Tensor> lstm(const Tensor& x, Tensor state, Tensor cell, const Tensor& masks,
+                                 const Architecture::Gru& layer) const {
+    const std::vector<Tensor> inputs = linear(x, layer.input).split(state.size(0));
+    const std::vector<Tensor> keeps = masks.unsqueeze(1).split(state.size(0));
+    std::vector<Tensor> states;
+    std::vector<Tensor> cells;
+    for (size_t step = 0; step < inputs.size(); ++step) {
+      const std::vector<Tensor> gates =
+          (inputs[step] + linear(state * keeps[step], layer.recurrent)).chunk(4, 1);
+      cell = gates[1].sigmoid() * cell * keeps[step] + gates[0].sigmoid() * gates[2].tanh();
+      state = gates[3].sigmoid() * cell.tanh();
+      states.push_back(state);
+      cells.push_back(cell);
+    }
+    return {at::cat(states), at::cat(cells)};
+  }
+
   const Architecture& architecture_;
   std::span<const Tensor> parameters_;
   ModuleForm form_;
@@ -165,6 +221,20 @@ std::vector<Tensor> images_of(const Tensor& pixels, const Space& observation) {
     offset += shape.size();
   }
   return images;
+}
+
+void gather_stored(const Architecture& architecture, std::span<const Track> tracks,
+                   FunctionRef<Tensor(ArrayOfTrack)> gather, ModuleInput& input) {
+  if (!architecture.input.observation.images().empty()) {
+    input.pixels = gather([&](int track) -> auto& { return tracks[track].obs->pixels; });
+  }
+  if (architecture.noise_width > 0)
+    input.noise = gather([&](int track) -> auto& { return *tracks[track].noise; });
+  if (!architecture.is_of_team()) return;
+  input.team = static_cast<int>(tracks.size());
+  if (tracks[0].actions == nullptr) return;
+  input.actions = gather([&](int track) -> auto& { return *tracks[track].actions; });
+  input.active_masks = gather([&](int track) -> auto& { return *tracks[track].active_masks; });
 }
 
 ModuleOutput run_standard_module(const Architecture& architecture,

@@ -5,6 +5,7 @@
 
 #include <ATen/core/Tensor.h>
 
+#include "harl/device/device.hpp"
 #include "harl/models/architecture.hpp"
 
 namespace harl {
@@ -19,6 +20,13 @@ struct ModuleInput {
   at::Tensor masks;
   /// [sequences, layers * width]
   at::Tensor rnn_states;
+  /// [rows, noise width or more]
+  at::Tensor noise{};
+  /// For a team's network: its size, and unless only values are wanted, [rows, action width] and
+  /// [rows, 1].
+  int team = 1;
+  at::Tensor actions{};
+  at::Tensor active_masks{};
 };
 
 struct ModuleOutput {
@@ -40,6 +48,11 @@ class CustomBase;
 
 /// Each image of [rows, pixel count] bytes, as [rows, channels, height, width] from 0 to 1.
 std::vector<at::Tensor> images_of(const at::Tensor& pixels, const Space& observation);
+
+/// Sets the members of `input` that are rows of the tracks' arrays as they are, which `gather`
+/// gives.
+void gather_stored(const Architecture& architecture, std::span<const Track> tracks,
+                   FunctionRef<at::Tensor(ArrayOfTrack)> gather, ModuleInput& input);
 
 /// The standard network in LibTorch's operators. `parameters` has a tensor for each slot. `base`,
 /// unless it is null, takes the place of the hidden layers.

@@ -8,6 +8,7 @@
 #include <torch/csrc/autograd/autograd.h>
 
 #include "harl/models/torch/custom_base.hpp"
+#include "harl/models/torch/tensor_graph.hpp"
 
 namespace harl {
 namespace {
@@ -118,9 +119,28 @@ ConstMatrix TorchNetwork::infer(const Tile& tile, ConstMatrix first_states, Matr
   if (first.cols > 0) input.rnn_states = device.upload(as_tensor(first));
   const ModuleOutput result = run_module(input);
   if (states.cols > 0) as_tensor(states).copy_(device.download(result.rnn_states));
-  const Matrix outputs = scratch.matrix(tile.rows(), architecture_.output_width);
+  const Matrix outputs = scratch.matrix(tile.rows(), static_cast<int>(result.outputs.size(1)));
   as_tensor(outputs).copy_(device.download(result.outputs));
   return outputs;
+}
+
+void TorchNetwork::infer_in_turn(const Tile& tile, Choose choose) const {
+  const c10::NoGradGuard no_gradients;
+  keep_torch_on_this_thread();
+  const ComputeDevice& host = ComputeDevice::host();
+  const ComputeDevice& device = ComputeDevice::of(compute_);
+  ModuleInput input = host.input(*this, tile);
+  TensorGraph graph(architecture_, parameters_, input, compute_.bfloat16);
+  for (int member = 0; member < input.team; ++member) {
+    const Tensor own = device.download(graph.outputs_of(member));
+    Scratch scratch;
+    const Matrix outputs =
+        scratch.matrix(static_cast<int>(own.size(0)), static_cast<int>(own.size(1)));
+    as_tensor(outputs).copy_(own);
+    choose(member, outputs);
+    input.actions = device.upload(
+        host.gather(tile.steps, [&](int track) -> auto& { return *tile.tracks[track].actions; }));
+  }
 }
 
 Tensor TorchNetwork::no_sums(const Loss& loss) const {

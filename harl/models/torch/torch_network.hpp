@@ -30,6 +30,8 @@ class TorchNetwork : public Network {
   ConstMatrix infer(const Tile& tile, ConstMatrix first_states, Matrix states,
                     Scratch& scratch) const override;
 
+  void infer_in_turn(const Tile& tile, Choose choose) const override;
+
  private:
   static Tiling tiling_for(const Architecture& architecture, const CustomBase* base,
                            const Compute& compute);

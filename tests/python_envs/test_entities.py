@@ -1,0 +1,72 @@
+"""Python environments that describe their entities, and whose actions have parts."""
+
+from pathlib import Path
+
+import pytest
+
+GAMES = Path(__file__).with_name("games.py")
+SMALL = ["--env=pettingzoo", "--workers=1", "--hidden_sizes=16", "--n_embd=16", "--use_eval=false"]
+
+
+def workshop_with(harl, entities):
+    (harl.folder / "own.py").write_text(
+        f"{GAMES.read_text()}\nWorkshop.observation_entities = {entities}\n"
+    )
+    return ["train", *SMALL, "--factory=own.py:Workshop", "--actor_network=graph", "--dry_run"]
+
+
+def test_entities_and_a_nested_action_with_masks_are_learnt(harl):
+    options = [
+        "--algo=mappo",
+        "--actor_network=deep_sets",
+        "--lr=0.005",
+        "--gamma=0",
+        "--run_dir=run",
+    ]
+    sizes = ["--episode_length=20", "--n_rollout_threads=10", "--num_env_steps=8000"]
+    harl("train", *SMALL, f"--factory={GAMES}:Workshop", *options, *sizes)
+    # The best return is 8, and acting blindly earns at most 0.
+    assert harl.json("eval", "run", "--episodes=50")["return_mean"] > 6
+    harl("check-env", *SMALL[:2], f"--factory={GAMES}:Workshop")
+
+
+def test_the_three_ways_to_name_columns_agree(harl):
+    hashes = set()
+    for columns in (
+        '"key": "parts"',
+        '"start": 1, "count": 3, "width": 2',
+        '"columns": [[1, 2], [3, 4], [5, 6]]',
+    ):
+        words = workshop_with(
+            harl, f'lambda self, agent: [{{"name": "a", {columns}, "present_if": [1]}}]'
+        )[:-1]
+        run = f"run{len(columns)}"
+        harl(
+            *words,
+            "--episode_length=8",
+            "--n_rollout_threads=2",
+            "--num_env_steps=16",
+            "--run_dir",
+            run,
+        )
+        hashes.add((harl.folder / run / "models/actor_agent0.safetensors").read_bytes())
+    assert len(hashes) == 1
+
+
+@pytest.mark.parametrize(
+    ("entities", "cause"),
+    [
+        ("None", "describes no entities"),
+        ('"parts"', "must be a dict that has the key 'kinds'"),
+        ('[{"name": "a", "key": "clock"}]', "no part of the observation of left"),
+        ('[{"name": "a", "start": 3, "count": 3, "width": 2}]', "ends at column 9"),
+        ('[{"name": "a", "start": 3}]', "needs a key"),
+        ('[{"name": "a", "columns": [[1, 2], [3]]}]', "different shapes"),
+        ('[{"name": "a", "columns": [[1, 7]]}]', "use column 7"),
+        ('[{"name": "a", "key": "parts", "present": [0]}]', "has the key 'present'"),
+        ('[{"name": "a", "key": "parts", "position": [0.5]}]', "must hold indices"),
+        ('{"kinds": [], "own_position": "middle"}', '"origin"'),
+    ],
+)
+def test_a_description_that_does_not_fit_is_refused_by_name(harl, entities, cause):
+    assert cause in harl.refuses(*workshop_with(harl, entities))
