@@ -30,6 +30,7 @@ def main() -> None:
         "sources",
         "drawing",
         "reader",
+        "entities",
         "trial",
         "rivals",
         "survey",

@@ -9,6 +9,9 @@
 namespace harl::testing {
 namespace {
 
+/// At the others' rate, which is ten times its own, a transformer can settle before it sees a cue.
+constexpr const char* kForTransformers = "lr=0.001 n_embd=32 ppo_epoch=4";
+
 std::string quick(const std::string& flags) {
   const char* seed = std::getenv("HARL_TEST_SEED");
   return text(
@@ -65,7 +68,8 @@ TEST_CASE("every algorithm learns with every action space, with and without memo
     for (const Space& action : {Space::discrete(3), Space::box(2, -1, 1),
                                 Space::multi_discrete({3, 2}), Space::multi_binary(2)}) {
       for (const bool recurrent : {false, true}) {
-        if (recurrent && algorithm.critic == CriticKind::kInActor) continue;  // It is refused.
+        const bool is_transformer = algorithm.critic == CriticKind::kInActor;
+        if (recurrent && is_transformer) continue;  // It is refused.
         std::vector<AgentSpec> agents = {
             {"a", Space::discrete(2), action, !action.counts().empty()}};
         if (algorithm.order != UpdateOrder::kSingleAgent) {
@@ -74,8 +78,7 @@ TEST_CASE("every algorithm learns with every action space, with and without memo
         }
         const std::string flags = text(
             "algo={} use_recurrent_policy={} use_agent_id=true a2c_epoch=2 "
-            "use_linear_lr_decay=true num_env_steps=19200",
-            algorithm.name, recurrent);
+            "use_linear_lr_decay=true num_env_steps=19200 {}", algorithm.name, recurrent, is_transformer ? kForTransformers : "");
         INFO(flags, " ", action.describe());
         CHECK(
             Session(quick(flags), cue_game(agents, recurrent ? 1 : 0, show_value)).final_return() >
@@ -97,7 +100,7 @@ TEST_CASE("every head and every way of exploring learns") {
       {"use_noisy_layers=true", Space::discrete(3)},
       {"algo=ppo", mixed},
       {"algo=trpo box_distribution=beta", mixed},
-      {"algo=mat n_embd=16", mixed}};
+      {text("algo=mat {}", kForTransformers), mixed}};
   for (const auto& [flags, action] : cases) {
     INFO(flags, " ", action.describe());
     const auto game =

@@ -3,8 +3,8 @@
 #include <stdexcept>
 
 #include "harl/core/util/errors.hpp"
-#include "harl/models/heads/box_heads.hpp"
 #include "harl/core/util/text.hpp"
+#include "harl/models/heads/box_heads.hpp"
 
 namespace harl {
 namespace {
@@ -62,7 +62,8 @@ std::unique_ptr<ActionHead> ActionHead::make(const Space& space, const Config& c
       return make_mixed_head(space, std::move(heads));
     }
     case Space::Kind::kImage:
-      throw ConfigError(text("an action space has {}; an image cannot be an action", space.describe()));
+      throw ConfigError(
+          text("an action space has {}; an image cannot be an action", space.describe()));
     case Space::Kind::kMultiBinary:
       return make_bernoulli_head(space.value_count(), config[kGain]);
     default:
