@@ -105,7 +105,7 @@ class Graph(nn.Module):
         for index, step in self.steps.items():
             inputs = [known[earlier] for earlier in step["inputs"]]
             if step["kind"] == "select":
-                known[index] = rows[:, step["columns"]].unflatten(1, (step["tokens"], -1))
+                known[index] = torch.unflatten(rows[:, step["columns"]], 1, (step["tokens"], -1))
             elif step["parameters"]:
                 known[index] = self.learnt[str(index)](*inputs)
             else:
@@ -123,7 +123,7 @@ def apply(step: dict[str, Any], inputs: list[Tensor]) -> Tensor:
             return x + inputs[1]
         case "attention":
             q, k, v = (
-                each.unflatten(2, (step["heads"], -1)).transpose(1, 2) for each in inputs[:3]
+                torch.unflatten(each, 2, (step["heads"], -1)).transpose(1, 2) for each in inputs[:3]
             )
             mixed = nn.functional.scaled_dot_product_attention(q, k, v, inputs[3][:, None] != 0)
             return mixed.transpose(1, 2).flatten(2)

@@ -128,7 +128,7 @@ class ActorModule(nn.Module):
         self.hidden = nn.Sequential()
         for linear, norm in layout["hidden"]:
             self.hidden += nn.Sequential(layers.linear(linear), activation(), layers.norm(norm))
-        self.graph = Graph(layers, layout["graph"]) if layout["graph"] else None
+        self.layer_graph = Graph(layers, layout["graph"]) if layout["graph"] else None
         #: The layers of the GRU, or of the LSTM.
         self.gru = nn.ModuleList(layers.cell(*names) for names in layout["gru"])
         self.gru_norm = layers.norm(layout["gru_norm"])
@@ -170,8 +170,8 @@ class ActorModule(nn.Module):
             own_state = state if getattr(self.base, "state_width", 0) else None
             x, own_state = run_base(self.base, values, pictures, own_state)
             state = state if own_state is None else own_state
-        elif self.graph is not None:
-            x = self.hidden(self.graph(values))
+        elif self.layer_graph is not None:
+            x = self.hidden(self.layer_graph(values))
         else:
             seen = (
                 stack(each).flatten(1)
@@ -189,8 +189,11 @@ class ActorModule(nn.Module):
         return parts if self.is_dict else parts[0]
 
     def _by_head(self, columns: Tensor, width: str) -> list[tuple[Any, Tensor]]:
-        widths = [getattr(head, width) for head in self.action_heads]
-        return list(zip(self.action_heads, columns.split_with_sizes(widths, 1), strict=True))
+        parts = columns.split_with_sizes(self._widths(width), 1)
+        return list(zip(self.action_heads, parts, strict=True))
+
+    def _widths(self, name: str) -> list[int]:
+        return [getattr(head, name) for head in self.action_heads]
 
     def _remember(self, x: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         states: list[Tensor] = []
@@ -211,9 +214,7 @@ class ActorModule(nn.Module):
             observation = observation.clamp(-LARGEST_STANDARDIZED, LARGEST_STANDARDIZED)
         parts = [observation, self.agent_id.expand(rows, -1)]
         if self.takes_previous_action and previous is None:
-            parts.append(
-                observation.new_zeros(rows, sum(head.input_width for head in self.action_heads))
-            )
+            parts.append(observation.new_zeros(rows, sum(self._widths("input_width"))))
         elif self.takes_previous_action and previous is not None:
             for head, own in self._by_head(previous.reshape(rows, -1), "action_width"):
                 parts += head.as_input(own)

@@ -78,7 +78,8 @@ TEST_CASE("every algorithm learns with every action space, with and without memo
         }
         const std::string flags = text(
             "algo={} use_recurrent_policy={} use_agent_id=true a2c_epoch=2 "
-            "use_linear_lr_decay=true num_env_steps=19200 {}", algorithm.name, recurrent, is_transformer ? kForTransformers : "");
+            "use_linear_lr_decay=true num_env_steps=19200 {}",
+            algorithm.name, recurrent, is_transformer ? kForTransformers : "");
         INFO(flags, " ", action.describe());
         CHECK(
             Session(quick(flags), cue_game(agents, recurrent ? 1 : 0, show_value)).final_return() >

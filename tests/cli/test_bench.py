@@ -35,3 +35,11 @@ def test_bench_refuses_thread_counts_that_it_cannot_compare(harl):
     assert "cores available is 2" in harl.refuses("bench", "--threads", "1,3")
     for key, value in ("torch_threads", 2), ("device", "cuda"):
         assert f"leave out --{key}" in harl.refuses("bench", "--threads", 1, f"--{key}", value)
+
+
+@pytest.mark.parametrize("network", ["mat", "attention", "lstm"])
+def test_bench_gives_the_share_of_peak_of_the_other_networks(harl, network):
+    found = harl.json("bench", "--json", "--network", network, *SHORT[2:])[network]
+    gflops = found["steps_per_s"] * found["mflop_per_step"] / 1000
+    assert found["share_of_peak"] == pytest.approx(gflops / found["peak_gflops"])
+    assert found["mflop_per_step"] > harl.json("bench", "--json", *SHORT)["mlp"]["mflop_per_step"]

@@ -57,16 +57,20 @@ def test_the_suites_hold_the_papers_runs(harl, root):
         "fast",
         "fast_grids",
         "lbf",
+        "mat_smax",
+        "mat_spread",
         "mpe",
         "mujoco",
         "mujoco_clipped",
         "overcooked",
         "quick",
         "rware",
+        "sde",
         "smax",
         "time_limits",
         "tune_narrow",
         "tune_wide",
+        "varying_team",
         "walker",
     }
     scenarios = ["spread_v2", "reference_v2", "speaker_listener_v3"]
@@ -86,9 +90,8 @@ def test_the_suites_hold_the_papers_runs(harl, root):
     assert {config["algo_args"]["seed"]["seed"] for config in tuning} == {11, 12, 13, 14}
     if not harl.has_mujoco():
         pytest.skip("all but the MuJoCo suite were checked: this build lacks MuJoCo")
-    bodies = ["HalfCheetah-v2-2x3", "Hopper-v2-3x1", "Walker2d-v2-2x3"]
-    walker = names(bodies[2:], ["happo"], [1, 2, 3])
-    assert set(jobs("mujoco")) == names(bodies[:2], ["happo"], [1]) | walker
+    thrice = names(["HalfCheetah-v2-2x3", "Walker2d-v2-2x3"], ["happo"], [1, 2, 3])
+    assert set(jobs("mujoco")) == thrice | names(["Hopper-v2-3x1"], ["happo"], [1])
     assert list(harl.folder.iterdir()) == []
 
 

@@ -26,9 +26,7 @@ CASES = {
     "every space": python_game("Arena") | dict(cnn_kernels="[2,1]", cnn_strides="[2,1]"),
     "every space, gru, extras": python_game("Arena") | GRU | EXTRAS,
     "two lstm layers": EXTRAS | dict(recurrent_cell="lstm", recurrent_n=2),
-    "deep sets": dict(
-        env="lbf", scenario="Foraging-2s-8x8-2p-2f-coop-v1", actor_network="deep_sets"
-    ),
+    "deep sets": dict(scenario="simple_tag_v4", radius=1.5, actor_network="deep_sets"),
     "attention": GRU | dict(env="smax", map_name="3m", actor_network="attention", n_head=4),
     "graph": dict(scenario="simple_tag_v4", radius=1.5, actor_network="graph", graph_radius=1),
     "mat_dec": dict(algo="mat_dec", n_embd=16),

@@ -15,10 +15,11 @@ def test_a_shared_actor_for_entities_plays_with_more_agents_and_with_fewer(harl)
         "--run_dir",
         "run",
     )
-    for count in (1, 2, 10):
+    for count in (2, 10):
         steps = record(harl, "run", "--N", count, "--min_N", count)
         (harl.folder / "run.safetensors").unlink()
         assert sum(name.endswith("/action") for name in steps) == count
+    assert "entities.kinds.agents" in harl.refuses("eval", "run", "--N", 1, "--min_N", 1)
     harl("train", *small(**SPREAD, algo="mappo"), "--run_dir", "plain")
     assert "do not fit" in harl.refuses("eval", "plain", "--N", 10)
 

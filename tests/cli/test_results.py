@@ -39,7 +39,7 @@ def test_the_kept_runs_have_their_suites_options(harl, root):
     suites = [marker.parent for marker in (root / "docs/results").glob("*/.sweep.json")]
     assert suites
     for suite in suites:
-        if suite.name in ("mujoco", "mujoco_clipped", "walker") and not has_mujoco:
+        if suite.name == "mujoco" and not has_mujoco:
             continue
         file = root / f"configs/suites/{suite.name}.json"
         jobs = {j["name"]: j["config"] for j in harl.json("sweep", file, "--dry_run", "--json")}

@@ -162,7 +162,8 @@ TEST_CASE("every variant trains in bfloat16 and, unless it is MAT, by trust regi
           doctest::Approx(find_metric(exact, entropy).value()).epsilon(0.02));
     if (variant.flags.starts_with("algo=mat")) continue;
     const Metrics metrics =
-        Session(flags_of(variant, "algo=hatrpo share_param=false fixed_order=true"), variant.game()).train(1);
+        Session(flags_of(variant, "algo=hatrpo share_param=false fixed_order=true"), variant.game())
+            .train(1);
     CHECK(find_metric(metrics, "actor/a/step_accepted") == 1);
   }
 }

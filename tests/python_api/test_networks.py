@@ -85,7 +85,7 @@ def test_a_native_environment_keeps_its_entities_through_python():
         pyharl.Trainer(env="smax", **options, **common) as native,
         pyharl.Trainer(env=lambda: pyharl.parallel_env("smax", **options), **common) as hosted,
     ):
-        assert native.weights_sha256() == hosted.weights_sha256()
+        assert native.weights_sha256 == hosted.weights_sha256
 
 
 def test_a_loss_of_ones_own_trains_mats_network_and_its_values():

@@ -26,7 +26,7 @@ def test_entities_and_a_nested_action_with_masks_are_learnt(harl):
     sizes = ["--episode_length=20", "--n_rollout_threads=10", "--num_env_steps=8000"]
     harl("train", *SMALL, f"--factory={GAMES}:Workshop", *options, *sizes)
     # The best return is 8, and acting blindly earns at most 0.
-    assert harl.json("eval", "run", "--episodes=50")["return_mean"] > 6
+    assert harl.json("eval", "run", "--episodes=50", "--json")["return_mean"] > 6
     harl("check-env", *SMALL[:2], f"--factory={GAMES}:Workshop")
 
 

@@ -48,13 +48,15 @@ class Layout:
 LAYOUTS = {
     "mpe": Layout(config="pettingzoo_mpe/{task}/{algo}.json"),
     "mujoco": Layout(decimals=0, config="mamujoco/{task}/{algo}.json"),
-    "mujoco_clipped": Layout(decimals=0),
-    "walker": Layout(decimals=0),
     "time_limits": Layout(published_as=""),
     "smax": Layout(metric="win_rate", decimals=2, config="smax/{task}/tuned.json"),
     "lbf": Layout(decimals=2, config="lbf/{task}/{algo}.json"),
     "rware": Layout(config="rware/{task}/{algo}.json"),
     "overcooked": Layout(config="overcooked/{task}/{algo}.json", published_as="JaxMARL"),
+    "mat_spread": Layout(published_as=""),
+    "mat_smax": Layout(metric="win_rate", decimals=3, published_as=""),
+    "varying_team": Layout(published_as=""),
+    "sde": Layout(published_as=""),
     "fast": Layout(race_to=1, race_against="HAPPO", reading_error=1),
     "fast_grids": Layout(decimals=2, race_to=0.9),
 }
