@@ -21,7 +21,8 @@ Space widened(const Space& space, const Space& widest) {
   std::vector<float> high = space.high();
   low.resize(widest.value_count(), std::min(widest.low().back(), 0.0F));
   high.resize(widest.value_count(), std::max(widest.high().back(), 0.0F));
-  return Space::box(low, high);
+  const Space padded = Space::box(low, high);
+  return space.entities() == nullptr ? padded : padded.with_entities(*space.entities());
 }
 
 class PaddedEnvironment : public Environment {

@@ -24,7 +24,7 @@ KIND_KEYS = (
 
 def integers(value: Any, what: str) -> Any:
     array = numbers_of(value, what)
-    if (array != np.rint(array)).any() or (np.abs(array) >= 2**31).any():
+    if array.dtype == bool or (array != np.rint(array)).any() or (np.abs(array) >= 2**31).any():
         raise UnsupportedError(f"{what} is {value}; it must hold indices")
     return array.astype(np.int64)
 
@@ -43,30 +43,45 @@ def require_keys(given: Any, known: tuple[str, ...], needed: str, what: str) -> 
         raise UnsupportedError(f"{what} has the key {unknown[0]!r}; choose from {', '.join(known)}")
 
 
+def rows_of_part(key: Any, codec: Codec, what: str) -> Any:
+    tables = {
+        own: np.arange(values.start, values.stop).reshape(shape)
+        for own, part, values, _ in (codec.parts if isinstance(codec, Parts) else ())
+        if len(shape := getattr(part, "shape", ())) == 2 and values.stop > values.start
+    }
+    if key not in list(tables):
+        raise UnsupportedError(
+            f"{what} has the key {key!r}, but the parts of the observation with the shape "
+            f"[entities, features] are {list(tables)}"
+        )
+    return tables[key]
+
+
+def listed_columns(kind: Mapping[str, Any], codec: Codec, what: str) -> Any:
+    """With a count, the lists may be joined into one, as a native environment gives them."""
+    columns = integers(kind["columns"], f"columns of {what}")
+    if "count" not in kind:
+        if columns.ndim != 2:
+            raise UnsupportedError(f"columns of {what} must hold a list for each entity")
+        return columns
+    count = size(kind, "count", codec.value_count, what)
+    if columns.size % count if count else columns.size:
+        raise UnsupportedError(f"{what} has {columns.size} columns, for {count} entities")
+    return columns.reshape(count, columns.size // max(count, 1))
+
+
 def columns_of(kind: Mapping[str, Any], codec: Codec, what: str) -> Any:
     """[entities, features]"""
+    for way, others in (
+        ("key", ("columns", "start", "count", "width")),
+        ("columns", ("start", "width")),
+    ):
+        if way in kind and (both := [other for other in others if other in kind]):
+            raise UnsupportedError(f"{what} has both {way} and {both[0]}; give its columns one way")
     if "key" in kind:
-        for key, part, values, _ in codec.parts if isinstance(codec, Parts) else ():
-            if (
-                key == kind["key"]
-                and len(shape := getattr(part, "shape", ())) == 2
-                and values.stop > values.start
-            ):
-                return np.arange(values.start, values.stop).reshape(shape)
-        raise UnsupportedError(
-            f"{what} has the key {kind['key']!r}, which is no part of {codec.what} "
-            "with the shape [entities, features]"
-        )
+        return rows_of_part(kind["key"], codec, what)
     if "columns" in kind:
-        columns = integers(kind["columns"], f"columns of {what}")
-        count = (
-            size(kind, "count", codec.value_count, what)
-            if "count" in kind
-            else len(np.atleast_1d(columns))
-        )
-        if count and columns.size % count:
-            raise UnsupportedError(f"{what} has {columns.size} columns, for {count} entities")
-        return columns.reshape(count, columns.size // max(count, 1))
+        return listed_columns(kind, codec, what)
     if not {"start", "count", "width"} <= kind.keys():
         raise UnsupportedError(f"{what} needs a key, or columns, or a start, a count and a width")
     start, count, width = (
@@ -99,20 +114,25 @@ def read_kind(kind: Any, codec: Codec) -> dict[str, Any]:
     }
 
 
+def attribute_of(env: Any, name: str) -> Any:
+    for layer in layers(env):
+        # A wrapper would answer for what lies below it, and some warn of that.
+        if name in getattr(layer, "__dict__", ()) or hasattr(type(layer), name):
+            return getattr(layer, name)
+        # That is the method of Gym's ObservationWrapper, whose columns are not those below it.
+        if callable(getattr(type(layer), "observation", None)):
+            break
+    return None
+
+
 def describe_observed(codec: Codec, env: Any, name: str, *agent: Any) -> dict[str, Any]:
     """The codec's description, with the entities that the attribute or method `name` gives."""
     described = codec.describe()
-    # A wrapper would answer for what lies below it, and some warn of that.
-    owners = (
-        own
-        for own in layers(env)
-        if name in getattr(own, "__dict__", ()) or hasattr(type(own), name)
-    )
-    given = getattr(next(owners, None), name, None)
+    given = attribute_of(env, name)
     if (given := given(*agent) if callable(given) else given) is None:
         return described
     given = {"kinds": given} if isinstance(given, (list, tuple)) else given
-    require_keys(given, ("kinds", "own_position"), "kinds", name)
+    require_keys(given, ("kinds", "own_position"), "kinds", f"{name}, unless it is a list,")
     place = given.get("own_position", [])
     is_origin = isinstance(place, str) and place == "origin"
     described["entities"] = {

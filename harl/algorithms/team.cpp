@@ -5,6 +5,7 @@
 #include "harl/algorithms/team_update.hpp"
 #include "harl/core/util/users_code.hpp"
 #include "harl/critics/critic_steps.hpp"
+#include "harl/models/network_kind.hpp"
 
 namespace harl {
 namespace {
@@ -35,18 +36,28 @@ void require_fitting_networks(const TeamSetup& team, const std::vector<ActorGrou
   const std::string& name = team.algorithm->name;
   const bool wanted = team.algorithm->critic == CriticKind::kInActor;
   if (wanted && groups.size() > 1) {
-    throw ConfigError(
-        text("algo {} has one network for all the learners of the team {}; leave out share_param, "
-             "share_groups and agent_options",
-             name, in_quotes(team.name)));
+    throw ConfigError(text(
+        "algo {} has one network for all the learners of the team {}; set share_param to true, "
+        "and have no share_groups or agent_options for them",
+        name, in_quotes(team.name)));
   }
+  // A run's saved config names its network, which must not outlast a change of its algorithm.
+  const bool has_namesake = std::ranges::count(Registry<NetworkKind>::names(), name) > 0;
   for (const ActorGroup& group : groups) {
-    if (group.actor->policy().network().architecture().is_of_team() == wanted) continue;
-    throw ConfigError(
-        wanted
-            ? text("algo {} has a network of its own; leave out actor_network", name)
-            : text("actor_network mat and mat_dec go only with the algo of that name, not with {}",
-                   name));
+    const NetworkKind* kind =
+        network_kind(team.setup_of(group.agents.front()).config, NetworkRole::kActor);
+    const bool is_of_team = group.actor->policy().network().architecture().is_of_team();
+    if (wanted && (!is_of_team || (has_namesake && kind->name != name))) {
+      throw ConfigError(
+          text("algo {} has a network of its own; {}", name,
+               has_namesake ? "set actor_network to " + name : "leave out actor_network"));
+    }
+    if (!wanted && is_of_team) {
+      throw ConfigError(
+          text("actor_network {} goes only with the algo of that name, not with {}; set "
+               "actor_network to standard",
+               kind->name, name));
+    }
   }
 }
 

@@ -26,6 +26,7 @@ int widest(const TaskSpec& task, Space AgentSpec::* member) {
 /// What HARL's actor lacks of this one.
 Names actor_obstacles(const SavedActor& actor, const TaskSpec& task) {
   const Architecture& layers = *actor.architecture;
+  if (layers.graph) return {"HARL has no transformer, and no network for entities"};
   const Space& action = actor.agent->action;
   const Space& first = task.agents[0].action;
   const bool paddable = action.kind() == first.kind() && (action.kind() == Space::Kind::kBox ||
@@ -38,7 +39,6 @@ Names actor_obstacles(const SavedActor& actor, const TaskSpec& task) {
       {!layers.convolutions.empty(), "HARL's network for images has other layers"},
       {action.kind() == Space::Kind::kMultiBinary, "HARL has no MultiBinary actions"},
       {action.kind() == Space::Kind::kDict, "HARL has no Dict or Tuple actions"},
-      {layers.graph != nullptr, "HARL has no transformer, and no network for entities"},
       {!layers.lstm.empty(), "HARL has no LSTM"},
       {layers.noise_width > 0, "HARL has neither use_sde nor use_noisy_layers"},
       {!is_gaussian,

@@ -50,3 +50,25 @@ def test_a_transformer_and_a_varying_team_are_rendered(harl):
     harl("train", *small(**SPREAD, algo="mat", N=4, min_N=2), "--run_dir", "run")
     harl("render", "run", "--out", "clip.gif", "--episodes", 2, "--size", 160)
     assert (harl.folder / "clip.gif").read_bytes().startswith(b"GIF")
+
+
+def test_a_saved_transformers_network_does_not_outlast_its_algorithm(harl):
+    harl("train", *small(**SPREAD, algo="mat"), "--run_dir", "run")
+    for algo, network in ("mat_dec", "mat_dec"), ("mappo", "standard"):
+        words = ["train", "run/config.json", "--algo", algo, "--dry_run"]
+        assert f"set actor_network to {network}" in harl.refuses(*words)
+        harl(*words, "--actor_network", network)
+    (advice,) = [
+        line for line in harl("export", "run", "--out", "out").stderr.splitlines() if "HARL" in line
+    ]
+    assert "no transformer" in advice and "train with" not in advice
+
+
+def test_padded_agents_keep_their_entities(harl):
+    harl("train", *small(scenario="simple_tag_v4", pad_agents=True, actor_network="attention"))
+
+
+def test_a_radius_for_a_critic_without_positions_is_refused_unless_the_actors_use_it(harl):
+    words = ["train", *small(**SPREAD, critic_network="graph", graph_radius=1), "--dry_run"]
+    assert "needs positions" in harl.refuses(*words)
+    harl(*words, "--actor_network", "graph")

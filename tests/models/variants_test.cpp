@@ -201,7 +201,7 @@ TEST_CASE("what cannot be combined is refused by name") {
   refuses("algo=mat n_block=0", game, "n_block of 0");
   refuses("algo=mat n_head=5", game, "multiple of n_head");
   refuses("algo=mat share_param=false", game, "one network for all");
-  refuses("algo=mat actor_network=attention", game, "leave out actor_network");
+  refuses("algo=mat actor_network=attention", game, "set actor_network to mat");
   refuses("algo=mappo actor_network=mat", game, "not with mappo");
   refuses("critic_network=mat", game, "no critic_network");
   refuses("algo=mat scenario=simple_speaker_listener_v4", {}, "pad_agents");

@@ -27,7 +27,8 @@ def test_entities_and_a_nested_action_with_masks_are_learnt(harl):
     harl("train", *SMALL, f"--factory={GAMES}:Workshop", *options, *sizes)
     # The best return is 8, and acting blindly earns at most 0.
     assert harl.json("eval", "run", "--episodes=50", "--json")["return_mean"] > 6
-    harl("check-env", *SMALL[:2], f"--factory={GAMES}:Workshop")
+    checked = harl("check-env", *SMALL[:2], f"--factory={GAMES}:Workshop").stdout
+    assert "3 of 2 features, within columns 1 to 6" in checked
 
 
 def test_the_three_ways_to_name_columns_agree(harl):
@@ -58,7 +59,12 @@ def test_the_three_ways_to_name_columns_agree(harl):
     [
         ("None", "describes no entities"),
         ('"parts"', "must be a dict that has the key 'kinds'"),
-        ('[{"name": "a", "key": "clock"}]', "no part of the observation of left"),
+        ('[{"name": "a", "key": "clock"}]', "[entities, features] are ['parts']"),
+        ('[{"name": "a", "key": "parts", "start": 1}]', "both key and start"),
+        ('[{"name": "a", "columns": [1, 2]}]', "a list for each entity"),
+        ('[{"name": "a", "key": "parts", "present_if": [False, True]}]', "must hold indices"),
+        ('[{"name": "a", "key": "parts", "present_if": [2]}]', "features are 0 to 1"),
+        ('[{"name": "a", "key": "parts", "constants": [[1], [2]]}]', "2 constants, for 3"),
         ('[{"name": "a", "start": 3, "count": 3, "width": 2}]', "ends at column 9"),
         ('[{"name": "a", "start": 3}]', "needs a key"),
         ('[{"name": "a", "columns": [[1, 2], [3]]}]', "different shapes"),
@@ -70,3 +76,22 @@ def test_the_three_ways_to_name_columns_agree(harl):
 )
 def test_a_description_that_does_not_fit_is_refused_by_name(harl, entities, cause):
     assert cause in harl.refuses(*workshop_with(harl, entities))
+
+
+def test_a_radius_that_could_have_no_effect_is_refused(harl):
+    words = workshop_with(harl, '[{"name": "a", "key": "parts", "position": [0]}]')
+    harl(*words, "--graph_radius=1")
+    assert "no own_position" in harl.refuses(*words, "--graph_radius=1", "--n_block=0")
+
+
+def test_a_wrapper_that_changes_the_observation_hides_the_description(harl):
+    (harl.folder / "own.py").write_text(
+        "import gymnasium\n"
+        "def make():\n"
+        "    env = gymnasium.make('CartPole-v1')\n"
+        "    env.unwrapped.observation_entities = [{'name': 'a', 'key': 'gone'}]\n"
+        "    return gymnasium.wrappers.FlattenObservation(env)\n"
+    )
+    words = ["train", "--env=gymnasium", "--algo=ppo", "--factory=own.py:make", "--dry_run"]
+    harl(*words)
+    assert "observation_entities" in harl.refuses(*words, "--actor_network=deep_sets")

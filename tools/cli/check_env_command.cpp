@@ -1,4 +1,6 @@
 // `harl check-env`.
+#include <algorithm>
+
 #include "envs/conformance.hpp"
 #include "runners/logging/console.hpp"
 #include "runners/render/filming.hpp"
@@ -30,6 +32,18 @@ std::string obstacle_to_filming(const Experiment& experiment) {
   }
 }
 
+void print_entities(const Space& seen) {
+  if (seen.entities() == nullptr) return;
+  for (const EntityKind& kind : seen.entities()->kinds) {
+    if (kind.count == 0) continue;
+    const auto [first, last] = std::ranges::minmax(kind.columns);
+    print(text("    entities {}: {} of {} features, within columns {} to {}", in_quotes(kind.name),
+               kind.count, kind.width(), first, last));
+  }
+  print(text("    columns of no entity: {}",
+             seen.entities()->own_columns(seen.value_count()).size()));
+}
+
 int check_env(const Arguments& arguments) {
   const Experiment experiment(config_and_settings(arguments));
   for (const std::string& warning : experiment.unused_settings(true)) log_warning(warning);
@@ -37,9 +51,11 @@ int check_env(const Arguments& arguments) {
   for (const std::string& warning : task.warnings) log_warning(warning);
   if (const auto rivals = rivals_warning(task, experiment.teams())) log_warning(*rivals);
   print(text("{}, with the state {}", task.name, task.state_space().describe()));
+  if (task.state) print_entities(*task.state);
   for (const AgentSpec& agent : task.agents) {
     print(text("  {} of {}: observes {}, acts in {}", agent.name, agent.team,
                agent.observation.describe(), agent.action.describe()));
+    print_entities(agent.observation);
   }
   int failures = 0;
   for (ConformanceResult& result : check_conformance(experiment.environment(), experiment.seed())) {

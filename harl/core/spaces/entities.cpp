@@ -13,7 +13,9 @@ namespace {
 /// Why some indices are not all below `limit`; empty if they are.
 std::string index_fault(const std::vector<int>& indices, int limit, std::string_view noun) {
   for (const int index : indices) {
-    if (index < 0 || index >= limit) return text("{} {}, but there are {}", noun, index, limit);
+    if (index < 0 || index >= limit) {
+      return text("{} {}, but the {}s are 0 to {}", noun, index, noun, limit - 1);
+    }
   }
   return "";
 }
@@ -25,14 +27,16 @@ void check_kind(const EntityKind& kind, int value_count, int dimensions) {
   };
   if (kind.count < 0) refuse_if("a negative count", "have");
   if (kind.count == 0) return;
-  if (kind.columns.empty() || kind.columns.size() % kind.count != 0 ||
-      kind.constants.size() % kind.count != 0) {
-    refuse_if("the same number of columns, and at least one, and of constants", "must each have");
+  if (kind.columns.empty() || kind.columns.size() % kind.count != 0) {
+    refuse_if("the same number of columns, and at least one", "must each have");
+  }
+  if (kind.constants.size() % kind.count != 0) {
+    refuse_if(text("{} constants, for {} entities", kind.constants.size(), kind.count), "have");
   }
   if (first_non_finite(kind.constants)) refuse_if("a constant that is not finite", "have");
   refuse_if(index_fault(kind.columns, value_count, "column"), "use");
-  refuse_if(index_fault(kind.present_if, kind.width(), "feature"), "are present by");
-  refuse_if(index_fault(kind.position, kind.width(), "feature"), "are placed by");
+  refuse_if(index_fault(kind.present_if, kind.width(), "feature"), "have in present_if the");
+  refuse_if(index_fault(kind.position, kind.width(), "feature"), "have in position the");
   if (kind.position.empty() || std::ssize(kind.position) == dimensions) return;
   refuse_if(text("{} coordinates, and others have {}", kind.position.size(), dimensions), "have");
 }

@@ -26,8 +26,8 @@ Entities entities_of(const NetworkSetup& setup, std::string_view name) {
   if (!seen.images().empty()) refuse("its input has images");
   if (seen.entities() == nullptr) {
     refuse(
-        text("the environment describes no entities in its input, {}; see \"Entities\" in "
-             "docs/networks.md",
+        text("the environment describes no entities in its input, {}; one in Python does so with "
+             "observation_entities, and for its state with state_entities",
              seen.describe()));
   }
   if (normalizes_observations(setup.config)) {
@@ -145,15 +145,28 @@ BaseLayout attention(const NetworkSetup& setup, const std::vector<OutputBlock>& 
   return graph.finish(graph.block("entities.pool", graph.first_token(x), x, sight, 1));
 }
 
+void require_use_of_radius(const NetworkSetup& setup, const Entities& entities) {
+  const NetworkKind* actors = network_kind(setup.config, NetworkRole::kActor);
+  // Then the radius is for the actors, and the critic's entities may all be near each other.
+  if (setup.role == NetworkRole::kCritic && actors != nullptr && actors->name == "graph") return;
+  if (entities.dimensions() == 0) {
+    throw ConfigError(
+        text("graph_radius needs positions, and the entities of {} have none", setup.owner));
+  }
+  if (setup.config[kBlockCount] == 0 && !entities.are_relative && entities.own_position.empty()) {
+    throw ConfigError(
+        text("with an n_block of 0, graph_radius is measured from the observer, and the entities "
+             "of {} have no own_position",
+             setup.owner));
+  }
+}
+
 /// Hamilton et al. (2017): in each round a token learns from itself and from the mean of its
 /// neighbourhood. Only the observer's takes the last round.
 BaseLayout message_passing(const NetworkSetup& setup, const std::vector<OutputBlock>& /*outputs*/) {
   EntityGraph graph(setup, "graph");
   const std::optional<double> radius = setup.config[kRadius];
-  if (radius && graph.entities().dimensions() == 0 && setup.role == NetworkRole::kActor) {
-    throw ConfigError(
-        text("graph_radius needs positions, and the entities of {} have none", setup.owner));
-  }
+  if (radius) require_use_of_radius(setup, graph.entities());
   const int present = graph.presence_of(graph.entities().kinds, true);
   const int links =
       graph.links(graph.positions(), present, static_cast<float>(radius.value_or(INFINITY)));
