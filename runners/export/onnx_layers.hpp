@@ -38,11 +38,12 @@ class OnnxLayers : public GraphWalk<OnnxGraph::Value> {
   /// it.
   void note_action(const Value& encoded);
 
- private:
+ protected:
   Value apply(const Layer& layer, const std::vector<Value>& inputs) override;
   Value token(const Value& value, int index) override;
   Value earlier_action(int member) override;
 
+ private:
   Value attend(const Layer& layer, const std::vector<Value>& inputs);
   Value links(const Layer& layer, const std::vector<Value>& inputs);
   Value sum_along(const Value& value, int64_t axis, bool keeps_axis);

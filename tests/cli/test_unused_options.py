@@ -14,6 +14,7 @@ OF_PLAYING = {
     *("use_recurrent_policy", "use_naive_recurrent_policy", "std_x_coef", "std_y_coef"),
     *("use_agent_id", "use_previous_action", "use_feature_normalization", "use_obs_normalization"),
     *("scripted", "share_groups", "share_param", "precision"),
+    *("recurrent_cell", "box_distribution", "use_sde", "use_noisy_layers"),
 }
 
 

@@ -177,9 +177,10 @@ const std::string kOneLayer = "algo=ppo activation_func=tanh use_feature_normali
 TEST_CASE("the LSTM's states, outputs and gradient are those of torch.nn.LSTM") {
   for (const std::string backend : {"fused", "torch"}) {
     CAPTURE(backend);
-    Replay run("lstm",
-               kOneLayer + "hidden_sizes=20 recurrent_cell=lstm recurrent_n=2 backend=" + backend,
-               1, Space::discrete(4));
+    Replay run(
+        "lstm",
+        text("{}hidden_sizes=20 recurrent_cell=lstm recurrent_n=2 backend={}", kOneLayer, backend),
+        1, Space::discrete(4));
     ActorBuffer& agent = run.rollout().agents[0];
     std::ranges::copy(run.recorded("first_state"), agent.rnn_states.all().begin());
     Stepper::act_on_stored_steps(run.run.roster, run.rollout());
@@ -195,7 +196,7 @@ TEST_CASE("gSDE's actions, log-probabilities and gradient are those of Stable-Ba
   for (const std::string kind : {"gaussian", "squashed"}) {
     CAPTURE(kind);
     Replay run(kind == "gaussian" ? "sde" : "sde_squashed",
-               kOneLayer + "hidden_sizes=9 use_sde=true box_distribution=" + kind, 1,
+               text("{}hidden_sizes=9 use_sde=true box_distribution={}", kOneLayer, kind), 1,
                Space::box(2, -1, 1));
     ActorBuffer& agent = run.rollout().agents[0];
     const int width = agent.noise.width() - 1;

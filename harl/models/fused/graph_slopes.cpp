@@ -129,7 +129,7 @@ void GraphPass::backward(int index, Matrix gradient, Gradients& gradients, float
       }
       for_each_piece(index, gradient, [&](int part, int row, std::span<float> place) {
         float* sum = gradients.of(part)[row];
-        std::transform(place.begin(), place.end(), sum, sum, std::plus{});
+        std::ranges::transform(place, std::span(sum, place.size()), sum, std::plus{});
       });
   }
   gradients.release(gradient);

@@ -24,13 +24,14 @@ class TensorGraph : public GraphWalk<at::Tensor> {
   /// [groups, the head's outputs]. The input must by now have the earlier members' actions.
   at::Tensor outputs_of(int member) { return of_member(graph().output, member).squeeze(1); }
 
- private:
+ protected:
   at::Tensor apply(const Layer& layer, const std::vector<at::Tensor>& inputs) override;
   at::Tensor token(const at::Tensor& value, int index) override {
     return value.narrow(1, index, 1);
   }
   at::Tensor earlier_action(int member) override;
 
+ private:
   at::Tensor select(const Layer& layer) const;
   at::Tensor linear(const Layer& layer, const at::Tensor& x) const;
 
