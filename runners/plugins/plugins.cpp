@@ -70,7 +70,8 @@ void log_what_is_hidden(const OptionGroups& groups) {
   const std::scoped_lock lock(mutex);
   std::erase_if(hidden, [](const std::string& thing) { return !told.insert(thing).second; });
   if (hidden.empty()) return;
-  log_warning(text("a plugin or the program hides what harl has built in: {}", join(hidden)));
+  // It is no warning: such code was right when it was written, and works as it did.
+  log_info(text("a plugin or the program hides what harl has built in: {}", join(hidden)));
 }
 
 /// Why what has just been registered cannot be used; empty if it can.

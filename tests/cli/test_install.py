@@ -87,9 +87,7 @@ def test_the_examples_build_outside_the_tree_and_train(prefix):
     for name, options in EXAMPLES.items():
         plugin = ["--plugin", f"out/{name}.so"]
         result = harl("train", *plugin, *options, *TINY, "--hidden_sizes", 8, "--run_dir", name)
-        # Stored runs know that example's network by a name that is also a built-in one's.
-        hides = name == "attention_critic"
-        assert result.stderr.count("warning") == result.stderr.count("hides what harl") == hides
+        assert "warning" not in result.stderr
         assert harl.json("resume", name, *plugin, "--num_env_steps", 120)["env_steps"] == 120
         assert math.isfinite(harl.json("eval", name, *plugin, "--json")["return_mean"])
 

@@ -82,9 +82,13 @@ StoredArrays Rig::actor_weights() {
 
 EnvironmentFactory noisy_game(std::vector<AgentSpec> agents, double share_of_zeros) {
   ToyRules rules{.spec = {.agents = std::move(agents)}};
-  rules.step = [](const ToyState& state, Actions actions, const Outcome& outcome) {
+  rules.step = [specs = rules.spec.agents](const ToyState& state, Actions actions,
+                                           const Outcome& outcome) {
     for (size_t agent = 0; agent < actions.size(); ++agent) {
-      outcome.rewards[agent] = noise(state, agent, actions[agent][0]);
+      // The noise would magnify a real number's rounding a thousand times.
+      const Space::Kind kind = specs[agent].action.kind();
+      const double scale = kind == Space::Kind::kBox || kind == Space::Kind::kDict ? 0.002 : 1;
+      outcome.rewards[agent] = noise(state, agent, scale * actions[agent][0]);
     }
     if (state.step + 1 == 2 + static_cast<int>(8 * state.luck)) {
       std::ranges::fill(state.cue == 0 ? outcome.terminated : outcome.truncated, 1);

@@ -44,8 +44,10 @@ std::vector<Variant> variants() {
       {mappo + "box_distribution=squashed use_previous_action=true", box},
       {mappo + "box_distribution=beta", box},
       {mappo + "use_previous_action=true", mixed_action()},
-      {mappo + "use_sde=true sde_sample_freq=3", box, false},
-      {mappo + lstm + "use_sde=true box_distribution=squashed", mixed_action(), false},
+      // An id keeps these two inputs from being all zeros, for which gSDE starts with no deviation.
+      {mappo + "use_sde=true sde_sample_freq=3 use_agent_id=true", box, false},
+      {mappo + lstm + "use_sde=true box_distribution=squashed use_agent_id=true", mixed_action(),
+       false},
       {mappo + "use_noisy_layers=true use_recurrent_policy=true data_chunk_length=4", choice,
        false},
       {"algo=mat n_embd=32 n_head=2 n_block=2 gain=0.5 use_obs_normalization=true", choice},

@@ -135,9 +135,9 @@ TEST_CASE("a description of entities that does not fit is refused by name") {
   CHECK_FAILS(ConfigError, with([](EntityKind& kind) { kind.count = 4; }),
               "same number of columns");
   CHECK_FAILS(ConfigError, with([](EntityKind& kind) { kind.present_if = {3}; }),
-              "present by feature 3");
+              "present_if the feature 3");
   CHECK_FAILS(ConfigError, with([](EntityKind& kind) { kind.position = {-1}; }),
-              "placed by feature -1");
+              "position the feature -1");
   CHECK_FAILS(ConfigError, space.with_entities({{good, good}}), "two kinds");
   CHECK_FAILS(ConfigError, space.with_entities({.kinds = {good}, .own_position = {0}}),
               "1 coordinates");

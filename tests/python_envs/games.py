@@ -101,8 +101,8 @@ class Faulty:
 
     def __init__(self, fault=""):
         self.fault, self.steps = fault, 0
-        if fault == "tuple":
-            self.action_space = spaces.Tuple([spaces.Discrete(2)] * 2)
+        if fault == "text":
+            self.action_space = spaces.Text(4)
 
     def observe(self):
         random = np.random.default_rng() if self.fault == "unseeded" else self.random

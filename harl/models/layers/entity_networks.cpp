@@ -55,7 +55,9 @@ class EntityGraph : public GraphBuilder {
 
   int own_token() {
     std::vector<int> columns = entities_.own_columns(input_width_);
-    if (columns.empty()) columns = {constant(1)};
+    // Without it, an input of zeros would start as a token of zeros, whose gradient every LayerNorm
+    // multiplies by hundreds.
+    columns.push_back(constant(1));
     return activated("entities.own", select(1, columns));
   }
 
