@@ -186,8 +186,9 @@ TEST_CASE("a Dict's action has one joint probability, and each part its own mask
   head->log_probs(row.distribution.data(), std::array{1.0F, 6.0F, 2.0F}.data(), &log_prob);
   const double density = std::exp(-0.5) / std::sqrt(2 * std::numbers::pi);
   CHECK(std::exp(log_prob) == Approx(0.75 * density * 0.5));
-  check_entropy(*head, row,
-                -0.25 * std::log(0.25) - 0.75 * std::log(0.75) - std::log(density) + std::log(2));
+  check_entropy(
+      *head, row,
+      -0.25 * std::log(0.25) - 0.75 * std::log(0.75) - std::log(density) + std::numbers::ln2);
 }
 
 void check_kl(const ActionHead& head, Row old, Row now, KlForm form, double expected) {
