@@ -103,8 +103,8 @@ TEST_CASE("every head and every way of exploring learns") {
       {"algo=trpo box_distribution=beta", mixed},
       {text("algo=mat {}", kForTransformers), mixed}};
   for (const auto& [flags, action] : cases) {
-    INFO(flags);
-    INFO(action.describe());
+    const std::string which = text("{} {}", flags, action.describe());
+    INFO(which);
     const auto game =
         cue_game({{"a", Space::discrete(2), action, action.mask_width() > 0}}, 0, show_value);
     CHECK(Session(quick("algo=ppo | " + flags), game).final_return() > 0.95);
