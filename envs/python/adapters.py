@@ -86,6 +86,11 @@ def layers(env: Any) -> Iterator[Any]:
         yield from layers(own.get("env", own.get("aec_env", innermost(env))))
 
 
+def defines(layer: Any, name: str) -> bool:
+    """Unlike hasattr, for which a wrapper would answer from below it, and perhaps warn."""
+    return name in getattr(layer, "__dict__", ()) or hasattr(type(layer), name)
+
+
 def unpack(result: Any, names: str, call: str) -> Any:
     if not isinstance(result, (tuple, list)) or len(result) != names.count(",") + 1:
         raise UnsupportedError(f"the environment's {call} must return ({names})")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from .adapters import layers
+from .adapters import defines, layers
 from .space_codecs import Codec, Parts
 from .spaces import UnsupportedError, np, numbers_of
 
@@ -116,8 +116,7 @@ def read_kind(kind: Any, codec: Codec) -> dict[str, Any]:
 
 def attribute_of(env: Any, name: str) -> Any:
     for layer in layers(env):
-        # A wrapper would answer for what lies below it, and some warn of that.
-        if name in getattr(layer, "__dict__", ()) or hasattr(type(layer), name):
+        if defines(layer, name):
             return getattr(layer, name)
         # That is the method of Gym's ObservationWrapper, whose columns are not those below it.
         if callable(getattr(type(layer), "observation", None)):

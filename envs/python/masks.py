@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from .adapters import Adapter, Step, layers
+from .adapters import Adapter, Step, defines, layers
 from .space_codecs import Choices, Codec, MixedAction
 from .spaces import UnsupportedError, flat, kind_of, np, numbers_of
 
@@ -184,9 +184,7 @@ class Masks:
     def find_member(self) -> None:
         actions_are_changed = False
         for layer in layers(self.adapter.env):
-            # Wrappers would answer for what lies below them, and some warn of it.
-            own = getattr(layer, "__dict__", ())
-            for name in (name for name in MEMBERS if name in own or hasattr(type(layer), name)):
+            for name in (name for name in MEMBERS if defines(layer, name)):
                 if actions_are_changed:
                     self.leave(name, "a wrapper changes the actions")
                 elif self.take(layer, name):

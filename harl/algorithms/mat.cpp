@@ -9,15 +9,6 @@
 namespace harl {
 namespace {
 
-class MatUpdate : public TeamUpdate {
- public:
-  Metrics run(TeamActors& team, RandomStream& random) override {
-    team.standardize_advantages(team.agents());
-    team.train(team.agents(), random);
-    return {};
-  }
-};
-
 Algorithm transformer(const std::string& name, const std::string& help) {
   return {.name = name,
           .help = help,
@@ -27,7 +18,7 @@ Algorithm transformer(const std::string& name, const std::string& help) {
           .defaults = text(R"({{"actor_network": "{}", "share_param": true, "use_agent_id": true, )"
                            R"("action_aggregation": "sum", "ppo_epoch": 10, "clip_param": 0.05}})",
                            name),
-          .update = [](const TeamUpdateSetup& /*setup*/) { return std::make_unique<MatUpdate>(); }};
+          .update = mappo_update};
 }
 
 const Registration<Algorithm> in_turn(
