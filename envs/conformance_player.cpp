@@ -180,7 +180,7 @@ Digest Player::step() {
 bool Player::ended() const { return std::ranges::count(now_.out, 0) == 0; }
 
 bool Player::is_absent(int agent) const {
-  return (environment_->is_remote() || spec_.has_absent_agents) && environment_->is_absent(agent);
+  return (environment_->is_remote() || spec_.may_lack_agents()) && environment_->is_absent(agent);
 }
 
 Player::Snapshot Player::save() {

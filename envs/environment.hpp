@@ -40,7 +40,8 @@ class EnvironmentFailure : public RunError {
   using RunError::RunError;
 };
 
-/// One copy of a game in which all agents act at once, as in PettingZoo's parallel API.
+/// One copy of a game in which all agents act at once, as in PettingZoo's parallel API. If its spec
+/// `takes_turns`, a step is one move, and those who wait are absent from it.
 ///
 /// An agent that was terminated or truncated stays out, and the episode ends when all are out. An
 /// agent that is out is still observed and may still be rewarded; its actions must be ignored.
@@ -78,6 +79,11 @@ class Environment {
   /// Comes before the first reset of a copy that is going to be drawn.
   virtual void prepare_to_draw() {}
 
+  /// For a person who takes the agent's seat: what it knows, as lines of text, and what a Discrete
+  /// action is called. Without them, that person is shown numbers.
+  virtual std::string view_in_words(int /*agent*/) const { return ""; }
+  virtual std::string action_in_words(int /*agent*/, int /*action*/) const { return ""; }
+
   /// Whether the game runs in another process. Only then are the five functions below called.
   virtual bool is_remote() const { return false; }
   /// May come before the first reset: this is copy `index` of `count`, all stepped at the same
@@ -88,7 +94,7 @@ class Environment {
   virtual void begin_reset(const RandomStream& /*random*/) {}
   virtual void begin_step(Actions /*actions*/) {}
   /// Whether an agent takes no part in the coming step, though it may in a later one. This one is
-  /// also called if the spec `has_absent_agents`.
+  /// also called if the spec `has_absent_agents` or `takes_turns`.
   virtual bool is_absent(int /*agent*/) const { return false; }
   /// Whether the last restore failed to reach the saved state, so that a reset must follow.
   virtual bool lost_episode() const { return false; }

@@ -76,6 +76,7 @@ class PaddedEnvironment : public Environment {
   void draw(Frame& frame) override { inner_->draw(frame); }
   void prepare_to_draw() override { inner_->prepare_to_draw(); }
 
+  std::string view_in_words(int agent) const override { return inner_->view_in_words(agent); }
   bool is_remote() const override { return inner_->is_remote(); }
   void join_neighbours(int index, int count) override { inner_->join_neighbours(index, count); }
   void begin_reset(const RandomStream& random) override { inner_->begin_reset(random); }

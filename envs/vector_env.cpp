@@ -147,7 +147,7 @@ class alignas(64) VectorEnv::Copy {
  private:
   bool acts(int agent) const {
     return !out_[agent] &&
-           !((remote_ || spec_.has_absent_agents) && environment_->is_absent(agent));
+           !((remote_ || spec_.may_lack_agents()) && environment_->is_absent(agent));
   }
 
   std::string place() const {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "envs/environment.hpp"
+#include "harl/core/spaces/lineup.hpp"
 #include "harl/core/util/range.hpp"
 
 namespace harl {
@@ -15,6 +16,8 @@ struct Episode {
   std::vector<double> returns;
   /// In the order of the spec's `statistics`.
   std::vector<double> statistics;
+  /// The stepper fills it in.
+  Lineup lineup{};
 };
 
 /// Sees an environment just before an episode's first step, and after each of its steps. It is told

@@ -34,6 +34,7 @@ class Adapter:
     #: The option `adapter_version`.
     version = 2
     rewards_are_shared = False
+    takes_turns = False
     #: Whether `state` gives a view for each agent.
     has_state_views = False
     #: Keys of its infos that are always logged, and under their own names.

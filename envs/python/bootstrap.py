@@ -23,6 +23,7 @@ def main() -> None:
         "masks",
         "gym_api",
         "pettingzoo_api",
+        "turns",
         "packages",
         "starcraft_features",
         "starcraft",

@@ -83,6 +83,7 @@ TaskSpec read_spec(const Json& description) {
     spec.rivalry = read_rivalry(rivalry);
   }
   spec.warnings = description.at("warnings").get<std::vector<std::string>>();
+  spec.takes_turns = description.value("takes_turns", false);
   spec.description = json_text(description);
   return spec;
 }

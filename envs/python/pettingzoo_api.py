@@ -16,11 +16,6 @@ EVERYONE = "__all__"
 
 
 def to_parallel(env: Any) -> Any:
-    if not getattr(env, "metadata", {}).get("is_parallelizable"):
-        raise UnsupportedError(
-            "the environment is turn-based (AEC), and its metadata lacks is_parallelizable: agents "
-            "here all act at once, so the game may change only after the last one of each cycle"
-        )
     return importlib.import_module("pettingzoo.utils.conversions").aec_to_parallel(env)
 
 
@@ -60,7 +55,7 @@ class PettingZoo(Adapter):
     may_hold_masks = True
 
     def __init__(self, env: Any) -> None:
-        env = to_parallel(env) if hasattr(env, "agent_iter") else env
+        env = to_parallel(env) if hasattr(env, "agent_iter") and not self.takes_turns else env
         if not env.possible_agents:
             raise UnsupportedError("the environment's possible_agents is empty")
         super().__init__(env, spaces_of(env, "observation_space"), spaces_of(env, "action_space"))

@@ -20,6 +20,7 @@ from .packages import require
 from .pettingzoo_api import PettingZoo
 from .spaces import UnsupportedError, np
 from .starcraft import smac, smacv2
+from .turns import Turns, takes_turns
 
 
 def seed_globals(seed: int) -> None:
@@ -123,7 +124,7 @@ def adapt(env: Any, seed: int) -> Adapter:
             "env=lambda num_envs: ..., so that it can choose the number of copies"
         )
     if hasattr(env, "possible_agents"):
-        return PettingZoo(env)
+        return Turns(env) if takes_turns(env) else PettingZoo(env)
     if hasattr(env, "share_observation_space"):
         return Harl(env, seed)
     if hasattr(env, "get_env_info"):

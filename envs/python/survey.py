@@ -50,7 +50,7 @@ class Survey:
         """If terminated agents stay in `agents`, it plays on. They have respawned if the game then
         goes on, and empties that list in the end."""
         adapter = trial.adapter
-        if not isinstance(adapter, PettingZoo):
+        if not isinstance(adapter, PettingZoo) or adapter.takes_turns:
             return trial
         if self.orders["respawns"] != "auto":
             adapter.respawns = self.orders["respawns"] == "always"
@@ -82,7 +82,17 @@ class Survey:
             if sum(map(len, episodes)) >= STEPS_TO_TELL_RIVALS:
                 break
             episodes.append(np.array(self.play(adapter, seed).rewards).reshape(-1, adapter.count))
-        return find_rivalry(adapter.names, episodes)
+        found = find_rivalry(adapter.names, episodes)
+        if not adapter.takes_turns:
+            return found
+        if found is not None:  # Its sides become the teams, which then need no warning.
+            for name, members in found["sides"]:
+                for agent in members:
+                    adapter.teams[agent] = name
+        elif not any(episode.any() for episode in episodes):
+            sides = [[f"side_{agent}", [agent]] for agent in range(adapter.count)]
+            return {"evidence": "its agents take turns and a trial paid none", "sides": sides}
+        return None
 
     def shares_rewards(self, trial: Trial) -> bool:
         if self.orders["team_reward"] != "auto":
@@ -112,6 +122,7 @@ class Survey:
         chosen = trial.info_keys if orders["info_keys"] is None else set(orders["info_keys"])
         others = sorted(chosen - set(own))
         views = bool(reader.state) and adapter.has_state_views and orders["state_per_agent"]
+        rivalry = self.rivalry(trial)
         return {
             "name": re.sub(r"[^\w.+-]", "_", task_name(orders, adapter.env)),
             "agents": [
@@ -139,7 +150,8 @@ class Survey:
             "state_per_agent": views,
             "rewards_are_shared": self.shares_rewards(trial),
             "statistics": [*own, *(f"info/{key}" for key in others)],
-            "rivalry": self.rivalry(trial),
+            "rivalry": rivalry,
+            "takes_turns": adapter.takes_turns,
             "warnings": [
                 *self.warnings,
                 *sorted(adapter.warnings | reader.rules.warnings | reader.masks.warnings),

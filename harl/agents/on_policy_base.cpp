@@ -126,7 +126,9 @@ void OnPolicyBase::replay_log_probs(ActorBuffer& agent, StepArray<float>& all) c
   const std::array agents = {&agent};
   const std::vector<Track> tracks = tracks_of(agents);
   const int length = widths().rnn_state > 0 ? agent.steps() : 1;
-  const std::vector<Sequence> chunks = cut_into_chunks(1, agent.steps(), agent.envs(), length);
+  std::vector<Sequence> chunks = cut_into_chunks(1, agent.steps(), agent.envs(), length);
+  if (has_gaps(tracks)) chunks = without_gaps(chunks, tracks);
+  if (chunks.empty()) return;
   const ActionHead& head = policy_.head();
   policy_.read_out(
       {agents, {tracks, chunks}},
@@ -149,8 +151,8 @@ Metrics OnPolicyBase::train(std::span<ActorBuffer* const> agents, RandomStream& 
   const std::vector<Track> tracks = tracks_of(agents);
   const Network& network = policy_.network();
   const int count = static_cast<int>(agents.size());
-  const bool is_of_team = network.architecture().is_of_team();
-  std::vector<Sequence> teams;
+  const bool is_of_team = network.architecture().is_of_team() && tracks_in_a_team(tracks) > 1;
+  std::vector<Sequence> listed;
   MinibatchSampler sampler(is_of_team ? 1 : count, agents[0]->steps(),
                            network.compute().ranks.shard_with(agents[0]->envs()),
                            network.architecture().chunk_length, minibatches_);
@@ -160,7 +162,11 @@ Metrics OnPolicyBase::train(std::span<ActorBuffer* const> agents, RandomStream& 
     sampler.shuffle(random);
     for (int part = 0; part < sampler.parts() && !kl_target_reached_; ++part) {
       std::span<const Sequence> sequences = sampler.part(part);
-      if (is_of_team) sequences = teams = for_whole_team(sequences, count);
+      if (has_gaps(tracks)) {
+        sequences = listed = without_gaps(sequences, tracks);
+        if (network.compute().ranks.sum(std::ssize(listed)) == 0) continue;
+      }
+      if (is_of_team) sequences = listed = for_whole_team(sequences, count);
       metrics.add(update({agents, {tracks, sequences}}));
     }
   }

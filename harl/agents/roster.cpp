@@ -110,7 +110,9 @@ void require_whole_transformer(const TeamSetup& team, const std::vector<int>& in
   const FrozenSource source = team.setup_of(*frozen).frozen.value();
   for (const int agent : team.agents) {
     const std::optional<FrozenSource> own = team.setup_of(agent).frozen;
-    if (!policies[agent] || (own && own->run == source.run && own->best == source.best)) continue;
+    if (!policies[agent] ||
+        (own && own->run == source.run && own->best == source.best && own->step == source.step))
+      continue;
     throw ConfigError(
         text("{} is frozen at a run of mat, whose agents choose together, but its teammate {} is "
              "not; freeze the whole team, or train with mat_dec",
@@ -205,6 +207,14 @@ std::vector<std::vector<int>> sharing_groups(const TeamSetup& team,
     require_alike(agents, key, team, task);
     groups.push_back(agents);
   }
+  if (!team.sides.empty() && (team.sides[0].size() == 1 || !team.config[kShareParam])) {
+    groups.resize(team.sides[0].size());  // The agents that have the same place in their sides.
+    for (const std::vector<int>& side : team.sides) {
+      for (size_t place = 0; place < side.size(); ++place) groups[place].push_back(side[place]);
+    }
+    for (std::vector<int>& agents : groups) std::ranges::sort(agents);
+    return groups;
+  }
   if (groups.empty() && alone.size() > 1 && team.config[kShareParam]) {
     groups = by_options(team, alone);
     for (const std::vector<int>& agents : groups)
@@ -256,8 +266,9 @@ Roster::Roster(TaskSpec task, std::vector<TeamSetup> teams, Compute& compute, ui
 
 std::vector<int> Roster::agents_in_turn(const TeamSetup& team) const {
   std::vector<int> agents = team.agents;
-  std::erase_if(agents,
-                [&](int agent) { return !policies_[agent] || !policies_[agent]->acts_in_turn(); });
+  std::erase_if(agents, [&](int agent) {
+    return task_.takes_turns || !policies_[agent] || !policies_[agent]->acts_in_turn();
+  });
   return agents;
 }
 

@@ -45,7 +45,8 @@ class Roster {
   /// The first team that learns. Its return is the run's.
   int lead_team() const;
 
-  /// Those of a team whose actions one network chooses in turn, as MAT's does; often none.
+  /// Those of a team whose actions one network chooses in turn, as MAT's does where all act at
+  /// once; often none.
   std::vector<int> agents_in_turn(const TeamSetup& team) const;
   /// Whether an environment's actions are the same whichever others are computed with it, so that
   /// environments can be shared out by the number of threads.

@@ -12,6 +12,13 @@
 namespace harl {
 namespace {
 
+OptionGroup options("algo_args.algo", Applies::kToEveryTeam);
+const Option<std::string> kRewardMode(
+    options, "reward_mode", "team",
+    "What an agent learns from: its team's reward, or its own. `agent` needs a value for each "
+    "agent: state_type FP, or ippo.",
+    one_of({"team", "agent"}));
+
 std::vector<int> agents_named(const std::string& name, const TaskSpec& task,
                               std::span<const TeamSetup> teams) {
   if (const auto agent = find_name(name, task.agent_names())) return {*agent};
@@ -34,8 +41,33 @@ AgentSetup TeamSetup::setup_of(int agent) const {
   return own == exceptions.end() ? AgentSetup{agent, algorithm, config} : *own;
 }
 
+const std::vector<int>& TeamSetup::side_of(int agent) const {
+  const auto side = std::ranges::find_if(sides, [&](const std::vector<int>& members) {
+    return std::ranges::binary_search(members, agent);
+  });
+  return side == sides.end() ? agents : *side;
+}
+
+std::vector<int> rewarded_agents(const TaskSpec& task, const std::vector<int>& side) {
+  return task.rewards_are_shared ? std::vector{side.front()} : side;
+}
+
 std::vector<int> rewarded_agents(const TaskSpec& task, const TeamSetup& team) {
-  return task.rewards_are_shared ? std::vector{team.agents.front()} : team.agents;
+  return rewarded_agents(task, team.side_of(team.agents.front()));
+}
+
+std::vector<int> agents_rewarding(int agent, const TaskSpec& task, const TeamSetup& team) {
+  const std::vector<int> all = rewarded_agents(task, team.side_of(agent));
+  return all.size() > 1 && team.config[kRewardMode] == "agent" ? std::vector{agent} : all;
+}
+
+std::vector<std::vector<int>> rival_sides(std::span<const TeamSetup> teams) {
+  std::vector<std::vector<int>> sides;
+  for (const TeamSetup& team : teams) {
+    if (team.sides.empty()) sides.push_back(team.agents);
+    sides.insert(sides.end(), team.sides.begin(), team.sides.end());
+  }
+  return sides;
 }
 
 std::vector<int> select_agents(const Json& names, const TaskSpec& task,

@@ -10,13 +10,6 @@
 namespace harl {
 namespace {
 
-OptionGroup options("algo_args.algo", Applies::kToEveryTeam);
-const Option<std::string> kRewardMode(
-    options, "reward_mode", "team",
-    "What an agent learns from: its team's reward, or its own. `agent` needs a value for each "
-    "agent: state_type FP, or ippo.",
-    one_of({"team", "agent"}));
-
 /// What one of an algorithm's optional functions makes; empty if it is not set.
 template <class Part, class Setup>
 Part part_of(const Algorithm& algorithm, const std::function<Part(const Setup&)>& make,
@@ -61,8 +54,15 @@ void require_fitting_networks(const TeamSetup& team, const std::vector<ActorGrou
   }
 }
 
+/// Whether its agents have different steps or rewards, so that no one value serves them all.
+bool plays_apart(const TeamSetup& team, const TaskSpec& task) {
+  return task.takes_turns || !team.sides.empty() || team.has_partners;
+}
+
 void require_fitting_size(const TeamSetup& team, size_t learners) {
-  if (team.algorithm->order != UpdateOrder::kSingleAgent || learners == 1) return;
+  if (team.algorithm->order != UpdateOrder::kSingleAgent ||
+      learners == std::max<size_t>(team.sides.size(), 1))
+    return;
   std::vector<std::string> others;
   for (const Algorithm& other : Registry<Algorithm>::entries()) {
     if (other.order != UpdateOrder::kSingleAgent) others.push_back(other.name);
@@ -78,7 +78,8 @@ Team::Team(const TeamContext& context, int index)
       setup_(roster_.teams()[index]),
       actors_(std::make_unique<TeamActors>(
           roster_.groups(index), context.rollout,
-          has_critic_in_actor() || (context.values_per_agent && has_central_critic()),
+          has_critic_in_actor() || (has_central_critic() && (context.values_per_agent ||
+                                                             plays_apart(setup_, roster_.task()))),
           roster_.compute().ranks)),
       update_(update_of(*setup_.algorithm, {setup_.config, roster_.task(), actors_->agents()})) {
   require_fitting_size(setup_, actors_->agents().size());
@@ -95,10 +96,9 @@ void Team::add_estimators(const TeamContext& context) {
   const Algorithm& algorithm = *setup_.algorithm;
   const std::vector<int>& learners = actors_->agents();
   const Trajectories& steps = context.rollout.trajectories;
-  const bool own_rewards =
-      setup_.agents.size() > 1 && !task.rewards_are_shared && config[kRewardMode] == "agent";
+  // A turn's reward has been added up already.
   const auto rewarded = [&](int agent) {
-    return own_rewards ? std::vector{agent} : rewarded_agents(task, setup_);
+    return task.takes_turns ? std::vector{agent} : agents_rewarding(agent, task, setup_);
   };
   const auto add = [&](std::vector<SeriesSetup> series, const InputSpec& input,
                        const std::string& owner, const std::vector<int>& observation_widths) {
@@ -145,11 +145,11 @@ void Team::add_estimators(const TeamContext& context) {
 
   std::vector<SeriesSetup> series;
   for (const int agent : actors_->has_value_per_agent() ? learners : std::vector{learners[0]}) {
-    const int view = task.state_per_agent ? agent : 0;
+    const int view = steps.states.size() > 1 ? agent : 0;
     series.push_back({&steps.states[view], &steps.final_states[view], rewarded(agent),
                       actors_->has_value_per_agent() ? std::vector{agent} : learners});
   }
-  if (own_rewards && series.size() < learners.size()) {
+  if (series.size() < learners.size() && rewarded(learners.front()) != rewarded(learners.back())) {
     throw ConfigError(
         "reward_mode agent needs a value for each agent, but state_type EP has one "
         "for the team; set state_type to FP, or algo to ippo");

@@ -162,6 +162,8 @@ at::Tensor TeamActors::ratio(int agent, const at::Tensor& earlier_log_probs) con
 }
 
 void TeamActors::pass_on_factor(int agent, const at::Tensor& earlier_log_probs, int next) const {
+  // Nobody else moves in a turn, so the joint ratio there has no other agent's part.
+  if (buffer(agent).is_by_turn) return;
   write_ratios(agent, earlier_log_probs, view_of(buffer(agent).factor).data,
                view_of(buffer(next).factor).data);
 }

@@ -17,7 +17,8 @@ namespace harl {
 class AdvantageEstimator;
 
 /// The agents of a team that learn, and their rollout of T steps in N environments. An agent is
-/// given by its index in the task. Tensors are on the run's device.
+/// given by its index in the task. Tensors are on the run's device. In a game of turns, row t of an
+/// agent is its own t-th turn.
 class TeamActors {
  public:
   TeamActors(const std::vector<ActorGroup>& groups, Rollout& rollout, bool has_value_per_agent,
@@ -51,7 +52,8 @@ class TeamActors {
   /// [T, N]: the present probability of the agent's actions over that of earlier `log_probs`, or 1
   /// where it was out.
   at::Tensor ratio(int agent, const at::Tensor& earlier_log_probs) const;
-  /// Sets the factor of `next` to the agent's own times that ratio, in one kernel.
+  /// Sets the factor of `next` to the agent's own times that ratio, in one kernel. In a game of
+  /// turns it does nothing.
   void pass_on_factor(int agent, const at::Tensor& earlier_log_probs, int next) const;
 
   // The rest is for the framework.

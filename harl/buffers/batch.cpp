@@ -18,6 +18,32 @@ std::vector<Sequence> cut_into_chunks(int tracks, int steps, int envs, int lengt
   return chunks;
 }
 
+bool has_gaps(std::span<const Track> tracks) {
+  return tracks[0].own_steps != nullptr && !tracks[0].own_steps->empty();
+}
+
+std::vector<Sequence> without_gaps(std::span<const Sequence> sequences,
+                                   std::span<const Track> tracks, bool keeps_successors) {
+  std::vector<Sequence> parts;
+  parts.reserve(sequences.size());
+  for (const Sequence& whole : sequences) {
+    const StepArray<float>& own = *tracks[whole.track].own_steps;
+    bool continues = false;
+    for (int t = whole.start; t < whole.start + whole.length; ++t) {
+      const bool stays =
+          own(t, whole.env) != 0 || (keeps_successors && t > 0 && own(t - 1, whole.env) != 0);
+      if (stays && !continues) parts.push_back({whole.track, whole.env, t, 0});
+      if (stays) ++parts.back().length;
+      continues = stays;
+    }
+  }
+  return parts;
+}
+
+int tracks_in_a_team(std::span<const Track> tracks) {
+  return tracks[0].is_by_turn ? 1 : static_cast<int>(tracks.size());
+}
+
 std::vector<Sequence> for_whole_team(std::span<const Sequence> sequences, int tracks) {
   std::vector<Sequence> all;
   for (const auto [first, env, start, length] : sequences) {

@@ -25,6 +25,9 @@ struct Track {
   /// Read only by a team's network. Without them, its one output is the value.
   const StepArray<float>* actions = nullptr;
   const StepArray<float>* active_masks = nullptr;
+  /// Those of `AgentTrajectories`; the first may be null.
+  const StepArray<float>* own_steps = nullptr;
+  bool is_by_turn = false;
 };
 
 /// Consecutive steps of one environment, replayed from the stored state before the first.
@@ -53,6 +56,17 @@ struct Step {
 
 /// Every step of `tracks` rollouts, once, in chunks of `length` steps; a last chunk may be shorter.
 std::vector<Sequence> cut_into_chunks(int tracks, int steps, int envs, int length);
+
+/// Whether the tracks have steps that are not their own.
+bool has_gaps(std::span<const Track> tracks);
+
+/// The sequences without those steps, cut in two where one lies between others. With
+/// `keeps_successors`, a step that follows an own one stays too.
+std::vector<Sequence> without_gaps(std::span<const Sequence> sequences,
+                                   std::span<const Track> tracks, bool keeps_successors = false);
+
+/// How many of the tracks a team's network takes together. Those who take turns are each alone.
+int tracks_in_a_team(std::span<const Track> tracks);
 
 /// Each sequence of track 0, once for every track. A team's network takes its batches in this
 /// order.

@@ -8,6 +8,8 @@ CriticBuffer::CriticBuffer(const Observations& input, const Observations& final_
       final_obs(final_input),
       masks(agent.masks),
       bad_masks(agent.bad_masks),
+      own_steps(agent.own_steps),
+      is_by_turn(agent.is_by_turn),
       agent_id(index) {
   const int steps = agent.rewards.steps();
   rnn_states = array_beside<float>(obs.values, steps + 1, rnn_state_width);

@@ -35,7 +35,14 @@ struct CriticBuffer {
   CriticBuffer(const Observations& input, const Observations& final_input,
                const AgentTrajectories& agent, int index, int rnn_state_width);
 
-  Track track() { return {&obs, &rnn_states, &masks, nullptr, agent_id}; }
+  Track track() {
+    return {.obs = &obs,
+            .rnn_states = &rnn_states,
+            .masks = &masks,
+            .agent_id = agent_id,
+            .own_steps = &own_steps,
+            .is_by_turn = is_by_turn};
+  }
   int steps() const { return rewards.steps(); }
   int envs() const { return rewards.envs(); }
 
@@ -51,6 +58,8 @@ struct CriticBuffer {
   const Observations& final_obs;
   const StepArray<float>& masks;
   const StepArray<float>& bad_masks;
+  const StepArray<float>& own_steps;
+  bool is_by_turn;
   int agent_id;
 
   StepArray<float> rnn_states;

@@ -23,6 +23,7 @@ struct ReturnsKernel {
       const double delta = rewards(t, env) + rules.gamma * next - now;
       advantage = delta + rules.gamma * rules.gae_lambda * goes_on * advantage;
       if (cut && rules.time_limits == TimeLimitMode::kDropStep) advantage = 0;
+      if (!own_steps.empty() && own_steps(t, env) == 0) advantage = 0;
       next_values(t, env) = next;
       advantages(t, env) = advantage;
       returns(t, env) = advantage + now;
@@ -34,6 +35,7 @@ struct ReturnsKernel {
   int steps;
   StepView<float> masks;
   StepView<float> bad_masks;
+  StepView<float> own_steps;
   StepView<float> rewards;
   StepView<float> value_preds;
   StepView<float> final_value_preds;
@@ -46,7 +48,9 @@ struct DiscountKernel {
   HARL_PORTABLE void operator()(int64_t index) const {
     const int env = static_cast<int>(index);
     for (int t = 0; t < steps; ++t) {
-      carried[env] = carried[env] * gamma * masks(t, env) + rewards(t, env);
+      if (own_steps.empty() || own_steps(t, env) != 0) {
+        carried[env] = carried[env] * gamma * masks(t, env) + rewards(t, env);
+      }
       sums[index * steps + t] = carried[env];
     }
   }
@@ -54,6 +58,7 @@ struct DiscountKernel {
   double gamma;
   int steps;
   StepView<float> masks;
+  StepView<float> own_steps;
   StepView<float> rewards;
   float* carried;
   float* sums;
@@ -63,16 +68,18 @@ struct DiscountKernel {
 
 void CriticBuffer::compute_returns(const ReturnRules& rules, ValueScale scale,
                                    ThreadPool* pool) const {
-  launch(queue_of(rewards, pool), envs(),
-         ReturnsKernel{rules, scale, steps(), view_of(masks), view_of(bad_masks), view_of(rewards),
-                       view_of(value_preds), view_of(final_value_preds), view_of(next_values),
-                       view_of(returns), view_of(advantages)});
+  launch(
+      queue_of(rewards, pool), envs(),
+      ReturnsKernel{rules, scale, steps(), view_of(masks), view_of(bad_masks), view_of(own_steps),
+                    view_of(rewards), view_of(value_preds), view_of(final_value_preds),
+                    view_of(next_values), view_of(returns), view_of(advantages)});
 }
 
 // NOLINTNEXTLINE(readability-non-const-parameter): the kernel writes through both.
 void CriticBuffer::discount_rewards(double gamma, float* carried, float* sums) const {
   launch(ComputeDevice::of(rewards).queue(), envs(),
-         DiscountKernel{gamma, steps(), view_of(masks), view_of(rewards), carried, sums});
+         DiscountKernel{gamma, steps(), view_of(masks), view_of(own_steps), view_of(rewards),
+                        carried, sums});
 }
 
 }  // namespace harl

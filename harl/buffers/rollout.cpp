@@ -17,6 +17,8 @@ ActorBuffer::ActorBuffer(std::string agent_name, int index, AgentTrajectories& s
       actions(steps.actions),
       masks(steps.masks),
       active_masks(steps.active_masks),
+      own_steps(steps.own_steps),
+      is_by_turn(steps.is_by_turn),
       rnn_states(masks.steps(), envs(), widths.rnn_state),
       previous_actions(masks.steps(), envs(), widths.previous_action),
       action_log_probs(actions.steps(), envs(), widths.log_probs),

@@ -24,8 +24,8 @@ struct ActorBuffer {
   ActorBuffer(std::string agent_name, int index, AgentTrajectories& steps, ActorWidths widths);
 
   Track track() {
-    return {&obs,     &rnn_states, &masks,   &previous_actions,
-            agent_id, &noise,      &actions, &active_masks};
+    return {&obs,   &rnn_states, &masks,        &previous_actions, agent_id,
+            &noise, &actions,    &active_masks, &own_steps,        is_by_turn};
   }
   int steps() const { return actions.steps(); }
   int envs() const { return actions.envs(); }
@@ -38,6 +38,8 @@ struct ActorBuffer {
   StepArray<float>& actions;
   StepArray<float>& masks;
   StepArray<float>& active_masks;
+  StepArray<float>& own_steps;
+  bool& is_by_turn;
 
   StepArray<float> rnn_states;
   StepArray<float> previous_actions;
@@ -58,7 +60,7 @@ struct Rollout {
   Rollout(const TaskSpec& task, std::span<const ActorWidths> widths, int steps, int envs);
 
   /// Moves every array to a device, before anything is written. Of the host's memory, only that of
-  /// the three masks is then kept current, since minibatches are planned from them.
+  /// the masks and `own_steps` is then kept current, since minibatches are planned from them.
   void place(const ComputeDevice& device) const;
 
   /// Copies the last step to the first, where the next rollout starts. Only a rollout that lives on

@@ -7,9 +7,10 @@ void append(AnyArrays& arrays, const AnyArrays& more) {
   arrays.insert(arrays.end(), more.begin(), more.end());
 }
 
-/// Those of T steps.
+/// Those that are not carried over.
 AnyArrays acted_arrays(const ActorBuffer& agent) {
-  return {agent.actions, agent.action_log_probs, agent.advantages, agent.factor, agent.outputs};
+  return {agent.actions, agent.action_log_probs, agent.advantages,
+          agent.factor,  agent.outputs,          agent.own_steps};
 }
 
 }  // namespace
@@ -39,6 +40,22 @@ AnyArrays final_arrays(const Trajectories& steps) {
   }
   for (const Observations& state : steps.final_states) append(arrays, {state.values, state.pixels});
   return arrays;
+}
+
+void add_final_rows(const Trajectories& steps, HostTransfer& transfer) {
+  int rows = 0;
+  for (const AgentTrajectories& agent : steps.agents) {
+    for (int env = 0; env < steps.envs; ++env) {
+      int cuts = 0;
+      for (int t = 1; t <= steps.steps; ++t) cuts += agent.bad_masks(t, env) == 0 ? 1 : 0;
+      rows = std::max(rows, cuts);
+    }
+    if (!agent.is_by_turn) break;  // All agents have the same episodes.
+  }
+  for (const AnyArray& array : final_arrays(steps)) {
+    ComputeDevice::of(array).place(array, rows);
+    transfer.add(array, {0, rows});
+  }
 }
 
 AnyArrays full_arrays(const Rollout& rollout) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "harl/buffers/rollout.hpp"
+#include "harl/device/host_transfer.hpp"
 
 namespace harl {
 
@@ -11,6 +12,8 @@ AnyArrays observed_arrays(const Trajectories& steps);
 AnyArrays lasting_arrays(const Rollout& rollout);
 /// The last observations of episodes that a time limit cut.
 AnyArrays final_arrays(const Trajectories& steps);
+/// Adds their written rows to a transfer, for which a GPU's arrays grow.
+void add_final_rows(const Trajectories& steps, HostTransfer& transfer);
 /// All but the final ones.
 AnyArrays full_arrays(const Rollout& rollout);
 AnyArrays all_arrays(const Rollout& rollout);

@@ -37,10 +37,10 @@ Rollout& CollectedBatch::rollout() const {
 
 void CollectedBatch::hand_back(const std::string& user) {
   if (!loan_) return;
-  for (const auto& [team, changes] : shared_changes_) {
+  for (const auto& [side, changes] : shared_changes_) {
     Tensor mean = at::zeros_like(changes.begin()->second);
-    for (const auto& [agent, change] : changes) mean += change / std::ssize(team->agents);
-    for (const int agent : team->agents) {
+    for (const auto& [agent, change] : changes) mean += change / std::ssize(*side);
+    for (const int agent : *side) {
       add_to(rollout_.trajectories.agents[agent].rewards,
              changes.contains(agent) ? mean - changes.at(agent) : mean);
     }
@@ -113,8 +113,8 @@ void CollectedBatch::add_rewards(int agent, const Tensor& bonus) {
   }
   const Tensor host = bonus.detach().to(at::kCPU, at::kFloat).contiguous();
   add_to(rollout_.trajectories.agents[agent].rewards, host);
-  if (!roster_.task().rewards_are_shared) return;
-  Tensor& change = shared_changes_[&roster_.team_of(agent)][agent];
+  if (!roster_.task().rewards_are_shared || roster_.task().takes_turns) return;
+  Tensor& change = shared_changes_[&roster_.team_of(agent).side_of(agent)][agent];
   change = change.defined() ? change + host : host.clone();
 }
 

@@ -10,7 +10,8 @@
 
 namespace harl {
 
-/// A rollout of T steps in N environments, as tensors on the run's device. They are copies.
+/// A rollout of T steps in N environments, as tensors on the run's device. They are copies. In a
+/// game of turns, row t of an agent is its own t-th turn, with the reward that it learns from.
 class CollectedBatch {
  public:
   CollectedBatch(const Roster& roster, Rollout& rollout, at::Device device)
@@ -53,7 +54,7 @@ class CollectedBatch {
   Rollout& rollout_;
   at::Device device_;
   /// For each team, what has been added to each of its agents' shared rewards.
-  std::map<const TeamSetup*, std::map<int, at::Tensor>> shared_changes_;
+  std::map<const std::vector<int>*, std::map<int, at::Tensor>> shared_changes_;
   bool is_open_ = true;
   /// Taken when the rollout is first looked at.
   mutable std::shared_ptr<HostLoan> loan_;

@@ -5,6 +5,8 @@
 #include <cmath>
 
 #include <ATen/TensorOperators.h>
+#include <ATen/ops/stack.h>
+#include <ATen/ops/where.h>
 
 #include "harl/core/util/text.hpp"
 #include "harl/core/util/users_code.hpp"
@@ -114,8 +116,14 @@ void AdvantageEstimator::scale_rewards() {
     buffers_[index].discount_rewards(rules_.gamma, carried[index].data_ptr<float>(),
                                      sums[index].data_ptr<float>());
   }
-  ComputeDevice::of(sums).observe(sums.view({-1, 1}), {}, *discounted_moments_, compute_.ranks,
-                                  compute_.readings, [] {});
+  std::vector<at::Tensor> own;
+  for (const CriticBuffer& buffer : buffers_) {
+    if (!buffer.own_steps.empty())
+      own.push_back(tensor_of(buffer.own_steps).narrow(0, 0, buffer.steps()).squeeze(2).t());
+  }
+  ComputeDevice::of(sums).observe(sums.view({-1, 1}),
+                                  own.empty() ? at::Tensor() : at::stack(own).flatten(),
+                                  *discounted_moments_, compute_.ranks, compute_.readings, [] {});
   compute_.readings.finish();
 
   // While every sum has been the same there is no scale to go by.
@@ -149,10 +157,19 @@ void AdvantageEstimator::apply_formula(const CriticBuffer& buffer, ValueScale sc
   };
   const at::Tensor values = steps_from(buffer.value_preds, 0) * scale.deviation + scale.mean;
   const std::string& agent = rollout_.agents[buffer.agent_id].name;
+  at::Tensor rewards = steps_from(buffer.rewards, 0).clone();
+  at::Tensor next_values = steps_from(buffer.next_values, 0);
+  at::Tensor goes_on = steps_from(buffer.masks, 1).clone();
+  if (!buffer.own_steps.empty()) {
+    // Each other step becomes an episode that earns its own value, which no formula is misled by.
+    const at::Tensor own = steps_from(buffer.own_steps, 0);
+    rewards = at::where(own != 0, rewards, values);
+    next_values = next_values * own;
+    goes_on.mul_(own);
+  }
   const Estimates estimates = call_users_code("advantages of", agent, [&] {
-    return formula_({steps_from(buffer.rewards, 0).clone(), values.clone(),
-                     steps_from(buffer.next_values, 0), steps_from(buffer.masks, 1).clone(),
-                     rules_.gamma, rules_.gae_lambda});
+    return formula_(
+        {rewards, values.clone(), next_values, goes_on, rules_.gamma, rules_.gae_lambda});
   });
   const auto store = [&](const at::Tensor& given, const StepArray<float>& array, const char* name) {
     if (!given.defined() || given.sizes() != values.sizes()) {
@@ -171,7 +188,9 @@ void AdvantageEstimator::train(Progress progress, RandomStream& random) {
   critic_->optimizer().lr_decay(progress);
   critic_->train(buffers_, random);
   for (CriticBuffer& buffer : buffers_) {
-    critic_->network().encoder().observe(buffer.obs, nullptr, compute_.ranks, &compute_.readings);
+    critic_->network().encoder().observe(buffer.obs,
+                                         buffer.own_steps.empty() ? nullptr : &buffer.own_steps,
+                                         compute_.ranks, &compute_.readings);
     const StepView<float> states = view_of(buffer.rnn_states);
     launch_assignment(queue_of(buffer.rnn_states, &compute_.pool),
                       int64_t{states.envs} * states.width, std::array{states.data},

@@ -51,6 +51,23 @@ std::vector<Step> steps_of(std::span<const Sequence> sequences) {
   return steps;
 }
 
+/// Copies the memory from before each unfinished turn to the last row, which is carried over.
+void keep_last_memories(std::span<CriticBuffer> buffers) {
+  std::vector<Step> unfinished;
+  std::vector<Step> last;
+  for (int track = 0; track < std::ssize(buffers); ++track) {
+    for (int env = 0; env < buffers[track].envs(); ++env) {
+      int t = 0;
+      while (buffers[track].own_steps(t, env) != 0) ++t;
+      unfinished.push_back({track, t, env, false});
+      last.push_back({track, buffers[track].steps(), env, false});
+    }
+  }
+  const auto states_of = [&](int track) -> auto& { return buffers[track].rnn_states; };
+  const ComputeDevice& device = ComputeDevice::of(buffers[0].rnn_states);
+  device.scatter(last, device.gather(unfinished, states_of), states_of);
+}
+
 }  // namespace
 
 const Option<double> kClipParam(
@@ -98,7 +115,9 @@ void Critic::predict(const Batch& batch, bool store_states, std::span<CriticBuff
     for (const CriticBuffer& buffer : buffers) views.push_back(view_of(buffer.*values));
     launch_values(pass, views);
   };
-  if (owns_network()) return network_->read_out(batch, store_states, {rows, tensors, kernel});
+  if (owns_network() || tracks_in_a_team(batch.tracks) == 1) {
+    return network_->read_out(batch, store_states, {rows, tensors, kernel});
+  }
   const std::vector<Sequence> teams = for_whole_team(batch.sequences, std::ssize(batch.tracks));
   network_->read_out({batch.tracks, teams}, store_states, {rows, tensors});
 }
@@ -106,9 +125,12 @@ void Critic::predict(const Batch& batch, bool store_states, std::span<CriticBuff
 void Critic::compute_values(std::span<CriticBuffer> buffers) const {
   const int steps = buffers[0].steps() + 1;
   const int length = network_->architecture().rnn_state_width() == 0 ? 1 : steps;
-  predict(
-      {tracks_of(buffers), cut_into_chunks(std::ssize(buffers), steps, buffers[0].envs(), length)},
-      true, buffers, &CriticBuffer::value_preds);
+  const std::vector<Track> tracks = tracks_of(buffers);
+  std::vector<Sequence> sequences =
+      cut_into_chunks(std::ssize(buffers), steps, buffers[0].envs(), length);
+  if (has_gaps(tracks)) sequences = without_gaps(sequences, tracks, /*keeps_successors=*/true);
+  if (!sequences.empty()) predict({tracks, sequences}, true, buffers, &CriticBuffer::value_preds);
+  if (buffers[0].is_by_turn && length > 1) keep_last_memories(buffers);
 }
 
 void Critic::compute_final_values(std::span<CriticBuffer> buffers) const {
@@ -125,7 +147,8 @@ void Critic::compute_final_values(std::span<CriticBuffer> buffers) const {
     }
     tracks.push_back({.obs = &buffer.final_obs,
                       .rnn_states = &buffer.final_rnn_states,
-                      .agent_id = buffer.agent_id});
+                      .agent_id = buffer.agent_id,
+                      .is_by_turn = buffer.is_by_turn});
   }
   if (finals.empty()) return;
   if (!buffers[0].rnn_states.empty()) {
@@ -147,6 +170,7 @@ void Critic::train(std::span<CriticBuffer> buffers, RandomStream& random) {
                            compute.ranks.shard_with(buffers[0].envs()),
                            network_->architecture().chunk_length, minibatches_);
   ValueFitting fitting(*this, buffers);
+  std::vector<Sequence> own;
   const auto review = [this](std::span<const double> sums, double norm) {
     metrics_.add({{"value_loss", sums[0]}, {"critic_grad_norm", norm}});
     return sums[0];
@@ -154,7 +178,11 @@ void Critic::train(std::span<CriticBuffer> buffers, RandomStream& random) {
   for (int epoch = 0; epoch < epochs_; ++epoch) {
     sampler.shuffle(random);
     for (int part = 0; part < sampler.parts(); ++part) {
-      const Batch batch{tracks, sampler.part(part)};
+      Batch batch{tracks, sampler.part(part)};
+      if (has_gaps(tracks)) {
+        batch.sequences = own = without_gaps(batch.sequences, tracks);
+        if (compute.ranks.sum(std::ssize(own)) == 0) continue;
+      }
       const Loss& loss = fitting.loss_on(batch, /*repeats=*/epoch > 0 && sampler.parts() == 1);
       optimizer().step(review_gradient(*network_, network_->differentiate_and_inspect(batch, loss),
                                        owner_, compute.readings, review));

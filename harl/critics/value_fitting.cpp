@@ -13,7 +13,9 @@ namespace {
 std::vector<Series> series_of(std::span<const CriticBuffer> buffers,
                               StepArray<float> CriticBuffer::* array) {
   std::vector<Series> series;
-  for (const CriticBuffer& buffer : buffers) series.push_back({view_of(buffer.*array).data});
+  for (const CriticBuffer& buffer : buffers) {
+    series.push_back({view_of(buffer.*array).data, view_of(buffer.own_steps).data});
+  }
   return series;
 }
 

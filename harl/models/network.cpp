@@ -243,7 +243,7 @@ int Network::block_count(const Batch& batch) const {
 }
 
 int Network::team_size(const Batch& batch) const {
-  return architecture_.is_of_team() ? static_cast<int>(batch.tracks.size()) : 1;
+  return architecture_.is_of_team() ? tracks_in_a_team(batch.tracks) : 1;
 }
 
 Range Network::sequences_of_block(const Batch& batch, int blocks, int block) const {

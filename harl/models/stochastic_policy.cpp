@@ -106,20 +106,37 @@ void StochasticPolicy::renew_noise(ActorBuffer& agent, int t, Range envs,
 
 void StochasticPolicy::choose(ActorBuffer& agent, int t, Range envs, ConstMatrix outputs,
                               std::span<RandomStream> random) const {
+  note_actions(agent, t, envs, outputs, [&](int env, const float* distribution, float* action) {
+    if (random.empty()) {
+      head_->mode(distribution, action);
+    } else {
+      head_->sample(distribution, random[env], action);
+    }
+  });
+}
+
+void StochasticPolicy::reassess(ActorBuffer& agent, int t, Range envs) const {
+  const auto note = [&](int /*member*/, ConstMatrix outputs) {
+    note_actions(agent, t, envs, outputs, [](int, const float*, float*) {});
+  };
+  if (network_->architecture().is_of_team())
+    return network_->step_in_turn(std::array{agent.track()}, t, envs, note);
+  Scratch scratch;
+  note(0, network_->step(agent.track(), t, envs, scratch));
+}
+
+template <class Pick>
+void StochasticPolicy::note_actions(ActorBuffer& agent, int t, Range envs, ConstMatrix outputs,
+                                    const Pick& pick) const {
   Scratch scratch;
   const std::span<const uint8_t*> available = scratch.array<const uint8_t*>(envs.size());
   for (int row = 0; row < envs.size(); ++row) available[row] = mask_of(agent, t, envs.begin + row);
   const Matrix distributions = scratch.matrix(envs.size(), head_->distribution_width());
   head_->distribute(outputs, available, distributions);
-
   for (int env = envs.begin; env < envs.end; ++env) {
     const float* distribution = distributions[env - envs.begin];
     const std::span<float> action = agent.actions.row(t, env);
-    if (random.empty()) {
-      head_->mode(distribution, action.data());
-    } else {
-      head_->sample(distribution, random[env], action.data());
-    }
+    pick(env, distribution, action.data());
     head_->log_probs(distribution, action.data(), agent.action_log_probs.row(t, env).data());
     std::copy_n(outputs[env - envs.begin], agent.outputs.width(), agent.outputs.row(t, env).data());
     if (agent.previous_actions.empty()) continue;

@@ -38,6 +38,9 @@ class StochasticPolicy {
   bool acts_in_turn() const;
   /// Whether kernels can do what `act` does. Otherwise it needs the host's arrays.
   bool acts_on_any_device() const;
+  /// For actions that earlier weights chose at step t: writes all that `act` would have written
+  /// beside them under the present ones.
+  void reassess(ActorBuffer& agent, int t, Range envs) const;
 
   /// Replays a batch of the host's arrays under the present weights.
   void for_each_distribution(const ActorBatch& sample, Visit visit) const;
@@ -55,6 +58,10 @@ class StochasticPolicy {
   /// What `act` does once it has the outputs.
   void choose(ActorBuffer& agent, int t, Range envs, ConstMatrix outputs,
               std::span<RandomStream> random) const;
+  /// The same with the actions that `pick(env, distribution, action)` leaves there.
+  template <class Pick>
+  void note_actions(ActorBuffer& agent, int t, Range envs, ConstMatrix outputs,
+                    const Pick& pick) const;
   void visit_tile(std::span<ActorBuffer* const> agents, std::span<const Step> steps,
                   ConstMatrix outputs, Visit visit) const;
 

@@ -94,7 +94,7 @@ class Single {
     return py::make_tuple(rewards, terminated, truncated, statistics);
   }
 
-  bool is_absent(int agent) const { return spec().has_absent_agents && started().is_absent(agent); }
+  bool is_absent(int agent) const { return spec().may_lack_agents() && started().is_absent(agent); }
 
   /// The agent's values, pixels and available actions.
   py::tuple observe(int agent) const {

@@ -74,6 +74,7 @@ Json task_json(const TaskSpec& task) {
           {"state_per_agent", task.state_per_agent},
           {"rewards_are_shared", task.rewards_are_shared},
           {"takes_unclipped_actions", task.takes_unclipped_actions},
+          {"takes_turns", task.takes_turns},
           {"statistics", task.statistics},
           {"description", task.description}};
 }

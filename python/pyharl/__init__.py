@@ -10,7 +10,7 @@ from . import _start  # isort: skip
 from . import _batches, _core
 from ._arguments import CONFIGS, POLICIES
 from .actor_module import ActorModule, ActorOutput
-from .commands import Clip, Figure, Report, Sweep, render, report, sweep
+from .commands import Clip, Figure, Match, Report, Sweep, match, render, report, sweep
 from .environments import BatchedEnv, BatchedStep, ParallelEnv, batched_env, parallel_env
 from .errors import ConfigError, RunError
 from .extending import agent, callback, network, script, team_update
@@ -44,6 +44,7 @@ __all__ = [
     "Clip",
     "ConfigError",
     "Figure",
+    "Match",
     "Memory",
     "NetworkSetup",
     "OnPolicyBase",
@@ -67,6 +68,7 @@ __all__ = [
     "check",
     "evaluate",
     "load",
+    "match",
     "network",
     "parallel_env",
     "render",

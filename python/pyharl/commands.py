@@ -1,4 +1,4 @@
-"""Clips, sweeps and reports. Each runs the command of its name in this process."""
+"""Clips, matches, sweeps and reports. Each runs the command of its name in this process."""
 
 import base64
 import html
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import pandas
 
 #: The flags that take no value.
-SWITCHES = ("best", "sampled", "json", "dry_run", "include_unfinished", "render")
+SWITCHES = ("best", "sampled", "json", "dry_run", "include_unfinished", "render", "match")
 
 
 def run_command(
@@ -141,6 +141,42 @@ def report(
     operands = [runs] if isinstance(runs, str | os.PathLike) else runs
     run_command("report", operands, given, console(quiet))
     return Report(page)
+
+
+@dataclass(frozen=True)
+class Match:
+    """How every pair of some players has fared. A notebook shows the matrix."""
+
+    #: What `harl match --json` prints.
+    result: dict[str, Any] = field(repr=False)
+
+    @property
+    def ratings(self) -> dict[str, float]:
+        return dict(zip(self.result["players"], self.result["ratings"], strict=True))
+
+    def matrix(self, metric: str = "return") -> "pandas.DataFrame":
+        """Each row's mean `return` or `win_rate`, against or beside each column."""
+        import pandas
+
+        known = [name for name in ("return", "win_rate") if name in self.result]
+        if metric not in known:
+            raise ConfigError(f"the match has no {metric!r}; it has {', '.join(known)}")
+        names = self.result["players"]
+        return pandas.DataFrame(self.result[metric]["mean"], index=names, columns=names)
+
+    def _repr_html_(self) -> str:
+        return str(self.matrix().to_html())
+
+
+def match(players: StrPath | Iterable[StrPath], *, quiet: bool = False, **options: Any) -> Match:
+    """Plays every pair of runs, past weights such as "RUN@STEP", and scripts, as `harl match` does.
+
+    Options are `episodes`, `role`, `sampled`, `out` for a page, and any that override the first
+    run's config.
+    """
+    operands = [players] if isinstance(players, str | os.PathLike) else players
+    given = {**options, "json": True}
+    return Match(json.loads(run_command("match", operands, given, console(quiet))))
 
 
 def curve_of(run: Path, metric: str | None) -> Figure:

@@ -47,6 +47,7 @@ class Spaces:
         self.action_spaces = {name: a.action_space for name, a in self.task.agents.items()}
         self.observation_spaces = {name: self._shown(a) for name, a in self.task.agents.items()}
         self._statistics: list[str] = fields["statistics"]
+        self._takes_turns: bool = fields["takes_turns"]
         self._seed = secrets.randbits(63)
         self._entities = {a["name"]: a["observation"].get("entities") for a in fields["agents"]}
         #: The entities in the state, as an environment of your own would describe them.
@@ -104,7 +105,8 @@ class Spaces:
 
 
 class ParallelEnv(Spaces, pettingzoo.ParallelEnv):  # type: ignore[misc]
-    """PettingZoo's parallel API; see `parallel_env`."""
+    """PettingZoo's parallel API; see `parallel_env`. In a game of turns, every info names the
+    `active_agent`, who alone needs an action."""
 
     def __init__(self, family: str, render_mode: str | None = None, **options: Any) -> None:
         if render_mode not in (None, "rgb_array"):
@@ -119,17 +121,13 @@ class ParallelEnv(Spaces, pettingzoo.ParallelEnv):  # type: ignore[misc]
 
     def reset(
         self, seed: int | None = None, options: Mapping[str, Any] | None = None
-    ) -> tuple[dict[str, Any], dict[str, dict[str, float]]]:
+    ) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
         if seed is not None:
             self._take_seed(seed)
         self._episode = self._episode + 1 if seed is None else 0
         self._core.reset(self._seed, self._episode)
-        self.agents = [
-            name
-            for index, name in enumerate(self.possible_agents)
-            if not self._core.is_absent(index)
-        ]
-        return self._observe(self.agents), {agent: {} for agent in self.agents}
+        self.agents = list(self.possible_agents) if self._takes_turns else self._present()
+        return self._observe(self.agents), {agent: self._turn() for agent in self.agents}
 
     def step(
         self, actions: Mapping[str, Any]
@@ -138,11 +136,12 @@ class ParallelEnv(Spaces, pettingzoo.ParallelEnv):  # type: ignore[misc]
         dict[str, float],
         dict[str, bool],
         dict[str, bool],
-        dict[str, dict[str, float]],
+        dict[str, dict[str, Any]],
     ]:
         """The last step's infos have the episode's statistics, such as `win_rate`."""
         players = self.agents
-        *columns, statistics = self._core.step(self._actions(actions, players))
+        movers = self._present() if self._takes_turns and players else players
+        *columns, statistics = self._core.step(self._actions(actions, movers))
         rewards, terminated, truncated = (
             {
                 name: value
@@ -152,12 +151,13 @@ class ParallelEnv(Spaces, pettingzoo.ParallelEnv):  # type: ignore[misc]
             for column in columns
         )
         self.agents = [name for name in players if not terminated[name] and not truncated[name]]
+        info = dict(zip(self._statistics, statistics, strict=False)) | self._turn()
         return (
             self._observe(players),
             rewards,
             {name: bool(flag) for name, flag in terminated.items()},
             {name: bool(flag) for name, flag in truncated.items()},
-            {name: dict(zip(self._statistics, statistics, strict=False)) for name in players},
+            {name: dict(info) for name in players},
         )
 
     def state(self) -> Any:
@@ -174,6 +174,12 @@ class ParallelEnv(Spaces, pettingzoo.ParallelEnv):  # type: ignore[misc]
         """As with PettingZoo's own, a copy is a new environment of the same options."""
         family, render_mode, options = self._recipe
         return functools.partial(type(self), **options), (family, render_mode)
+
+    def _present(self) -> list[str]:
+        return [name for i, name in enumerate(self.possible_agents) if not self._core.is_absent(i)]
+
+    def _turn(self) -> dict[str, Any]:
+        return {"active_agent": self._present()[0]} if self._takes_turns and self.agents else {}
 
     def _observe(self, agents: list[str]) -> dict[str, Any]:
         return {

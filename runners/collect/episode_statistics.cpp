@@ -1,18 +1,18 @@
 #include "runners/collect/episode_statistics.hpp"
 
 #include <cmath>
+#include <numeric>
 
 #include "harl/core/util/text.hpp"
 
 namespace harl {
 
-EpisodeStatistics::EpisodeStatistics(const Roster& roster) {
+EpisodeStatistics::EpisodeStatistics(const Roster& roster) : names_{"return"}, referee_(roster) {
   const TaskSpec& task = roster.task();
   const auto add_return = [&](std::string name, std::vector<int> agents) {
     names_.push_back(std::move(name));
     summed_agents_.push_back(std::move(agents));
   };
-  add_return("return", rewarded_agents(task, roster.teams()[roster.lead_team()]));
   for (const TeamSetup& team : roster.teams()) {
     if (roster.teams().size() == 1) break;
     add_return(text("team/{}/return", team.name), rewarded_agents(task, team));
@@ -28,7 +28,7 @@ EpisodeStatistics::EpisodeStatistics(const Roster& roster) {
 void EpisodeStatistics::add(const std::vector<Episode>& episodes) {
   std::vector<double> values;
   for (const Episode& episode : episodes) {
-    values.clear();
+    values = {referee_.return_of(referee_.own_side(episode), episode)};
     for (const std::vector<int>& agents : summed_agents_) {
       values.push_back(0);
       for (const int agent : agents) values.back() += episode.returns[agent];
@@ -48,11 +48,17 @@ Metrics EpisodeStatistics::means() const {
   for (int metric = 0; count() > 0 && metric < std::ssize(names_); ++metric) {
     metrics.push_back({names_[metric], mean(metric)});
   }
+  for (const auto& [name, values] : parts)
+    metrics.push_back({name, std::reduce(values.begin(), values.end()) / std::ssize(values)});
   return metrics;
 }
 
 std::string describe_return(const Roster& roster) {
   const TeamSetup& team = roster.teams()[roster.lead_team()];
+  if (!team.sides.empty()) {
+    return text("that of the side of {}, or of the side that meets a guest",
+                roster.task().agents[team.agents[0]].name);
+  }
   const std::string whose = roster.teams().size() > 1 ? "the team " + team.name : "the team";
   if (team.agents.size() == 1) return "that of " + roster.task().agents[team.agents[0]].name;
   return roster.task().rewards_are_shared

@@ -39,7 +39,7 @@ class HostEnvironmentStepper : public HostStepper {
       act(t, streams, /*deterministic=*/false);
       for_each_block([&](Range envs) { envs_.step(steps, t, envs); });
       HostTransfer written = written_at(t);
-      if (t + 1 == steps.steps) add_finals(written);
+      if (t + 1 == steps.steps) add_final_rows(steps, written);
       written.upload();
     }
   }
@@ -97,22 +97,6 @@ class HostEnvironmentStepper : public HostStepper {
       transfer.add(agent.noise, {t, t + 2});
     }
     return transfer;
-  }
-
-  /// The last observations of the episodes that were cut, for which the GPU's arrays grow.
-  void add_finals(HostTransfer& transfer) {
-    const Trajectories& steps = rollout().trajectories;
-    std::vector<int> cuts(steps.envs);
-    for (int t = 1; t <= steps.steps; ++t) {
-      for (int env = 0; env < steps.envs; ++env) {
-        cuts[env] += steps.agents[0].bad_masks(t, env) == 0 ? 1 : 0;
-      }
-    }
-    const int rows = std::ranges::max(cuts);
-    for (const AnyArray& array : final_arrays(steps)) {
-      ComputeDevice::of(array).place(array, rows);
-      transfer.add(array, {0, rows});
-    }
   }
 
   std::vector<int> plain_agents_;

@@ -9,23 +9,30 @@ namespace {
 /// spread the cost of each call.
 constexpr int kLargestBlock = 128;
 
-int blocks_for(const StepperSetup& setup) {
-  // LibTorch's rounding depends on a batch's size, so its blocks may not follow the thread count.
-  const int sharers = setup.roster.acts_row_by_row() ? setup.roster.compute().pool.threads() : 2;
-  return sharers * divide_up(setup.ranks.shard_of(setup.envs).own.size(), sharers * kLargestBlock);
-}
-
 }  // namespace
 
-HostStepper::HostStepper(const StepperSetup& setup) : HostStepper(setup, blocks_for(setup)) {}
+int HostStepper::blocks_for(int envs, bool acts_row_by_row, const ThreadPool& pool) {
+  // LibTorch's rounding depends on a batch's size, so its blocks may not follow the thread count.
+  const int sharers = acts_row_by_row ? pool.threads() : 2;
+  return sharers * divide_up(envs, sharers * kLargestBlock);
+}
+
+HostStepper::HostStepper(const StepperSetup& setup)
+    : HostStepper(setup, blocks_for(setup.own_envs(), setup.roster.acts_row_by_row(),
+                                    setup.roster.compute().pool)) {}
 
 HostStepper::HostStepper(const StepperSetup& setup, int most_blocks)
-    : Stepper(setup),
-      envs_(setup.make, env_count(), setup.seed, episode_purpose(), first_env()),
-      blocks_(envs_.spec().steps_as_one_batch ? 1 : std::min(env_count(), most_blocks)) {
+    : HostStepper(setup, most_blocks, setup.roster.make_rollout(setup.steps, setup.own_envs())) {
+  rollout().place(ComputeDevice::of(roster_.compute()));
+  if (setup.role == StepperRole::kTraining) envs_.reset(rollout().trajectories, {0, env_count()});
+}
+
+HostStepper::HostStepper(const StepperSetup& setup, int most_blocks, Rollout rollout)
+    : Stepper(setup, std::move(rollout)),
+      envs_(setup.make, env_count(), setup.seed, episode_purpose(), first_env()) {
+  use_blocks(most_blocks);
   envs_.limit_episodes(setup.episode_limit);
   if (blocks_ <= roster_.compute().pool.threads()) envs_.join_neighbours();
-  if (setup.role == StepperRole::kTraining) envs_.reset(rollout().trajectories, {0, env_count()});
 }
 
 void HostStepper::for_each_block(FunctionRef<void(Range)> visit) const {
@@ -41,8 +48,8 @@ void HostStepper::for_each_block(FunctionRef<void(Range)> visit) const {
 void HostStepper::fill_rollout(std::span<RandomStream> streams) {
   for_each_block([&](Range envs) {
     for (int t = 0; t < rollout().trajectories.steps; ++t) {
-      roster_.act(rollout(), t, envs, streams, /*deterministic=*/false);
-      envs_.step(rollout().trajectories, t, envs);
+      choose_actions(rollout(), t, envs, streams, /*deterministic=*/false);
+      step_environments(rollout(), t, envs);
     }
   });
 }
@@ -51,8 +58,8 @@ void HostStepper::play_episodes(std::span<RandomStream> streams, const Playing& 
   for_each_block([&](Range envs) {
     envs_.reset(rollout().trajectories, envs, playing.first_episode);
     do {
-      roster_.act(rollout(), 0, envs, streams, playing.deterministic);
-      envs_.step(rollout().trajectories, 0, envs);
+      choose_actions(rollout(), 0, envs, streams, playing.deterministic);
+      step_environments(rollout(), 0, envs);
       playing.after_step(envs);
       rollout().carry_over(envs);
     } while (playing.shrink(envs));

@@ -10,6 +10,7 @@
 #include "harl/device/host_transfer.hpp"
 #include "runners/collect/gpu_steppers.hpp"
 #include "runners/collect/host_stepper.hpp"
+#include "runners/collect/seated_steppers.hpp"
 #include "runners/logging/console.hpp"
 #include "runners/ranks/shards.hpp"
 #include "runners/train/interrupts.hpp"
@@ -33,6 +34,7 @@ bool warn_of_cut_episodes(std::span<const Episode> episodes, int limit) {
 }
 
 std::unique_ptr<Stepper> Stepper::make(const StepperSetup& setup) {
+  if (Seating::is_needed(setup.roster, setup.guests)) return make_seated_stepper(setup);
   if (&ComputeDevice::of(setup.roster.compute()) != &ComputeDevice::host())
     return make_gpu_stepper(setup);
   return std::make_unique<HostStepper>(setup);
@@ -50,13 +52,24 @@ void Stepper::act_on_stored_steps(const Roster& roster, Rollout& rollout) {
 }
 
 Stepper::Stepper(const StepperSetup& setup)
+    : Stepper(setup, setup.roster.make_rollout(setup.steps, setup.own_envs())) {
+  rollout_.place(ComputeDevice::of(roster_.compute()));
+}
+
+Stepper::Stepper(const StepperSetup& setup, Rollout rollout)
     : roster_(setup.roster),
       role_(setup.role),
       seed_(setup.seed),
+      steps_(setup.steps),
       ranks_(setup.ranks),
       shard_(ranks_.shard_of(setup.envs)),
-      rollout_(roster_.make_rollout(setup.steps, env_count())) {
-  rollout_.place(ComputeDevice::of(roster_.compute()));
+      rollout_(std::move(rollout)) {}
+
+std::set<int> Stepper::guests_in_play() const {
+  std::vector<int32_t> guests(env_count());
+  for (int env = 0; env < env_count(); ++env) guests[env] = lineup(env).guest;
+  guests = ranks_.join<int32_t>(guests);
+  return {guests.begin(), guests.end()};
 }
 
 Purpose Stepper::episode_purpose() const {
@@ -82,7 +95,7 @@ bool Stepper::Playing::shrink(Range& envs) const {
 std::vector<Episode> Stepper::collect(int64_t iteration) {
   std::vector<RandomStream> streams = action_streams(iteration);
   fail_together(ranks_, [&] {
-    note_training_steps((iteration - 1) * rollout_.trajectories.steps * shard_.total);
+    note_training_steps((iteration - 1) * steps_ * shard_.total);
     fill_rollout(streams);
   });
   std::vector<Episode> episodes;
@@ -126,6 +139,7 @@ int Stepper::serialize(const Archive& archive) {
   int restarted = 0;
   HostTransfer().add_all(lasting_arrays(rollout_), {0, 1}).around(archive, [&] {
     rollout_.serialize(archive.scope("rollout"));
+    serialize_first_steps(archive.scope("rollout"));
     restarted = serialize_environments(archive.scope("envs"));
   });
   return restarted;

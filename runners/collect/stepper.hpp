@@ -2,10 +2,12 @@
 
 #include <functional>
 #include <memory>
+#include <set>
 #include <vector>
 
 #include "envs/vector_env.hpp"
 #include "harl/agents/roster.hpp"
+#include "harl/agents/seating.hpp"
 
 namespace harl {
 
@@ -28,6 +30,10 @@ struct StepperSetup {
   const Ranks& ranks = Ranks::alone();
   /// The steps after which an episode is cut.
   int episode_limit = INT32_MAX;
+  /// They must outlive the stepper.
+  const Guests* guests = nullptr;
+
+  int own_envs() const { return ranks.shard_of(envs).own.size(); }
 };
 
 /// Warns if `eval_episode_limit`, which is `limit`, has cut some of the episodes, and says whether.
@@ -64,6 +70,9 @@ class Stepper {
   /// bring theirs back.
   int serialize(const Archive& archive);
 
+  /// The guests whose episodes may still be under way, on any rank.
+  std::set<int> guests_in_play() const;
+
  protected:
   /// New episodes, to be played at t = 0 until every environment is done.
   struct Playing {
@@ -78,6 +87,8 @@ class Stepper {
   };
 
   explicit Stepper(const StepperSetup& setup);
+  /// With a rollout that the derived class has laid out, and places if it has to.
+  Stepper(const StepperSetup& setup, Rollout rollout);
 
   /// Tells the environments what `Environment::note_training_steps` says.
   virtual void note_training_steps(int64_t steps) = 0;
@@ -88,6 +99,9 @@ class Stepper {
   virtual std::vector<Episode>& finished_episodes(int env) = 0;
   /// As `serialize`, while the first step of the rollout is on the host.
   virtual int serialize_environments(const Archive& archive) = 0;
+  /// Comes before it, for more flat arrays in the order of the environments.
+  virtual void serialize_first_steps(const Archive& /*archive*/) {}
+  virtual Lineup lineup(int /*env*/) const { return {}; }
 
   int env_count() const { return shard_.own.size(); }
   /// The first of this rank's environments among all, and what their streams are for.
@@ -101,6 +115,7 @@ class Stepper {
 
   StepperRole role_;
   uint64_t seed_;
+  int steps_;
   const Ranks& ranks_;
   Shard shard_;
   Rollout rollout_;

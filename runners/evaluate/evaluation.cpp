@@ -7,6 +7,7 @@
 
 #include "runners/evaluate/saved_policy.hpp"
 #include "runners/logging/console.hpp"
+#include "runners/report/statistics/statistics.hpp"
 #include "runners/setup/run_options.hpp"
 
 namespace harl {
@@ -20,15 +21,21 @@ Json interval(const EpisodeStatistics& episodes, int metric) {
   return {episodes.mean(metric) - reach, episodes.mean(metric) + reach};
 }
 
-Json report(const SavedPolicy& policy, const EpisodeStatistics& episodes, EvaluationMode mode) {
+Json result_of(const SavedPolicy& policy, const EpisodeStatistics& episodes, EvaluationMode mode) {
   Json metrics = Json::object();
   for (int metric = 0; metric < std::ssize(episodes.names()); ++metric) {
     metrics[episodes.names()[metric]] = {{"mean", episodes.mean(metric)},
                                          {"std", episodes.deviation(metric)},
                                          {"ci95", interval(episodes, metric)}};
   }
+  for (const auto& [name, values] : episodes.parts) {
+    const report::Estimate mean = report::estimate_mean(values);
+    metrics[name] = {{"mean", mean.value},
+                     {"std", mean.has_interval() ? report::deviation(values) : 0},
+                     {"ci95", mean.has_interval() ? Json{mean.low, mean.high} : Json()}};
+  }
   return {{"task", policy.experiment().task().name},
-          {"weights", mode.best ? "best" : "latest"},
+          {"weights", policy.describe_weights()},
           {"actions", mode.sampled ? "sampled" : "greedy"},
           {"episodes", episodes.count()},
           {"return_is", describe_return(policy.roster())},
@@ -45,7 +52,7 @@ Json evaluate_run(const std::filesystem::path& run_dir, const Settings& override
   using Weights = SavedPolicy::Weights;
   SavedPolicy policy(run_dir, mode.best ? Weights::kBest : Weights::kLatest, overrides);
   mode.sampled = run::evaluates_by_sampling(policy.experiment().config()) || mode.sampled;
-  Json result = report(policy, policy.evaluate(!mode.sampled, steps), mode);
+  Json result = result_of(policy, policy.evaluate(!mode.sampled, steps), mode);
   for (const std::string& warning : policy.experiment().unused_settings(true)) log_warning(warning);
   return result;
 }

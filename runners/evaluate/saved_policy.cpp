@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "runners/collect/stepper.hpp"
+#include "runners/evaluate/examiners.hpp"
 #include "runners/export/recording.hpp"
 #include "runners/plugins/python_parts.hpp"
 #include "runners/setup/code_consent.hpp"
@@ -42,50 +43,62 @@ Experiment experiment_that_fits(const Settings& settings) {
 }  // namespace
 
 SavedPolicy::SavedPolicy(const fs::path& run, Weights weights, const Settings& overrides)
-    : experiment_(experiment_that_fits(settings_of(run, overrides))),
+    : address_(WeightsAddress::parse(run.string())),
+      experiment_(experiment_that_fits(settings_of(address_.run, overrides))),
       compute_(experiment_.config(), Ranks::alone(), device_to_play_on(experiment_)),
       setting_up_(std::in_place, compute_),
       roster_(experiment_.task(), experiment_.teams(), compute_, experiment_.seed()),
-      weights_(weights),
-      models_folder_(find_models(experiment_.config()[run::kModelDir].value_or(run))) {
-  if (is_best()) {
+      models_folder_(find_models(experiment_.config()[run::kModelDir].value_or(address_.run))) {
+  address_.best = address_.best || weights == Weights::kBest;
+  if (is_best() && !address_.step) {
     models_folder_ /= "best";
     if (!fs::exists(models_folder_)) {
       throw ConfigError(
           text("{} has no best weights in models/best, which training writes once it "
                "has evaluated; leave out --best",
-               in_quotes(run.string())));
+               in_quotes(address_.run.string())));
     }
   }
-  load_weights(models_folder_, roster_);
+  load_weights(read_weights(), address_.step ? run : models_folder_, roster_);
   forget_options_of_learning(experiment_.teams());
   setting_up_.reset();
+}
+
+std::string SavedPolicy::describe_weights() const {
+  if (address_.step) return text("step {}", *address_.step);
+  return is_best() ? "best" : "latest";
+}
+
+StoredArrays SavedPolicy::read_weights() const {
+  return address_.step ? address_.read() : read_models(models_folder_);
 }
 
 EpisodeStatistics SavedPolicy::evaluate(bool deterministic, StoredArrays* recorded) {
   require_memory_to_evaluate(experiment_);
   const int episodes = experiment_.config()[run::kEvalEpisodes];
   const int limit = experiment_.config()[run::kEvalEpisodeLimit];
+  Examiners examiners(experiment_, roster_);
+  examiners.load();
   const TorchScope scope(compute_);
   const std::unique_ptr<Stepper> stepper =
       Stepper::make({roster_, experiment_.environment(),
                      recorded ? StepperRole::kRecording : StepperRole::kEvaluation, 1,
                      std::min(experiment_.config()[run::kEvalEnvs], episodes), experiment_.seed(),
-                     Ranks::alone(), limit});
-  EpisodeStatistics statistics(roster_);
+                     Ranks::alone(), limit, examiners.guests()});
   const Trajectories& steps = stepper->rollout().trajectories;
   Recording recording(roster_.task(), steps.envs);
   RecordingMemoryCheck memory(roster_.task(), episodes, steps.envs);
-  // Training numbers its evaluations by the update, from 1.
-  const std::vector<Episode> played = stepper->play(episodes, 0, deterministic, [&](int env) {
+  const auto record = [&](int env) {
     if (!recorded) return;
     memory.add_step(steps.agents[0].masks(1, env) == 0);
     recording.add_step(steps, env);
-  });
+  };
+  // Training numbers its evaluations by the update, from 1.
+  const std::vector<Episode> played =
+      examiners.play([&] { return stepper->play(episodes, 0, deterministic, record); });
   warn_of_cut_episodes(played, limit);
-  statistics.add(played);
   if (recorded) *recorded = recording.take_arrays();
-  return statistics;
+  return examiners.statistics(played);
 }
 
 }  // namespace harl

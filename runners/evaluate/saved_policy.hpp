@@ -6,6 +6,7 @@
 #include "harl/device/torch_scope.hpp"
 #include "runners/collect/episode_statistics.hpp"
 #include "runners/setup/experiment.hpp"
+#include "runners/storage/past_weights.hpp"
 
 namespace harl {
 
@@ -14,25 +15,30 @@ class SavedPolicy {
  public:
   enum class Weights { kLatest, kBest };
 
-  /// `overrides` come after the folder's config. Any fault is a ConfigError.
+  /// `run` may be a `WeightsAddress`. `overrides` come after the folder's config. Any fault is a
+  /// ConfigError.
   SavedPolicy(const std::filesystem::path& run, Weights weights, const Settings& overrides);
 
   const Experiment& experiment() const { return experiment_; }
   const Roster& roster() const { return roster_; }
-  /// Where the weights came from.
+  /// Where the latest or the best weights are.
   const std::filesystem::path& models_folder() const { return models_folder_; }
-  bool is_best() const { return weights_ == Weights::kBest; }
+  bool is_best() const { return address_.best; }
+  /// "latest", "best", or as "step 2000".
+  std::string describe_weights() const;
+  /// All that was saved with them.
+  StoredArrays read_weights() const;
 
   /// Plays `eval_episodes` episodes that no evaluation during training has seen. `recorded`, if
   /// given, gets their steps, as a Recording lays them out.
   EpisodeStatistics evaluate(bool deterministic, StoredArrays* recorded = nullptr);
 
  private:
+  WeightsAddress address_;
   Experiment experiment_;
   Compute compute_;
   std::optional<TorchScope> setting_up_;
   Roster roster_;
-  Weights weights_;
   std::filesystem::path models_folder_;
 };
 

@@ -121,7 +121,7 @@ Json export_policy(SavedPolicy& policy, const fs::path& folder) {
   Json manifest = {{"format_version", kExportVersion},
                    {"versions", {{"harl", harl_version()}, {"onnx_opset", OnnxGraph::kOpset}}},
                    {"task", task.name},
-                   {"weights", policy.is_best() ? "best" : "latest"}};
+                   {"weights", policy.describe_weights()}};
   manifest["agents"] = add_onnx(policy.roster(), actors, files);
   manifest["harl"] = add_harl(policy, actors, folder, files);
   files.emplace_back("export.json",

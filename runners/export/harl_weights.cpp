@@ -186,7 +186,7 @@ std::map<std::string, StoredArrays> harl_weights(SavedPolicy& policy,
   StoredArrays& critic = files["critic_agent"] = new_critic(policy);
   StoredArrays& normalizer = files["value_normalizer"];
   ValueNorm().serialize(Archive::saving_to(normalizer));
-  const StoredArrays models = read_models(policy.models_folder());
+  const StoredArrays models = policy.read_weights();
   if (StoredArrays trained = file_in(models, "critic_agent"); same_layout(trained, critic)) {
     critic = std::move(trained);
     trained = file_in(models, "value_normalizer");

@@ -84,8 +84,9 @@ void ActionHistograms::count_part(int agent, int part, Histogram& histogram) con
   for (int t = 0; t < rollout_.steps; ++t) {
     const float* active =
         t == 0 ? &first_active_[agent * rollout_.envs] : &steps.active_masks(t, 0);
+    if (steps.is_by_turn) active = &steps.own_steps(t, 0);
     for (int env = 0; env < rollout_.envs; ++env, action += steps.actions.width()) {
-      if (active[env] == 0) continue;
+      if (active[env] == 0 || (!steps.own_steps.empty() && steps.own_steps(t, env) == 0)) continue;
       const double value = std::clamp(*action, low, high);
       ++histogram.counts[static_cast<int>(std::clamp((value - first_edge) * per_unit, 0.0, last))];
       sum += value;

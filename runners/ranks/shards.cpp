@@ -38,7 +38,8 @@ std::vector<Episode> episodes_of_all_ranks(std::vector<Episode> own, const TaskS
   if (ranks.size() == 1) return own;
   std::vector<double> numbers;
   for (const Episode& episode : own) {
-    numbers.push_back(episode.length);
+    const auto [guest, side, seat] = episode.lineup;
+    for (const int number : {guest, side, seat, episode.length}) numbers.push_back(number);
     std::ranges::copy(episode.returns, std::back_inserter(numbers));
     std::ranges::copy(episode.statistics, std::back_inserter(numbers));
   }
@@ -49,8 +50,9 @@ std::vector<Episode> episodes_of_all_ranks(std::vector<Episode> own, const TaskS
       const auto first = std::exchange(next, next + count);
       return std::vector(first, next);
     };
-    all.push_back(
-        {static_cast<int>(*next++), take(task.agents.size()), take(task.statistics.size())});
+    const auto integer = [&] { return static_cast<int>(*next++); };
+    const Lineup lineup{integer(), integer(), integer()};
+    all.push_back({integer(), take(task.agents.size()), take(task.statistics.size()), lineup});
   }
   return all;
 }

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "harl/agents/roster.hpp"
+#include "harl/agents/seating.hpp"
 #include "harl/device/torch_scope.hpp"
 #include "runners/collect/stepper.hpp"
 #include "runners/logging/console.hpp"
@@ -110,6 +111,9 @@ Clip film(const Experiment& experiment, const Roster& roster, const EnvironmentF
   envs.admit(std::bind_front(&Recorder::watch, &recorder));
   Rollout rollout = roster.make_rollout(1, count);
   std::vector<RandomStream> streams(count);
+  std::optional<Seating> seating;
+  if (Seating::is_needed(roster, shoot.guests))
+    seating.emplace(roster, shoot.guests, count).prepare();
   for (int env = 0; env < count; ++env) {
     const Range alone = {env, env + 1};
     streams[env] = RandomStream(experiment.seed(), Purpose::kEvaluationActions, env, 0);
@@ -117,7 +121,8 @@ Clip film(const Experiment& experiment, const Roster& roster, const EnvironmentF
     std::vector<Episode>& finished = envs.finished_episodes(env);
     for (int episode = 0; episode < even_part(shoot.episodes, count, env).size(); ++episode) {
       while (std::ssize(finished) == episode) {
-        roster.act(rollout, 0, alone, streams, shoot.deterministic);
+        seating ? seating->act(rollout, 0, alone, streams, shoot.deterministic)
+                : roster.act(rollout, 0, alone, streams, shoot.deterministic);
         envs.step(rollout.trajectories, 0, alone);
         rollout.carry_over(alone);
       }

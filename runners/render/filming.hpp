@@ -9,7 +9,8 @@
 
 namespace harl {
 class Roster;
-}
+struct Guests;
+}  // namespace harl
 
 namespace harl::render {
 
@@ -20,6 +21,7 @@ struct Shoot {
   bool deterministic = true;
   /// Whether a line on standard error tells how far it is.
   bool shows_progress = false;
+  const Guests* guests = nullptr;
 };
 
 struct Clip {

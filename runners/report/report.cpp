@@ -10,6 +10,7 @@
 #include "runners/report/write/escape.hpp"
 #include "runners/report/write/figure_files.hpp"
 #include "runners/report/write/marl_eval.hpp"
+#include "runners/report/write/match_page.hpp"
 #include "runners/report/write/page.hpp"
 #include "runners/report/write/result_tables.hpp"
 
@@ -149,6 +150,7 @@ void write_report(const Request& request) {
   check_letters(study, notes);
   const Comparison comparison = compare(study, notes);
   const std::vector<Clip> clips = gather_clips(study, notes);
+  const std::vector<MatchPart> matches = play_matches(study, notes);
   const std::string marl_eval = marl_eval_json(study, notes);
 
   std::vector<std::string> methods(study.methods.size());
@@ -161,6 +163,9 @@ void write_report(const Request& request) {
   add_results(page, study);
   add_comparison(page, study, comparison);
   add_clips(page, study, clips);
+  if (!matches.empty()) page.section("Matches");
+  for (size_t index = 0; index < matches.size(); ++index)
+    add_match(page, matches[index], text("match-{}", index + 1));
   add_setup(page, study, relabelled);
   if (!page.scaled_figures().empty()) {
     notes.push_back(text("To fit --figure_size, figures are scaled down with their text: {}.",

@@ -56,6 +56,8 @@ struct Request {
   FigureSize figure_size;
   /// Whether a task has the name that its sweep file gives it.
   bool names_from_sweeps = true;
+  /// Whether each task's runs also play a match, of `episodes` for each pair and seat.
+  bool match = false;
 };
 
 /// Writes the page and the folder beside it. Runs that are faulty are told of on the page; a bad

@@ -18,7 +18,7 @@ const Option<Json> kAgentOptions(
     R"("hidden_sizes": [64]}}. The order of updates and the critic stay the team's.)");
 const Option<Json> kFrozen(
     options, "frozen", {"{}"},
-    R"(Agents or teams that play a saved policy and do not learn, as {"prey": "RUN"} or )"
+    R"(Agents or teams that play a saved policy and do not learn, as {"prey": "RUN@STEP"} or )"
     R"({"agent_1": {"run": "RUN", "agent": "agent_0", "best": true}}.)");
 
 /// What one source of settings says of one agent.

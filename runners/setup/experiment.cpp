@@ -9,7 +9,10 @@
 #include "runners/plugins/plugins.hpp"
 #include "runners/plugins/python_parts.hpp"
 #include "runners/setup/code_consent.hpp"
+#include "runners/setup/players.hpp"
+#include "runners/setup/pool_options.hpp"
 #include "runners/setup/run_options.hpp"
+#include "runners/setup/sides.hpp"
 #include "runners/setup/starting_weights.hpp"
 #include "runners/storage/model_folder.hpp"
 
@@ -109,6 +112,9 @@ Settings Experiment::settings_of(const std::string& team) const {
 }
 
 void Experiment::form_teams() {
+  const auto lists_agents = [](const TeamSettings& team) { return team.agents.has_value(); };
+  if (has_rival_pool(config_) && std::ranges::none_of(team_settings_, lists_agents))
+    part_rivals(task_);
   for (const TeamMembers& members : assign_teams(task_, team_settings_)) {
     const Config config =
         find_team(team_settings_, members.name) ? resolve(settings_of(members.name)) : config_;
@@ -120,6 +126,8 @@ void Experiment::form_teams() {
                           settings.insert(settings.end(), own.begin(), own.end());
                           return resolve(settings);
                         });
+  declared_teams_ = teams_;
+  teams_ = teams_for_pool(teams_, config_, task_);
 }
 
 Json Experiment::resolved() const {
@@ -143,13 +151,14 @@ Json Experiment::resolved() const {
   for (const auto& file : loaded_plugins()) document[kPlugin.name()].push_back(file.string());
   document.erase("teams");
   Json teams = Json::object();
-  for (const TeamSetup& team : teams_) {
+  for (const TeamSetup& team : declared_teams_) {
     if (const TeamSettings* own = find_team(team_settings_, team.name)) {
       teams[team.name] = resolved_team(team, *own);
     }
   }
   if (!teams.empty()) document["teams"] = teams;
   AgentSettings::write_resolved(document, task_, teams_);
+  make_players_absolute(document);
   note_python_parts(document);
   return document;
 }

@@ -25,6 +25,8 @@ class Experiment {
   const EnvironmentFactory& environment() const { return environment_; }
   const TaskSpec& task() const { return task_; }
   const std::vector<TeamSetup>& teams() const { return teams_; }
+  /// The same before self-play has made one team of several.
+  const std::vector<TeamSetup>& declared_teams() const { return declared_teams_; }
   uint64_t seed() const { return seed_; }
 
   /// A config file that repeats the run, whatever the defaults become.
@@ -47,6 +49,7 @@ class Experiment {
   EnvironmentFactory environment_;
   TaskSpec task_;
   std::vector<TeamSetup> teams_;
+  std::vector<TeamSetup> declared_teams_;
   AgentSettings agent_settings_;
   uint64_t seed_;
 };

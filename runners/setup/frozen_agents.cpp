@@ -8,6 +8,7 @@
 #include "harl/core/system/files.hpp"
 #include "harl/core/util/errors.hpp"
 #include "harl/models/network_kind.hpp"
+#include "runners/storage/past_weights.hpp"
 #include "runners/storage/run_folder.hpp"
 
 namespace harl {
@@ -53,19 +54,26 @@ int source_agent(const Json& named, int agent, const TaskSpec& task) {
 
 AgentSetup read_entry(const Json& given, int agent, const TaskSpec& task) {
   const Json entry = given.is_object() ? given : Json{{"run", given}};
-  const std::vector<std::string> keys = {"run", "agent", "best", "algo_args"};
+  const std::vector<std::string> keys = {"run", "agent", "best", "step", "algo_args"};
   for (const auto& [name, value] : entry.items()) {
     if (std::ranges::find(keys, name) != keys.end()) continue;
-    throw ConfigError(text("unknown key {}; choose from run, agent, best", in_quotes(name)));
+    throw ConfigError(text("unknown key {}; choose from run, agent, best, step", in_quotes(name)));
   }
   if (!member(entry, "run").is_string()) throw ConfigError("it must give a run folder's path");
   if (!entry.value("best", Json(false)).is_boolean())
     throw ConfigError("best must be true or false");
-  const FrozenSource source{.run = fs::absolute(expand_home(entry["run"].get<std::string>())),
+  const bool has_copy = entry.contains("algo_args");
+  const std::string typed = entry["run"];
+  WeightsAddress address = has_copy ? WeightsAddress{typed} : WeightsAddress::parse(typed);
+  if (entry.contains("step")) {
+    address.step = to_step(entry["step"]);
+    if (!address.step) throw ConfigError("step must be a whole number of steps");
+  }
+  const FrozenSource source{.run = fs::absolute(expand_home(address.run)),
                             .agent = source_agent(member(entry, "agent"), agent, task),
-                            .best = entry.value("best", false),
-                            .has_copy = entry.contains("algo_args")};
-
+                            .best = address.best || entry.value("best", false),
+                            .has_copy = has_copy,
+                            .step = address.step};
   const Json config = source.has_copy ? Json() : read_json(config_of_run(source.run));
   // A saved config has every option of its day. One that lacks an option is HARL's, or older.
   Settings settings = {version_1_rules("a frozen agent")};
@@ -102,10 +110,10 @@ AgentSetup frozen_agent(const Json& entry, const std::string& key, int agent,
 
 Json resolved_frozen_agent(const AgentSetup& setup) {
   const FrozenSource& source = setup.frozen.value();
-  return {{"run", source.run.string()},
-          {"agent", source.agent},
-          {"best", source.best},
-          {"algo_args", setup.config.to_json()["algo_args"]}};
+  Json entry = {{"run", source.run.string()}, {"agent", source.agent}, {"best", source.best}};
+  if (source.step) entry["step"] = *source.step;
+  entry["algo_args"] = setup.config.to_json()["algo_args"];
+  return entry;
 }
 
 }  // namespace harl

@@ -8,8 +8,8 @@
 
 namespace harl {
 
-/// `entry` is a run folder's path, or an object with `run` and perhaps `agent`, `best` and, in a
-/// resolved config, `algo_args`. Any fault is a ConfigError that begins with `key`.
+/// `entry` is a `WeightsAddress`, or an object with `run` and perhaps `agent`, `best`, `step` and,
+/// in a resolved config, `algo_args`. Any fault is a ConfigError that begins with `key`.
 AgentSetup frozen_agent(const Json& entry, const std::string& key, int agent, const TaskSpec& task);
 
 Json resolved_frozen_agent(const AgentSetup& setup);

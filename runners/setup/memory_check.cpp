@@ -6,6 +6,7 @@
 #include "harl/agents/roster.hpp"
 #include "harl/core/system/memory.hpp"
 #include "runners/export/fields.hpp"
+#include "runners/setup/pool_options.hpp"
 #include "runners/setup/run_options.hpp"
 
 namespace harl {
@@ -38,7 +39,8 @@ Need need_of_a_step(const Experiment& experiment) {
   // Rewards, three masks, a log-probability, an advantage and a factor; likewise for a critic.
   constexpr double kScalarBytes = 7 * 4;
   const TaskSpec& task = experiment.task();
-  double inputs = bytes_of(task.state_space()) * (task.state_per_agent ? task.agent_count() : 1);
+  double inputs = bytes_of(task.state_space()) *
+                  (task.state_per_agent || task.takes_turns ? task.agent_count() : 1);
   double others = 0;
   for (const TeamSetup& team : experiment.teams()) {
     double rnn_state = 0;
@@ -132,6 +134,9 @@ std::vector<Need> training_needs(const Experiment& experiment, int envs) {
   needs.push_back(
       {2 * (networks.actors + networks.critics) + 4 * networks.optimized + 2 * networks.saved,
        networks.could_share ? "lower hidden_sizes, or set share_param" : "lower hidden_sizes"});
+  // A snapshot's weights, their packed copies, and those in a checkpoint that is being written.
+  if (config[run::kSelfPlay])
+    needs.push_back({4 * networks.actors * config[run::kPoolSize], "lower pool_size"});
   return needs;
 }
 

@@ -9,6 +9,7 @@
 #include "runners/logging/console.hpp"
 #include "runners/setup/learning_options.hpp"
 #include "runners/storage/model_folder.hpp"
+#include "runners/storage/past_weights.hpp"
 
 namespace harl {
 namespace {
@@ -66,7 +67,7 @@ void add_files_of_sharers(const Roster& roster, StoredArrays& weights) {
 }
 
 void warn_if_unfinished(const FrozenSource& source, const AgentSpec& agent) {
-  if (holds_harl_models(find_models(source.run))) return;
+  if (source.step || holds_harl_models(find_models(source.run))) return;
   const std::filesystem::path file = source.run / "summary.json";
   const Json summary = std::filesystem::exists(file) ? read_json(file) : Json();
   const Json status = summary.is_object() ? summary.value("status", Json()) : Json();
@@ -76,8 +77,7 @@ void warn_if_unfinished(const FrozenSource& source, const AgentSpec& agent) {
 }
 
 void load_frozen(const FrozenSource& source, const AgentSpec& agent, Network& network) {
-  const std::filesystem::path models = find_models(source.run);
-  const StoredArrays given = read_models(source.best ? models / "best" : models);
+  const StoredArrays given = WeightsAddress{source.run, source.best, source.step}.read();
   const std::string file = actor_file(source.agent);
   if (!files_of(given).contains(file)) {
     throw ConfigError(text("it has no {}; that agent was scripted, or not in its task", file));
@@ -114,7 +114,11 @@ void serialize_weights(const Archive& archive, Roster& roster, std::span<Team> t
 }
 
 void load_weights(const std::filesystem::path& folder, Roster& roster, std::span<Team> teams) {
-  StoredArrays given = read_models(folder);
+  load_weights(read_models(folder), folder, roster, teams);
+}
+
+void load_weights(StoredArrays given, const std::filesystem::path& folder, Roster& roster,
+                  std::span<Team> teams) {
   add_files_of_sharers(roster, given);
   load_frozen_weights(roster, teams.empty());
   for (const AgentSetup& setup : frozen_agents(roster, teams.empty())) {

@@ -14,6 +14,10 @@ void serialize_weights(const Archive& archive, Roster& roster, std::span<Team> t
 /// config exactly are a ConfigError that names them. Frozen agents come from their own sources.
 void load_weights(const std::filesystem::path& folder, Roster& roster, std::span<Team> teams = {});
 
+/// The same for weights that have been read from there.
+void load_weights(StoredArrays given, const std::filesystem::path& folder, Roster& roster,
+                  std::span<Team> teams = {});
+
 /// Loads each frozen agent from its source run. With `copies_suffice`, it leaves out those whose
 /// weights the run that named them has.
 void load_frozen_weights(Roster& roster, bool copies_suffice = false);

@@ -10,6 +10,12 @@
 
 namespace harl {
 
+// Checkpoints and a pool's snapshots are named by the environment steps that the run had made.
+std::string file_of_step(int64_t env_steps);
+std::optional<int64_t> step_of_file(const std::filesystem::path& file);
+/// In increasing order.
+std::vector<int64_t> steps_of_files(const std::filesystem::path& folder);
+
 struct LoadedCheckpoint {
   std::filesystem::path file;
   StoredArrays state;

@@ -127,6 +127,8 @@ void load_starting_weights(TrainerState& run) {
   } else {
     load_frozen_weights(run.roster);
   }
+  run.pool.load();
+  if (run.examiners) run.examiners->load();
 }
 
 Settings settings_to_resume(const fs::path& run_dir, const Settings& changes) {
@@ -210,6 +212,7 @@ void write_checkpoint(TrainerState& run, const RunFolder* folder) {
   Checkpoints(folder->path() / "checkpoints")
       .save(run.env_steps(), state, run.experiment.config()[run::kCheckpointsKept]);
   write_models(folder->path() / "models", weights, record.best_weights);
+  run.pool.write(folder->path());
 }
 
 Json summary_of(TrainerState& run, const std::string& status) {

@@ -8,7 +8,8 @@
 
 namespace harl {
 
-/// Loads the weights that `model_dir` names, if any, and those of frozen agents.
+/// Loads the weights that `model_dir` names, if any, those of frozen agents, and the players of the
+/// pool and of evaluations.
 void load_starting_weights(TrainerState& run);
 
 /// A folder's config, and then `changes`, which may only be those that leave its learning alone.

@@ -47,12 +47,15 @@ CollectedBatch& Trainer::collect() {
   }
   const TorchScope scope(run.compute);
   const Timer timer(run.times, PhaseTimes::kCollect);
+  run.pool.prepare(run.updates, run.env_steps(), *run.stepper);
   seed_torch_for(run, PhaseTimes::kCollect);
 
   run.record.unreported.reset();  // A program that resumes a run keeps no log.
   run.stage = Stage::kFailed;
   try {
-    run.training_episodes.add(run.stepper->collect(run.updates + 1));
+    const std::vector<Episode> episodes = run.stepper->collect(run.updates + 1);
+    run.training_episodes.add(episodes);
+    run.pool.add_results(episodes);
   } catch (const EnvironmentFailure&) {
     run.stage = Stage::kStranded;
     throw;
@@ -102,20 +105,24 @@ Metrics Trainer::evaluate() { return evaluate_unless({}).value_or(Metrics()); }
 std::optional<Metrics> Trainer::evaluate_unless(const std::function<bool()>& stop) {
   TrainerState& run = *state_;
   require_stage(run, Stage::kBetweenUpdates, "evaluate");
-  if (!run.evaluator) throw ConfigError("evaluate() needs use_eval to be true");
+  if (!run.examiners) throw ConfigError("evaluate() needs use_eval to be true");
   const TorchScope scope(run.compute);
   const Timer timer(run.times, PhaseTimes::kEvaluation);
   seed_torch_for(run, PhaseTimes::kEvaluation);
 
-  const std::vector<Episode> played = run.evaluator->play(run.evaluation_episodes, run.updates,
-                                                          !run.evaluates_by_sampling, {}, stop);
-  if (run.compute.ranks.sum(run.evaluation_episodes - std::ssize(played)) > 0) return std::nullopt;
+  int64_t missing = 0;
+  const std::vector<Episode> played = run.examiners->play([&] {
+    std::vector<Episode> some = run.evaluator->play(run.evaluation_episodes, run.updates,
+                                                    !run.evaluates_by_sampling, {}, stop);
+    missing += run.evaluation_episodes - std::ssize(some);
+    return some;
+  });
+  if (run.compute.ranks.sum(missing) > 0) return std::nullopt;
   run.has_endless_episodes =
       run.has_endless_episodes ||
       warn_of_cut_episodes(played, run.experiment.config()[run::kEvalEpisodeLimit]);
 
-  EpisodeStatistics episodes(run.roster);
-  episodes.add(played);
+  const EpisodeStatistics episodes = run.examiners->statistics(played);
   Metrics metrics = episodes.means();
   run.callbacks.on_evaluation(metrics, run.progress());
   metrics.push_back({"return_std", episodes.deviation(0)});
@@ -132,6 +139,7 @@ std::optional<Metrics> Trainer::evaluate_unless(const std::function<bool()>& sto
 Metrics Trainer::take_episode_metrics() {
   Metrics metrics = state_->training_episodes.means();
   state_->training_episodes.clear();
+  append_metrics(metrics, "", state_->pool.take_metrics());
   state_->record.train_return =
       find_metric(metrics, "return").value_or(state_->record.train_return);
   return metrics;

@@ -39,7 +39,7 @@ bool has_values_per_agent(const Experiment& experiment) {
   const auto is_central = [](const TeamSetup& team) {
     return team.algorithm->critic == CriticKind::kCentral;
   };
-  return std::ranges::any_of(experiment.teams(), is_central) &&
+  return !experiment.task().takes_turns && std::ranges::any_of(experiment.teams(), is_central) &&
          state_type(experiment.config()) == StateType::kFeaturePruned;
 }
 
@@ -60,9 +60,11 @@ TrainerState::TrainerState(Experiment checked, const Ranks& ranks, const DeviceC
       compute(experiment.config(), ranks, device),
       setting_up(std::in_place, compute),
       roster(experiment.task(), experiment.teams(), compute, experiment.seed()),
-      stepper(Stepper::make({roster, experiment.environment(), StepperRole::kTraining,
-                             experiment.config()[run::kRolloutSteps],
-                             experiment.config()[run::kEnvs], experiment.seed(), ranks})),
+      pool(experiment, roster),
+      stepper(
+          Stepper::make({roster, experiment.environment(), StepperRole::kTraining,
+                         experiment.config()[run::kRolloutSteps], experiment.config()[run::kEnvs],
+                         experiment.seed(), ranks, INT32_MAX, pool.guests()})),
       teams(make_teams({roster, rollout(), has_values_per_agent(experiment), experiment.seed()})),
       callbacks(experiment.config(), roster, compute, experiment.seed()),
       training_episodes(roster) {
@@ -75,7 +77,8 @@ TrainerState::TrainerState(Experiment checked, const Ranks& ranks, const DeviceC
   // With too few environments to share out, every rank plays all the episodes.
   evaluator = Stepper::make({roster, experiment.environment(), StepperRole::kEvaluation, 1, envs,
                              experiment.seed(), envs < ranks.size() ? Ranks::alone() : ranks,
-                             config[run::kEvalEpisodeLimit]});
+                             config[run::kEvalEpisodeLimit],
+                             examiners.emplace(experiment, roster).guests()});
 }
 
 std::string TrainerState::backend() {
@@ -105,6 +108,8 @@ int TrainerState::serialize(const Archive& archive) {
   serialize_weights(archive.scope("weights"), roster, teams);
   for (Team& team : teams) team.serialize_training(archive.scope("training"));
   callbacks.serialize(archive.scope("callbacks"));
+  pool.serialize(archive.scope("pool"));
+  if (examiners) examiners->serialize(archive.scope("examiners"));
   const int restarted = stepper->serialize(archive);
   training_episodes.serialize(archive.scope("episodes"));
   times.serialize(archive);

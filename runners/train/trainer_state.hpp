@@ -13,9 +13,11 @@
 #include "harl/device/torch_scope.hpp"
 #include "runners/collect/episode_statistics.hpp"
 #include "runners/collect/stepper.hpp"
+#include "runners/evaluate/examiners.hpp"
 #include "runners/logging/run_log.hpp"
 #include "runners/setup/experiment.hpp"
 #include "runners/storage/run_folder.hpp"
+#include "runners/train/pool.hpp"
 
 namespace harl {
 
@@ -101,10 +103,12 @@ struct TrainerState {
   /// Open while the constructor makes the networks and the callbacks.
   std::optional<TorchScope> setting_up;
   Roster roster;
+  Pool pool;
   std::unique_ptr<Stepper> stepper;
   std::vector<Team> teams;
   CallbackList callbacks;
-  /// Null without `use_eval`.
+  /// Neither is there without `use_eval`.
+  std::optional<Examiners> examiners;
   std::unique_ptr<Stepper> evaluator;
   int evaluation_episodes = 0;
   bool evaluates_by_sampling = false;

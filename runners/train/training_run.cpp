@@ -139,6 +139,7 @@ void TrainingRun::describe(const std::string& seeds) const {
            compute.device, compute.pool.threads(),
            compute.ranks.size() > 1 ? text(" on each of {} ranks", compute.ranks.size()) : ""));
   log_info("the return is " + describe_return(state().roster));
+  if (const std::string pool = state().pool.describe(); !pool.empty()) log_info(pool);
   if (scales_actions(experiment(), state().roster)) {
     log_info(
         "the policy is centred and stretched to its Box; with action_scaling false it starts at 0");

@@ -1,6 +1,7 @@
 #include "tools/cli/command.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <iostream>
 #include <utility>
 
@@ -8,7 +9,9 @@
 #include <boost/program_options/options_description.hpp>
 #include <boost/program_options/parsers.hpp>
 #include <boost/program_options/value_semantic.hpp>
+#include <nlohmann/json.hpp>
 
+#include "harl/core/config/loose_values.hpp"
 #include "harl/core/config/yaml.hpp"
 #include "harl/core/util/errors.hpp"
 
@@ -102,6 +105,13 @@ Arguments parse_arguments(const Command& command, const std::vector<std::string>
     }
   }
   return arguments;
+}
+
+int count_from(const std::string& word, std::string_view flag, int least, int most) {
+  const double count = to_number(word).value_or(-1);
+  if (count >= least && count <= most && count == std::trunc(count)) return static_cast<int>(count);
+  throw ConfigError(
+      text("--{} is {}; it must be an integer from {} to {}", flag, in_quotes(word), least, most));
 }
 
 Settings config_and_settings(const Arguments& arguments) {

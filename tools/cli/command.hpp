@@ -54,6 +54,9 @@ struct Command {
 /// `words` are those after the command's name. Bad usage is a ConfigError.
 Arguments parse_arguments(const Command& command, const std::vector<std::string>& words);
 
+/// A flag's value, which must be an integer within these bounds.
+int count_from(const std::string& word, std::string_view flag, int least, int most);
+
 /// The settings of the configs that the operands or --load_config name, then the command line's.
 Settings config_and_settings(const Arguments& arguments);
 

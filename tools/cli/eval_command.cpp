@@ -70,7 +70,8 @@ int evaluate(const Arguments& arguments) {
 const Registration<Command> registration({
     .name = "eval",
     .usage = "RUN [--episodes N] [--best] [--sampled] [--json] [--record FILE] [--KEY VALUE]...",
-    .help = "Plays new episodes with a run's weights, ours or HARL's. KEY overrides its config.",
+    .help = "Plays new episodes with a run's weights, ours or HARL's. RUN@STEP is a kept "
+            "checkpoint or snapshot. KEY overrides its config.",
     .flags = {{"episodes", "N", text("The number of episodes; {} by default.", kDefaultEpisodes)},
               {"best", "", "Use the weights of the best evaluation instead of the latest."},
               {"sampled", "", "Sample actions instead of taking the most likely."},

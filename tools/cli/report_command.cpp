@@ -18,13 +18,6 @@ namespace {
 
 using report::Request;
 
-int count_from(const std::string& word, std::string_view flag, int least, int most) {
-  const double count = to_number(word).value_or(-1);
-  if (count >= least && count <= most && count == std::trunc(count)) return static_cast<int>(count);
-  throw ConfigError(
-      text("--{} is {}; it must be an integer from {} to {}", flag, in_quotes(word), least, most));
-}
-
 /// Takes out of the overrides what would make the page untrue: `eval_episodes` is `--episodes`.
 void take_episodes(const Arguments& arguments, Request& request) {
   std::optional<std::string> word = arguments.flag("episodes");
@@ -150,6 +143,9 @@ Request request_from(const Arguments& arguments) {
   if (request.metric.starts_with("eval/")) request.metric.erase(0, request.metric.find('/') + 1);
   if (request.metric.empty()) throw ConfigError("--metric is empty");
   take_episodes(arguments, request);
+  request.match = arguments.has("match");
+  if (request.match && request.episodes == 0)
+    throw ConfigError("--match needs fresh episodes, but --episodes is 0");
   take_actions(arguments, request);
   take_figure_flags(arguments, request);
   if (const auto labels = arguments.flag("labels")) request.labels = labels_from(*labels);
@@ -194,6 +190,8 @@ const Registration<Command> registration({
                R"(New names for tasks and methods, as {"HAPPO": "Ours"}, or a file of them.)"},
               {"include_unfinished", "", "Count unfinished runs, as far as they got."},
               {"render", "", "Film a clip for each task and method, instead of taking saved ones."},
+              {"match", "",
+               "Add a heat map of each task's runs in every pairing, as `harl match` plays them."},
               {"title", "TEXT", "The page's title."}},
     .run = write_page,
     .takes_several_operands = true,

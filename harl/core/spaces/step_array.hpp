@@ -63,6 +63,11 @@ class StepArray {
 
   void fill(T value) { std::ranges::fill(all(), value); }
 
+  /// Sets one row to one of an array of the same width, which must be another row.
+  void copy_row(int t, int env, const StepArray& from, int from_t, int from_env) {
+    std::ranges::copy(from.row(from_t, from_env), row(t, env).begin());
+  }
+
   /// Copies the last step to the first, where the next rollout starts.
   void carry_over(Range envs) {
     if (empty()) return;

@@ -60,9 +60,13 @@ struct TaskSpec {
   bool has_absent_agents = false;
   /// Whether no observation or state can hold a NaN or an infinity, so that none is searched.
   bool observations_are_finite = false;
+  /// Whether agents take turns. `Environment::is_absent` then holds for all but those who move
+  /// next.
+  bool takes_turns = false;
 
   int agent_count() const { return static_cast<int>(agents.size()); }
   std::vector<std::string> agent_names() const;
+  bool may_lack_agents() const { return has_absent_agents || takes_turns; }
   /// `state`, or else the space of the joined observations, each of which is an entity.
   Space state_space() const;
 };

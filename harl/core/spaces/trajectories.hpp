@@ -21,6 +21,10 @@ struct Observations {
       : values(steps, envs, space.value_count()), pixels(steps, envs, space.pixel_count()) {}
 
   ObservationSlot slot(int t, int env) { return {values.row(t, env), pixels.row(t, env)}; }
+  void copy_row(int t, int env, const Observations& from, int from_t, int from_env) {
+    values.copy_row(t, env, from.values, from_t, from_env);
+    pixels.copy_row(t, env, from.pixels, from_t, from_env);
+  }
 
   StepArray<float> values;
   StepArray<uint8_t> pixels;
@@ -45,6 +49,12 @@ struct AgentTrajectories {
   StepArray<float> active_masks;
   /// 0 where a time limit cut the episode before step t.
   StepArray<float> bad_masks;
+  /// 1 at the steps that are the agent's own, and 0 at those that a guest played in its seat and
+  /// after its last turn. Nothing learns from the others. Empty if every step is its own.
+  StepArray<float> own_steps;
+  /// Whether index t counts the agent's own turns, and not the game's moves. After its last whole
+  /// step comes the start of the next, which a later rollout completes.
+  bool is_by_turn = false;
 };
 
 /// The part of a rollout that the environments read and write, in place.

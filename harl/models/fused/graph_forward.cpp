@@ -15,7 +15,7 @@ GraphPass::GraphPass(const FusedLayers& layers, const Tile& tile, Matrix input, 
       scratch_(scratch),
       tile_(tile),
       input_(input),
-      team_(layers.graph->is_of_team() ? static_cast<int>(tile.tracks.size()) : 1),
+      team_(layers.graph->is_of_team() ? tracks_in_a_team(tile.tracks) : 1),
       groups_(input.rows / team_),
       kept_(scratch.array<Kept>(layers.plans.size())) {
   std::ranges::fill(kept_, Kept{});

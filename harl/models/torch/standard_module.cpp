@@ -231,7 +231,7 @@ void gather_stored(const Architecture& architecture, std::span<const Track> trac
   if (architecture.noise_width > 0)
     input.noise = gather([&](int track) -> auto& { return *tracks[track].noise; });
   if (!architecture.is_of_team()) return;
-  input.team = static_cast<int>(tracks.size());
+  input.team = tracks_in_a_team(tracks);
   if (tracks[0].actions == nullptr) return;
   input.actions = gather([&](int track) -> auto& { return *tracks[track].actions; });
   input.active_masks = gather([&](int track) -> auto& { return *tracks[track].active_masks; });

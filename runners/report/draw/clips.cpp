@@ -54,8 +54,9 @@ const Run* median_run(const Group& group, const auto& suitable) {
   return runs.empty() ? nullptr : runs[(runs.size() - 1) / 2];
 }
 
-Clip embed(const Study& study, const Group& group, const Run& run, const std::string& when,
-           const std::string& bytes) {
+}  // namespace
+
+Clip embedded_clip(int task, const std::string& caption, const std::string& bytes) {
   const bool is_gif = bytes.starts_with("GIF8");
   if (!is_gif && (bytes.size() < 8 || bytes.substr(4, 4) != "ftyp")) {
     throw ConfigError("it is neither a GIF nor an MP4 file");
@@ -64,11 +65,9 @@ Clip embed(const Study& study, const Group& group, const Run& run, const std::st
   digits.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(digits.data()),
                                 reinterpret_cast<const unsigned char*>(bytes.data()),
                                 static_cast<int>(bytes.size())));
-  return {group.task, text("{}, seed {}, {}", study.methods[group.method].label, run.seed, when),
-          is_gif, text("data:{};base64,{}", is_gif ? "image/gif" : "video/mp4", digits)};
+  return {task, caption, is_gif,
+          text("data:{};base64,{}", is_gif ? "image/gif" : "video/mp4", digits)};
 }
-
-}  // namespace
 
 std::vector<Clip> gather_clips(const Study& study, std::vector<std::string>& notes) {
   std::vector<Clip> clips;
@@ -93,7 +92,9 @@ std::vector<Clip> gather_clips(const Study& study, std::vector<std::string>& not
       }
       const std::string when =
           request.render ? "latest weights" : text("after {:.0f} steps", saved.steps);
-      clips.push_back(embed(study, group, *run, when, bytes));
+      clips.push_back(embedded_clip(
+          group.task, text("{}, seed {}, {}", study.methods[group.method].label, run->seed, when),
+          bytes));
       total += bytes.size();
     } catch (const std::exception& error) {
       give_up_if_interrupted();

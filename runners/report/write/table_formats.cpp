@@ -47,7 +47,12 @@ std::string html_cell(const Cell& cell, const Column& column) {
   if (number.has_interval()) {
     content += text(" <small>[{}, {}]</small>", shown(number.low), shown(number.high));
   }
-  return text(R"(<td class="number">{}</td>)", content);
+  // Half clear at most, so the text stays readable on a light page and on a dark one.
+  const std::string tint =
+      cell.heat == 0 ? ""
+                     : text(R"css( style="background:rgba({},{:.2f})")css",
+                            cell.heat > 0 ? "0,114,178" : "230,120,0", std::abs(cell.heat) / 2);
+  return text(R"(<td class="number"{}>{}</td>)", tint, content);
 }
 
 std::string latex_value(const Cell& cell, const Column& column) {

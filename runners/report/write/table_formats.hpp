@@ -37,6 +37,8 @@ struct Cell {
   bool bold = false;
   /// Whether a dagger refers the reader to the table's note.
   bool is_marked = false;
+  /// For a heat map on the page: from -1, which is orange, to 1, which is blue.
+  double heat = 0;
 };
 
 struct Table {
