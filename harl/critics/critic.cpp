@@ -128,7 +128,12 @@ void Critic::compute_values(std::span<CriticBuffer> buffers) const {
   const std::vector<Track> tracks = tracks_of(buffers);
   std::vector<Sequence> sequences =
       cut_into_chunks(std::ssize(buffers), steps, buffers[0].envs(), length);
-  if (has_gaps(tracks)) sequences = without_gaps(sequences, tracks, /*keeps_successors=*/true);
+  if (has_gaps(tracks)) {
+    sequences = without_gaps(sequences, tracks, /*keeps_successors=*/true);
+    // The last row is carried over, and a gap would leave it stale.
+    for (size_t track = 0; length > 1 && track < buffers.size(); ++track)
+      tensor_of(buffers[track].rnn_states)[steps - 1].zero_();
+  }
   if (!sequences.empty()) predict({tracks, sequences}, true, buffers, &CriticBuffer::value_preds);
   if (buffers[0].is_by_turn && length > 1) keep_last_memories(buffers);
 }

@@ -25,8 +25,8 @@ double Referee::score_of(int side, const Episode& episode) const {
     if (other != side) best_other = std::max(best_other, return_of(other, episode));
   }
   const double own = return_of(side, episode);
-  if (own == best_other) return 0.5;
-  return own > best_other ? 1 : 0;
+  if (own == best_other) return kDraw;
+  return own > best_other ? kWin : 0;
 }
 
 }  // namespace harl

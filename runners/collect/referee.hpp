@@ -10,6 +10,9 @@ namespace harl {
 /// Tells from an episode's returns how the `rival_sides` of a roster have fared.
 class Referee {
  public:
+  static constexpr double kWin = 1;
+  static constexpr double kDraw = 0.5;
+
   explicit Referee(const Roster& roster);
 
   /// The side that the roster's own actors played against a guest, or else the first that learns.
@@ -17,7 +20,8 @@ class Referee {
     return episode.lineup.side == Lineup::kNone ? lead_side_ : episode.lineup.side;
   }
   double return_of(int side, const Episode& episode) const;
-  /// 1 if the side's return is above every other's, 0.5 if it shares the first place, and else 0.
+  /// A win if the side's return is above every other's, a draw if it shares the first place, and
+  /// else 0.
   double score_of(int side, const Episode& episode) const;
 
  private:

@@ -131,12 +131,12 @@ void TurnLog::end(Range envs) {
     Observations& states = rollout_.trajectories.states[agent.agent_id];
     const int last = agent.steps();
     for (int env = envs.begin; env < envs.end; ++env) {
-      if (!own.is_open(0, env)) continue;
-      // The last row is the one that is carried over.
-      const int t = own.finished(0, env);
+      // The last row is the one that is carried over. Without an unfinished step it gets the first,
+      // so that a checkpoint holds nothing stale.
+      const int t = own.is_open(0, env) ? own.finished(0, env) : 0;
       copy_start(agent, t, agent, last, env);
       states.copy_row(last, env, states, t, env);
-      agent.masks(last, env) = agent.masks(t, env);
+      agent.masks(last, env) = own.is_open(0, env) ? agent.masks(t, env) : 0;
       own.actions.copy_row(0, env, agent.actions, t, env);
     }
   }

@@ -67,14 +67,17 @@ EpisodeStatistics Examiners::statistics(const std::vector<Episode>& episodes) co
     const std::string prefix =
         text("{}/{}/", are_partners_ ? "with" : "against", players_[guest].name());
     EpisodeStatistics::Part returns{prefix + "return"};
-    EpisodeStatistics::Part scores{prefix + "win_rate"};
+    EpisodeStatistics::Part wins{prefix + "win_rate"};
+    EpisodeStatistics::Part draws{prefix + "draw_rate"};
     for (const Episode& episode : episodes) {
       if (episode.lineup.guest != guest) continue;
       returns.values.push_back(referee.return_of(referee.own_side(episode), episode));
-      scores.values.push_back(referee.score_of(referee.own_side(episode), episode));
+      const double score = referee.score_of(referee.own_side(episode), episode);
+      wins.values.push_back(score == Referee::kWin ? 1 : 0);
+      draws.values.push_back(score == Referee::kDraw ? 1 : 0);
     }
     statistics.parts.push_back(returns);
-    if (!are_partners_) statistics.parts.push_back(scores);
+    if (!are_partners_) statistics.parts.insert(statistics.parts.end(), {wins, draws});
   }
   return statistics;
 }

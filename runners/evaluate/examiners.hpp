@@ -31,7 +31,8 @@ class Examiners {
 
   /// Calls `play_once` for each player in each seat, or just once if there are none.
   std::vector<Episode> play(FunctionRef<std::vector<Episode>()> play_once);
-  /// With the parts "against/<name>/return" and "against/<name>/win_rate", or "with/<name>/return".
+  /// With the parts "against/<name>/" `return`, `win_rate` and `draw_rate`, or
+  /// "with/<name>/return".
   EpisodeStatistics statistics(const std::vector<Episode>& episodes) const;
 
  private:

@@ -113,7 +113,7 @@ std::string MatchResult::explanation() const {
       are_partners ? "beside" : "against", episodes, seats.size(),
       is_sampled ? "sampled" : "greedy",
       are_partners ? "A rating is the mean return beside the other players."
-                   : "Ratings are Elo's, with a mean of 0, and a draw is half a win.");
+                   : "Ratings are Elo's with a mean of 0, and count a draw as half a win.");
 }
 
 Json MatchResult::to_json() const {
@@ -165,7 +165,7 @@ PairTable<Match::Tally> Match::play_pairs() const {
   const auto count_for = [&](Tally& tally, int seat, const Episode& episode) {
     const int side = are_partners_ ? referee.own_side(episode) : lineups_[seat].side;
     tally.returns[seat].push_back(referee.return_of(side, episode));
-    tally.scores[seat].push_back(referee.score_of(side, episode));
+    tally.wins[seat].push_back(referee.score_of(side, episode) == Referee::kWin ? 1 : 0);
   };
   const TorchScope scope(roster(0).compute());
   bool has_warned = false;
@@ -210,7 +210,7 @@ MatchResult Match::play() const {
   for (size_t row = 0; row < count; ++row) {
     for (const Tally& tally : tallies[row]) {
       result.returns[row].push_back(over_seats(tally.returns));
-      if (!are_partners_) result.win_rates[row].push_back(over_seats(tally.scores));
+      if (!are_partners_) result.win_rates[row].push_back(over_seats(tally.wins));
       for (size_t seat = 0; seat < lineups_.size(); ++seat)
         result.seat_returns[seat][row].push_back(report::mean(tally.returns[seat]));
     }

@@ -46,7 +46,7 @@ struct MatchResult {
   bool is_sampled;
   std::vector<std::string> players;
   std::vector<std::string> seats;
-  /// Each episode counts once, with its mean over the seats. A draw is half a win.
+  /// Each episode counts once, with its mean over the seats.
   PairTable<report::Estimate> returns{};
   /// Empty for partners.
   PairTable<report::Estimate> win_rates{};
@@ -74,7 +74,7 @@ class Match {
   using Series = std::vector<std::vector<double>>;
   struct Tally {
     Series returns;
-    Series scores;
+    Series wins;
   };
 
   PairTable<Tally> play_pairs() const;

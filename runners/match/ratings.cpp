@@ -6,11 +6,11 @@
 namespace harl {
 
 // Newman's (2023) iteration for the strengths, which needs far fewer rounds than Zermelo's.
-std::vector<double> fit_ratings(const std::vector<std::vector<double>>& scores, double games) {
+std::vector<double> fit_ratings(const std::vector<std::vector<double>>& win_rates, double games) {
   constexpr int kMostRounds = 10'000;
-  const size_t count = scores.size();
+  const size_t count = win_rates.size();
   const auto wins = [&](size_t i, size_t j) {
-    return games * (scores[i][j] + 1 - scores[j][i]) / 2 + 0.5;
+    return games * (win_rates[i][j] + 1 - win_rates[j][i]) / 2 + 0.5;
   };
   std::vector<double> strengths(count, 1);
   double change = 1;

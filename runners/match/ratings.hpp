@@ -10,8 +10,9 @@ namespace harl {
 inline double expected_score(double lead) { return 1 / (1 + std::pow(10, -lead / 400)); }
 
 /// The ratings under which the results are most likely (Bradley and Terry, 1952), with a mean of 0.
-/// `scores[i][j]` is the mean score of i against j, over `games` games. Each pair is given one more
-/// draw, which keeps the rating of a player who has won everything finite.
-std::vector<double> fit_ratings(const std::vector<std::vector<double>>& scores, double games);
+/// `win_rates[i][j]` is the share of `games` games that i has won against j, and those that neither
+/// won are draws. Each pair is given one more draw, which keeps the rating of a player who has won
+/// everything finite.
+std::vector<double> fit_ratings(const std::vector<std::vector<double>>& win_rates, double games);
 
 }  // namespace harl

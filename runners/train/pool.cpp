@@ -33,9 +33,9 @@ const Option<int> kInterval(options, "pool_interval", 10,
                             "The updates between self_play's snapshots.", at_least(1));
 
 /// What one episode's surprise is multiplied by to move the rating, and the weight of its score in
-/// a member's win rate.
+/// the mean against a member.
 constexpr double kRatingStep = 2;
-constexpr double kWinRateStep = 0.02;
+constexpr double kScoreStep = 0.02;
 /// So that an opponent who always loses is still met now and then.
 constexpr double kLeastWeight = 0.01;
 
@@ -157,7 +157,7 @@ void Pool::list_guests() {
     const bool is_outdated =
         sampling_ == Sampling::kLatest && member.snapshot && guest != members_.rbegin()->first;
     if (member.is_leaving || is_outdated) continue;
-    const double losses = 1 - member.win_rate;
+    const double losses = 1 - member.score;
     total += sampling_ == Sampling::kPrioritized ? losses * losses + kLeastWeight : 1;
     chances_[total] = guest;
   }
@@ -175,10 +175,11 @@ void Pool::add_results(const std::vector<Episode>& episodes) {
     if (!episode.lineup.has_guest()) continue;
     Member& member = members_.at(episode.lineup.guest);
     const int side = referee_.own_side(episode);
-    const double score = has_partners_ ? 0.5 : referee_.score_of(side, episode);
-    recent_.add(std::vector{referee_.return_of(side, episode), score});
+    const double score = has_partners_ ? Referee::kDraw : referee_.score_of(side, episode);
+    recent_.add(std::vector{referee_.return_of(side, episode), score == Referee::kWin ? 1.0 : 0.0,
+                            score == Referee::kDraw ? 1.0 : 0.0});
     ++member.episodes;
-    member.win_rate += kWinRateStep * (score - member.win_rate);
+    member.score += kScoreStep * (score - member.score);
     rating_ += kRatingStep * (score - expected_score(rating_ - member.rating));
   }
 }
@@ -186,11 +187,14 @@ void Pool::add_results(const std::vector<Episode>& episodes) {
 Metrics Pool::take_metrics() {
   if (lineups_.empty()) return {};
   Metrics metrics = {{"pool_size", static_cast<double>(players_.size() + kept_snapshots().size())}};
-  const RunningMoments recent = std::exchange(recent_, RunningMoments(2));
+  const RunningMoments recent = std::exchange(recent_, RunningMoments(3));
   if (recent.count() == 0) return metrics;
   metrics.push_back({"pool_return", recent.mean(0)});
   if (!has_partners_)
-    append_metrics(metrics, "", {{"pool_win_rate", recent.mean(1)}, {"pool_rating", rating_}});
+    append_metrics(metrics, "",
+                   {{"pool_win_rate", recent.mean(1)},
+                    {"pool_draw_rate", recent.mean(2)},
+                    {"pool_rating", rating_}});
   return metrics;
 }
 
@@ -208,7 +212,7 @@ void Pool::serialize(const Archive& archive) {
     own.field("step", member.step);
     own.field("is_leaving", member.is_leaving);
     own.field("rating", member.rating);
-    own.field("win_rate", member.win_rate);
+    own.field("score", member.score);
     own.field("episodes", member.episodes);
     if (guest < std::ssize(players_)) continue;
     if (!member.snapshot) member.snapshot = empty_snapshot();
@@ -228,8 +232,7 @@ void Pool::write(const fs::path& run_dir) {
     Json& entry = members.emplace_back(member.snapshot ? Json{{"step", member.step}}
                                                        : Json{{"name", players_[guest].name()}});
     entry["episodes"] = member.episodes;
-    if (!has_partners_)
-      entry.update({{"rating", member.rating}, {"win_rate_against", member.win_rate}});
+    if (!has_partners_) entry.update({{"rating", member.rating}, {"score_against", member.score}});
     if (!member.snapshot) continue;
     const fs::path file = *files.insert(snapshot_file(run_dir, member.step)).first;
     if (written_.contains(file)) continue;

@@ -37,7 +37,7 @@ class Pool {
   void prepare(int64_t updates, int64_t env_steps, const Stepper& stepper);
   void add_results(const std::vector<Episode>& episodes);
   /// `pool_size`; `pool_return` if episodes with a guest have ended since the last call; and
-  /// against opponents `pool_win_rate` and `pool_rating` too.
+  /// against opponents `pool_win_rate`, `pool_draw_rate` and `pool_rating` too.
   Metrics take_metrics();
 
   void serialize(const Archive& archive);
@@ -55,7 +55,7 @@ class Pool {
     /// The learners' own when the snapshot was taken.
     double rating = 0;
     /// The learners' recent mean score against it.
-    double win_rate = 0.5;
+    double score = Referee::kDraw;
     int64_t episodes = 0;
   };
 
@@ -85,8 +85,8 @@ class Pool {
   /// Those of snapshots that have left, for the next ones.
   std::vector<std::unique_ptr<Roster>> spare_;
   double rating_ = 0;
-  /// The return and the score of the episodes since the last metrics.
-  RunningMoments recent_{2};
+  /// The return, and the shares of wins and of draws, of the episodes since the last metrics.
+  RunningMoments recent_{3};
 
   Guests guests_;
   /// Each guest that can be drawn, under the sum of the weights up to its own.

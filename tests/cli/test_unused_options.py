@@ -13,6 +13,7 @@ OF_PLAYING = {
     *("actor_network", "activation_func", "hidden_sizes", "recurrent_n"),
     *("use_recurrent_policy", "use_naive_recurrent_policy", "std_x_coef", "std_y_coef"),
     *("use_agent_id", "use_previous_action", "use_feature_normalization", "use_obs_normalization"),
+    *("self_play", "opponents", "partners", "eval_opponents", "eval_partners"),
     *("scripted", "share_groups", "share_param", "precision"),
     *("recurrent_cell", "box_distribution", "use_sde", "use_noisy_layers"),
 }

@@ -7,6 +7,7 @@
 
 #include "harl/device/host_transfer.hpp"
 #include "harl/extend.hpp"
+#include "tests/harness/relay.hpp"
 #include "tests/harness/rig.hpp"
 #include "tests/harness/variants.hpp"
 #include "tests/support/checks.hpp"
@@ -123,6 +124,14 @@ TEST_CASE("a run with host environments is the CPU's run") {
   const Space image = Space::image({9, 9, 3});
   check_like_cpu("ppo_epoch=1",
                  noisy_game({{"a", image, Space::discrete(3)}, {"b", image, Space::box(2, 0, 1)}}));
+}
+
+TEST_CASE("turns and pools on the GPU give the CPU's run, and resume there") {
+  const std::string pool = "self_play=true pool_interval=1 ppo_epoch=1 ";
+  check_like_cpu("env=kuhn_poker algo=mappo ppo_epoch=1 actor_num_mini_batch=2");
+  check_like_cpu(kWithAllState + pool, Relay{.is_cut = true}.factory());
+  check_like_cpu(kWithAllState + pool + "scenario=simple_tag_v4 max_cycles=5");
+  check_exact_resume(kSmall + kWithAllState + pool + "device=cuda", Relay().factory());
 }
 
 TEST_CASE("scaled actions, hardswish and halved images on the GPU are the CPU's") {

@@ -49,6 +49,7 @@ SMALLER = {
     "battle": {"map_size": 12, "max_cycles": 12},
     "battlefield": {"map_size": 46, "max_cycles": 12},
     "combined_arms": {"map_size": 16, "max_cycles": 12},
+    "go": {"board_size": 5},
     "gather": {"max_cycles": 4},
     "tiger_deer": {"map_size": 15},
     "cooperative_pong": {"render_ratio": 4, "max_cycles": 12},
@@ -84,8 +85,15 @@ def test_the_list_is_whole():
 
 
 @pytest.mark.parametrize("name", sorted(TURN_BASED))
-def test_a_turn_based_game_is_refused(harl, name):
-    assert "is turn-based (AEC)" in harl("train", *GAMES[name], status=2).stderr
+def test_a_turn_based_game_passes_the_checks_and_trains(harl, name):
+    words = [*GAMES[name], "--kwargs", json.dumps(SMALLER.get(name, {})), "--workers", 1]
+    found = verdicts(harl("check-env", *words).stdout)
+    assert found.items() >= {"seeding": "ok", "save and restore": "ok", "masks": "ok"}.items()
+    pool = [] if name == "hanabi" else ["--self_play", True]
+    result = harl("train", *words, *TINY, *pool, "--run_dir", "run")
+    assert json.loads(result.stdout)["status"] == "finished"
+    assert ("all sides share one policy" in result.stderr) == (name != "hanabi")
+    assert "warning" not in result.stderr
 
 
 @pytest.mark.parametrize("name", sorted(GAMES.keys() - TURN_BASED))

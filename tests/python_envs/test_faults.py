@@ -150,7 +150,6 @@ def test_a_run_folder_runs_no_code_unasked(harl, become_a_stranger, monkeypatch)
         (["--factory", "a:b", "--python", "/absent"], "cannot run '/absent'"),
         (["--factory", "a:b", "--kwargs", "[1]"], "it must be an object"),
         (["--factory", f"{GAMES}:Faulty", "--kwargs", '{"fault": "text"}'], "is a Text"),
-        (["--factory", "pettingzoo.classic.tictactoe.tictactoe:env"], "is turn-based (AEC)"),
     ],
 )
 def test_a_bad_config_is_one_line(harl, arguments, message):

@@ -134,6 +134,20 @@ TEST_CASE("the other networks and heads train and resume on ranks as in one proc
   }
 }
 
+TEST_CASE("turns and pools train and resume on ranks as in one process") {
+  for (const std::string game : {"env=leduc_poker", "scenario=simple_tag_v4 max_cycles=9"}) {
+    CAPTURE(game);
+    const Experiment experiment(
+        settings_of(game +
+                    " algo=mappo hidden_sizes=10 activation_func=tanh episode_length=7 "
+                    "n_rollout_threads=7 torch_threads=1 device=cpu self_play=true "
+                    "pool_interval=1 pool_size=1 actor_num_mini_batch=9 critic_num_mini_batch=9 "
+                    "ppo_epoch=1 critic_epoch=1 use_recurrent_policy=true data_chunk_length=3"));
+    const Result shared = train_on(2, experiment, 2, train_on(3, experiment, 2).checkpoint);
+    CHECK(largest_weight_difference(shared.weights, train_on(1, experiment, 4).weights) < 1e-4);
+  }
+}
+
 TEST_CASE("a checkpoint resumes exactly on as many ranks, and to rounding on any other number") {
   const Experiment experiment = experiment_with(kWithAllState);
   const Result whole = train_on(2, experiment, 4);

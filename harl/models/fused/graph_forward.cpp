@@ -142,7 +142,7 @@ void GraphPass::write_earlier_actions(int index, int member) const {
     const std::span<float> code = kept_[index].value.row(row);
     std::ranges::fill(code, 0);
     const auto [own, t, env, padding] = tile_.steps[row];
-    if (own == 0) {
+    if (own == 0 || team_ == 1) {
       code[0] = graph.has_start_mark ? 1 : 0;
       continue;
     }
