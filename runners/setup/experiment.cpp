@@ -158,7 +158,7 @@ Json Experiment::resolved() const {
   }
   if (!teams.empty()) document["teams"] = teams;
   AgentSettings::write_resolved(document, task_, teams_);
-  make_players_absolute(document);
+  make_players_absolute(config_, document);
   note_python_parts(document);
   return document;
 }

@@ -206,10 +206,11 @@ void serialize_each_network(const Archive& archive, const Roster& roster) {
   }
 }
 
-void make_players_absolute(Json& config) {
+void make_players_absolute(const Config& config, Json& document) {
   for (const auto* option :
        {&run::kOpponents, &run::kPartners, &run::kEvalOpponents, &run::kEvalPartners}) {
-    for (Json& entry : config[Json::json_pointer("/" + join(split(option->path(), '.'), "/"))]) {
+    if (config.untracked()[*option].empty()) continue;  // A plugin may have its name.
+    for (Json& entry : document[Json::json_pointer("/" + join(split(option->path(), '.'), "/"))]) {
       if (entry.is_string() && !is_script(entry)) entry = whole_path(entry).string();
     }
   }

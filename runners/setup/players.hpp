@@ -56,6 +56,6 @@ void serialize_each_network(const Archive& archive, const Roster& roster);
 bool is_script(const std::string& source);
 
 /// Makes the paths in a resolved config's lists of players hold from any folder.
-void make_players_absolute(Json& config);
+void make_players_absolute(const Config& config, Json& document);
 
 }  // namespace harl

@@ -54,8 +54,10 @@ def test_the_suites_hold_the_papers_runs(harl, root):
 
     suites = {path.stem for path in (root / "configs/suites").iterdir()}
     assert suites == {
+        "connect_four",
         "fast",
         "fast_grids",
+        "hanabi",
         "lbf",
         "mat_smax",
         "mat_spread",

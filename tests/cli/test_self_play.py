@@ -143,7 +143,7 @@ def test_pages_have_heat_maps_and_clips_and_keep_names_as_text(harl, run):
     hostile = run.rename(harl.folder / "=<b>run")
     harl("match", hostile, "connect_four_search", "--episodes", 10, "--out", "match.html")
     page = (harl.folder / "match.html").read_text()
-    assert "=&lt;b&gt;run" in page and "<b>run" not in page
+    assert "=&#60;b&#62;run" in page and "<b>run" not in page
     assert "background:rgba(0,114,178,0.50)" in page and "background:rgba(230,120,0,0.50)" in page
     assert page.count("<video") == 4
     assert "\n'=<b>run," in (harl.folder / "match_files/match-return.csv").read_text()

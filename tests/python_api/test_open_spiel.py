@@ -51,7 +51,7 @@ def by_peeking(state, generator):
     plays = [move for move in moves if "Play" in state.action_to_string(move)]
     good = [move for move in plays if state.child(move).returns() > state.returns()]
     others = [move for move in moves if move not in plays]
-    return (moves if generator.random() < 0.05 else good or others or moves)[0]
+    return (plays if generator.random() < 0.03 else good or others or moves)[0]
 
 
 def compare(ours, theirs, games, tensor, card=None, choose=at_random):

@@ -57,6 +57,8 @@ LAYOUTS = {
     "mat_smax": Layout(metric="win_rate", decimals=3, published_as=""),
     "varying_team": Layout(published_as=""),
     "sde": Layout(published_as=""),
+    "connect_four": Layout(decimals=2, published_as=""),
+    "hanabi": Layout(published_as=""),
     "fast": Layout(race_to=1, race_against="HAPPO", reading_error=1),
     "fast_grids": Layout(decimals=2, race_to=0.9),
 }
