@@ -29,6 +29,9 @@ PERHAPS_ENEMIES = (
 #: With fewer steps, a sum other than 0 may stay the same by chance.
 FEWEST_CONSTANT_SUMS = 16
 FEWEST_PRIZES = 4
+#: With fewer games, returns may oppose each other by chance.
+FEWEST_GAMES = 8
+CLEAR = "in trial games some agents gained what others lost"
 
 
 def grouped(keys: Iterable[Hashable]) -> list[list[int]]:
@@ -132,5 +135,29 @@ def find_rivalry(names: list[str], episodes: list[Any]) -> dict[str, Any] | None
         evidence = f"it has the agents {names[sides[0][0]]!r} and {names[sides[1][0]]!r}"
     else:
         return None
+    named = [[label, sides[index]] for index, label in enumerate(labels(names, sides))]
+    return {"evidence": evidence, "sides": named}
+
+
+def rivals_in_turns(names: list[str], episodes: list[Any]) -> dict[str, Any] | None:
+    """The same from the returns of whole games. Those who always fare alike are a side."""
+    returns = np.array([episode.sum(axis=0) for episode in episodes])
+    if not np.isfinite(returns).all():
+        return None
+    sides = grouped(column.tobytes() for column in returns.T + 0.0)
+    if len(sides) == 1 and any(episode.any() for episode in episodes):
+        return None
+    evidence = "its agents take turns, and had different returns in trial games"
+    if len(sides) == 1:
+        evidence = "its agents take turns, and trial games paid none"
+        sides = grouped(names)
+    else:
+        means = np.array([returns[:, side].mean(axis=1) for side in sides])
+        spread = means.var(axis=1).sum()
+        # Where the sides are independent, the variance of their sum is the sum of their variances.
+        opposed = len(returns) >= FEWEST_GAMES and means.sum(axis=0).var() < spread / 4
+        are_single = len(sides) == len(names)
+        if opposed or (is_mirrored(returns) and (are_single or len(returns) >= FEWEST_GAMES)):
+            evidence = CLEAR
     named = [[label, sides[index]] for index, label in enumerate(labels(names, sides))]
     return {"evidence": evidence, "sides": named}

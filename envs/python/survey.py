@@ -11,13 +11,16 @@ from .adapters import Adapter
 from .drawing import MODE, make_to_draw, waits_for_mode
 from .entities import describe_observed
 from .pettingzoo_api import PettingZoo
-from .rivals import find_rivalry
+from .rivals import CLEAR, find_rivalry, rivals_in_turns
 from .sources import task_name
 from .spaces import UnsupportedError, np, sketch
 from .trial import Trial
 
 #: Short episodes are played until there are this many steps, since one may end in a draw.
 STEPS_TO_TELL_RIVALS = 32
+#: A game of turns is judged by the returns of this many games, or of those that take these moves.
+GAMES_TO_TELL_RIVALS = 24
+MOST_MOVES = 4000
 
 
 class Survey:
@@ -76,22 +79,33 @@ class Survey:
         adapter = trial.adapter
         if adapter.count == 1 or len(set(adapter.teams)) > 1 or not trial.rewards:
             return None
+        if adapter.takes_turns:
+            return self.part_players(trial)
         episodes = [np.array(trial.rewards)]
         plays_more = adapter.version > 1 and not adapter.rewards_are_shared
         for seed in range(1, STEPS_TO_TELL_RIVALS if plays_more else 0):
             if sum(map(len, episodes)) >= STEPS_TO_TELL_RIVALS:
                 break
             episodes.append(np.array(self.play(adapter, seed).rewards).reshape(-1, adapter.count))
-        found = find_rivalry(adapter.names, episodes)
-        if not adapter.takes_turns:
+        return find_rivalry(adapter.names, episodes)
+
+    def part_players(self, trial: Trial) -> dict[str, Any] | None:
+        """In a game of turns, clear rivals get teams of their own. Returns any that are unclear."""
+        adapter, episodes = trial.adapter, [np.array(trial.rewards)]
+        while len(episodes) < GAMES_TO_TELL_RIVALS and sum(map(len, episodes)) < MOST_MOVES:
+            rewards = self.play(adapter, len(episodes)).rewards
+            episodes.append(np.array(rewards).reshape(-1, adapter.count))
+        found = rivals_in_turns(adapter.names, episodes)
+        if found is None or found["evidence"] != CLEAR:
             return found
-        if found is not None:  # Its sides become the teams, which then need no warning.
-            for name, members in found["sides"]:
-                for agent in members:
-                    adapter.teams[agent] = name
-        elif not any(episode.any() for episode in episodes):
-            sides = [[f"side_{agent}", [agent]] for agent in range(adapter.count)]
-            return {"evidence": "its agents take turns and a trial paid none", "sides": sides}
+        for name, members in found["sides"]:
+            for agent in members:
+                adapter.teams[agent] = name
+            if len(members) > 1:
+                self.warnings.append(
+                    f"{', '.join(adapter.names[agent] for agent in members)} had the same returns "
+                    f"in {len(episodes)} trial games, and are the team {name}; `teams` parts them"
+                )
         return None
 
     def shares_rewards(self, trial: Trial) -> bool:

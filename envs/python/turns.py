@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import Any
 
 from .adapters import Step
@@ -47,22 +48,33 @@ class Turns(PettingZoo):
             raise UnsupportedError(
                 f"agent_selection is {env.agent_selection!r}, who is not in play"
             )
-        # Nothing follows a termination, and some games cannot be observed after one.
-        watchers = env.agents if goes_on or cut - dead else []
+        seen = {}
+        # Only a person who plays looks at a game that was terminated, and some cannot show it.
+        with contextlib.nullcontext() if goes_on or cut - dead else contextlib.suppress(Exception):
+            seen = {agent: env.observe(agent) for agent in env.agents}
         waiting = [a for a in env.agents if not goes_on or a != env.agent_selection]
-        step = self.shown({agent: env.observe(agent) for agent in watchers}, env.infos, waiting)
+        step = self.shown(seen, env.infos, waiting)
         step.truncated = bool(cut - dead)
         return step
+
+    def owed(self) -> list[bool]:
+        """Whether `last` has a reward for each agent."""
+        return [bool(reward) for reward in getattr(self.env, "_cumulative_rewards", {}).values()]
 
     def reset(self, seed: int) -> Step:
         self.seeded_reset(seed)
         return self.next_turn()
 
     def step(self, actions: list[Any]) -> Step:
-        self.players = [self.env.agent_selection]
+        self.players, owed = [self.env.agent_selection], self.owed()
         self.env.step(actions[self.indices[self.players[0]]])
         earned = self.by_agent(self.env.rewards, "rewards")
         rewards = [one_number(earned.get(agent, 0.0), agent) for agent in self.agents]
+        if not any(rewards) and not any(owed) and any(self.owed()):
+            self.warnings.add(
+                "last() gives rewards that `rewards` did not hold after the move, and only those "
+                "of `rewards` count; clear it when a step begins, and not when it ends"
+            )
         step = self.next_turn()
         step.rewards = rewards
         return step

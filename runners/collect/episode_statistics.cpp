@@ -56,7 +56,7 @@ Metrics EpisodeStatistics::means() const {
 std::string describe_return(const Roster& roster) {
   const TeamSetup& team = roster.teams()[roster.lead_team()];
   if (!team.sides.empty()) {
-    return text("that of the side of {}, or of the side that meets a guest",
+    return text("that of {}'s side, or against other players the run's own side's",
                 roster.task().agents[team.agents[0]].name);
   }
   const std::string whose = roster.teams().size() > 1 ? "the team " + team.name : "the team";

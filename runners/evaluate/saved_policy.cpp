@@ -11,6 +11,7 @@
 #include "runners/setup/code_consent.hpp"
 #include "runners/setup/learning_options.hpp"
 #include "runners/setup/memory_check.hpp"
+#include "runners/setup/pool_options.hpp"
 #include "runners/setup/run_options.hpp"
 #include "runners/setup/weights.hpp"
 #include "runners/storage/model_folder.hpp"
@@ -30,6 +31,13 @@ Settings settings_of(const fs::path& run, const Settings& overrides) {
   });
   // The weights that the run started from may be long gone; these are the ones that count.
   settings.push_back(Setting::written(run::kModelDir.path(), (run / "models").string(), "the run"));
+  // Those whom the user seats now would otherwise give way to those whom the run was evaluated
+  // with.
+  if (std::ranges::any_of(overrides, seats_other_agents)) {
+    std::erase_if(settings, [](const Setting& setting) {
+      return setting.names(run::kEvalOpponents) || setting.names(run::kEvalPartners);
+    });
+  }
   settings.insert(settings.end(), overrides.begin(), overrides.end());
   return with_consent_to_code(without_missing_learners(settings));
 }
@@ -41,6 +49,11 @@ Experiment experiment_that_fits(const Settings& settings) {
 }
 
 }  // namespace
+
+bool seats_other_agents(const Setting& setting) {
+  return find_name(split(setting.key, '.').back(), std::array<std::string, 2>{"scripted", "frozen"})
+      .has_value();
+}
 
 SavedPolicy::SavedPolicy(const fs::path& run, Weights weights, const Settings& overrides)
     : address_(WeightsAddress::parse(run.string())),
@@ -78,7 +91,12 @@ EpisodeStatistics SavedPolicy::evaluate(bool deterministic, StoredArrays* record
   const int episodes = experiment_.config()[run::kEvalEpisodes];
   const int limit = experiment_.config()[run::kEvalEpisodeLimit];
   Examiners examiners(experiment_, roster_);
-  examiners.load();
+  try {
+    examiners.load();
+  } catch (const ConfigError& error) {
+    throw ConfigError(
+        text("{}. To evaluate without those players, give that option as []", error.what()));
+  }
   const TorchScope scope(compute_);
   const std::unique_ptr<Stepper> stepper =
       Stepper::make({roster_, experiment_.environment(),

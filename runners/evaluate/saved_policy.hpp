@@ -10,6 +10,9 @@
 
 namespace harl {
 
+/// Whether it is `scripted` or `frozen`.
+bool seats_other_agents(const Setting& setting);
+
 /// The actors of a run folder, ours or HARL's, with the networks and preprocessing of its config.
 class SavedPolicy {
  public:

@@ -32,6 +32,11 @@ std::vector<std::string> sources_of(const MatchRequest& request) {
 }
 
 Settings settings_of(const MatchRequest& request) {
+  if (std::ranges::any_of(request.overrides, seats_other_agents)) {
+    throw ConfigError(
+        "a match's players have every seat, so it takes no scripted or frozen; list those among "
+        "the players");
+  }
   Settings settings = {Setting::written(run::kEvalEpisodes.path(), request.episodes, "the match")};
   settings.insert(settings.end(), request.overrides.begin(), request.overrides.end());
   return settings;
@@ -87,7 +92,7 @@ Json json_of(const PairTable<report::Estimate>& table) {
 }
 
 /// NaN for a player who is alone.
-std::vector<double> returns_beside_others(PairTable<double> returns) {
+std::vector<double> means_with_others(PairTable<double> returns) {
   std::vector<double> means;
   for (std::vector<double>& row : returns) {
     row.erase(row.begin() + std::ssize(means));
@@ -104,7 +109,7 @@ double MatchResult::self_play() const {
   return sum / std::ssize(players);
 }
 
-double MatchResult::cross_play() const { return report::mean(ratings); }
+double MatchResult::cross_play() const { return report::mean(overall); }
 
 std::string MatchResult::explanation() const {
   return text(
@@ -112,8 +117,9 @@ std::string MatchResult::explanation() const {
       "episodes in each of {} seats, with {} actions. {}",
       are_partners ? "beside" : "against", episodes, seats.size(),
       is_sampled ? "sampled" : "greedy",
-      are_partners ? "A rating is the mean return beside the other players."
-                   : "Ratings are Elo's with a mean of 0, and count a draw as half a win.");
+      are_partners ? "Overall is its mean beside the other players."
+                   : "Overall is its mean against the other players. Ratings are Elo's, and count "
+                     "wins and draws but not by how much.");
 }
 
 Json MatchResult::to_json() const {
@@ -124,6 +130,7 @@ Json MatchResult::to_json() const {
                  {"players", players},
                  {"ratings", ratings},
                  {"return", json_of(returns)}};
+  result["return"]["overall"] = overall;
   for (size_t seat = 0; seat < seats.size(); ++seat)
     result["return"]["by_seat"][seats[seat]] = seat_returns[seat];
   if (are_partners) {
@@ -215,7 +222,8 @@ MatchResult Match::play() const {
         result.seat_returns[seat][row].push_back(report::mean(tally.returns[seat]));
     }
   }
-  result.ratings = are_partners_ ? returns_beside_others(means_of(result.returns))
+  result.overall = means_with_others(means_of(result.returns));
+  result.ratings = are_partners_ ? result.overall
                                  : fit_ratings(means_of(result.win_rates),
                                                static_cast<double>(episodes_ * lineups_.size()));
   return result;

@@ -37,7 +37,7 @@ struct MatchResult {
   /// For partners, the mean of the matrix's diagonal, or of all the rest.
   double self_play() const;
   double cross_play() const;
-  /// Two sentences on what the matrix and the ratings are.
+  /// Sentences on what the matrix and the ratings are.
   std::string explanation() const;
 
   std::string task;
@@ -52,7 +52,9 @@ struct MatchResult {
   PairTable<report::Estimate> win_rates{};
   /// By seat.
   std::vector<PairTable<double>> seat_returns{};
-  /// Elo ratings with a mean of 0. A partner's is its mean return beside the other players.
+  /// Each player's mean return with all the others.
+  std::vector<double> overall{};
+  /// Elo ratings with a mean of 0, or for partners `overall`.
   std::vector<double> ratings{};
 };
 

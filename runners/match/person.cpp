@@ -79,8 +79,7 @@ class Table {
         out_[agent] = out_[agent] || terminated[agent] || truncated[agent];
       }
     }
-    if (const std::string view = game_->view_in_words(seat_.agent); !view.empty())
-      seat_.output << "\n" << view << "\n";
+    show(observe(seat_.agent));
     std::vector<std::string> earned(count);
     for (size_t agent = 0; agent < count; ++agent)
       earned[agent] = text("{} {:g}", name_of(static_cast<int>(agent)), returns[agent]);
@@ -121,11 +120,15 @@ class Table {
     return action;
   }
 
-  std::vector<float> ask(const AgentObservation& seen) const {
+  void show(const AgentObservation& seen) const {
     const std::string view = game_->view_in_words(seat_.agent);
     seat_.output << "\n"
                  << (view.empty() ? numbers_in_words(task_, seat_.agent, seen.values) : view)
                  << "\n";
+  }
+
+  std::vector<float> ask(const AgentObservation& seen) const {
+    show(seen);
     std::vector<std::string> numbers;
     std::vector<std::string> names;
     for (int action = 0; action < task_.agents[seat_.agent].action.counts()[0]; ++action) {

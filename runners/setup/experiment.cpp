@@ -15,6 +15,7 @@
 #include "runners/setup/sides.hpp"
 #include "runners/setup/starting_weights.hpp"
 #include "runners/storage/model_folder.hpp"
+#include "runners/storage/past_weights.hpp"
 
 namespace harl {
 namespace {
@@ -57,9 +58,10 @@ Json with_absolute_path(const Json& code) {
 Settings with_rules_of_weights(Settings settings) {
   const std::optional<std::string> start = resolve(settings)[run::kModelDir];
   if (!start || start->empty()) return settings;
-  const Settings implied = settings_implied_by_weights(find_models(*start));
+  const std::filesystem::path models = find_models(WeightsAddress::parse(*start).run);
+  const Settings implied = settings_implied_by_weights(models);
   settings.insert(settings.begin(), implied.begin(), implied.end());
-  if (holds_harl_models(find_models(*start))) {
+  if (holds_harl_models(models)) {
     settings.insert(settings.begin(), Setting::written(kPadAgents.path(), true, "HARL's weights"));
     settings.front().is_implied = true;
   }

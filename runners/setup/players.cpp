@@ -162,7 +162,8 @@ std::vector<std::string> list_players(const Json& given, std::string_view key) {
   }
   std::vector<std::string> sources;
   try {
-    for (const Json& entry : given) add_players(entry.get<std::string>(), sources);
+    for (const Json& entry : given)
+      add_players(std::string(trimmed(entry.get_ref<const std::string&>())), sources);
   } catch (const ConfigError& error) {
     throw ConfigError(text("{}: {}", key, error.what()));
   }
@@ -211,7 +212,9 @@ void make_players_absolute(const Config& config, Json& document) {
        {&run::kOpponents, &run::kPartners, &run::kEvalOpponents, &run::kEvalPartners}) {
     if (config.untracked()[*option].empty()) continue;  // A plugin may have its name.
     for (Json& entry : document[Json::json_pointer("/" + join(split(option->path(), '.'), "/"))]) {
-      if (entry.is_string() && !is_script(entry)) entry = whole_path(entry).string();
+      if (!entry.is_string()) continue;
+      const std::string source(trimmed(entry.get_ref<const std::string&>()));
+      entry = is_script(source) ? source : whole_path(source).string();
     }
   }
 }

@@ -45,6 +45,12 @@ bool can_be_one(const std::vector<TeamSetup>& teams, const Config& config, const
 void part_rivals(TaskSpec& task) {
   const std::string team = task.agents[0].team;
   if (std::ranges::count(task.agents, team, &AgentSpec::team) < task.agent_count()) return;
+  if (task.rewards_are_shared && task.agent_count() > 1) {
+    throw ConfigError(
+        text("the agents of {} are one team with one reward, so they cannot be opponents. They "
+             "train together as they are, and can meet other policies as partners",
+             task.name));
+  }
   for (int agent = 0; agent < task.agent_count(); ++agent)
     task.agents[agent].team = text("side_{}", agent);
   if (!task.rivalry) return;

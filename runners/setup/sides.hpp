@@ -9,7 +9,8 @@ namespace harl {
 // What self-play, opponents and partners make of a run's teams.
 
 /// If all the agents are in one team, gives each of the sides that play against each other a team
-/// of its own: those that the environment seems to have, or else single agents.
+/// of its own: those that the environment seems to have, or else single agents. If they share their
+/// reward, that is a ConfigError.
 void part_rivals(TaskSpec& task);
 
 /// Whether the config has teams play against a pool.

@@ -66,7 +66,9 @@ WeightsAddress WeightsAddress::parse(const std::string& typed) {
   WeightsAddress address{typed.substr(0, mark), is_word(which, {"best"}), to_step(which)};
   if (address.best || address.step || is_word(which, {"latest"})) return address;
   throw ConfigError(
-      text("{} must have latest, best or a number of steps after the '@'", in_quotes(typed)));
+      text("{} must have latest, best or a number of steps after the '@'; only a list of players, "
+           "as in `harl match`, takes pool",
+           in_quotes(typed)));
 }
 
 StoredArrays WeightsAddress::read() const {

@@ -8,6 +8,7 @@
 #include "harl/device/torch_scope.hpp"
 #include "runners/evaluate/examiners.hpp"
 #include "runners/match/ratings.hpp"
+#include "runners/report/write/escape.hpp"
 #include "runners/setup/pool_options.hpp"
 #include "runners/setup/sides.hpp"
 #include "runners/storage/checkpoints.hpp"
@@ -78,12 +79,25 @@ void Pool::load() {
 std::string Pool::describe() const {
   if (lineups_.empty()) return "";
   std::vector<std::string> kinds;
-  if (takes_snapshots_) kinds.push_back(text("up to {} snapshots", most_snapshots_));
-  if (!players_.empty()) kinds.push_back(text("the {} of `{}`", players_.size(), option().name()));
-  const std::string seats = learners_.teams()[0].sides.empty() ? "; each side has its own policy"
-                                                               : "; all sides share one policy";
-  return text("{:.3g}% of episodes draw from a pool of {}{}", 100 * share_, join(kinds, " and "),
-              has_partners_ ? "" : seats);
+  if (takes_snapshots_) kinds.push_back("up to " + report::counted(most_snapshots_, "snapshot"));
+  if (!players_.empty())
+    kinds.push_back(report::counted(std::ssize(players_), has_partners_ ? "partner" : "opponent"));
+  const std::string draw =
+      text("{:.3g}% of episodes draw from a pool of {}", 100 * share_, join(kinds, " and "));
+  if (has_partners_) return draw;
+  std::vector<std::string> sides;
+  for (const std::vector<int>& side : rival_sides(learners_.teams())) {
+    const std::string& first = learners_.task().agents[side[0]].name;
+    sides.push_back(side.size() == 1 ? first : text("{} and {} more", first, side.size() - 1));
+  }
+  const bool plays_itself = experiment_.config().untracked()[run::kEvalOpponents].empty();
+  return text(
+      "{}. It is {}, and {}{}", draw, join(sides, " against "),
+      learners_.teams()[0].sides.empty() ? "each side has its own policy"
+                                         : "all sides share one policy",
+      plays_itself
+          ? ". Without eval_opponents, evaluations and the best weights do not measure strength"
+          : "");
 }
 
 std::unique_ptr<Roster> Pool::empty_snapshot() {

@@ -16,6 +16,7 @@
 #include "runners/setup/weights.hpp"
 #include "runners/storage/checkpoints.hpp"
 #include "runners/storage/model_folder.hpp"
+#include "runners/storage/past_weights.hpp"
 #include "runners/storage/sha256.hpp"
 #include "runners/train/device_choice.hpp"
 #include "runners/train/resume_rules.hpp"
@@ -123,7 +124,8 @@ int serialize_checkpoint(TrainerState& run, const Archive& archive) {
 void load_starting_weights(TrainerState& run) {
   const std::optional<std::string> folder = run.experiment.config()[run::kModelDir];
   if (folder && !folder->empty()) {
-    load_weights(find_models(*folder), run.roster, run.teams);
+    const WeightsAddress start = WeightsAddress::parse(*folder);
+    load_weights(start.read(), find_models(*folder), run.roster, run.teams);
   } else {
     load_frozen_weights(run.roster);
   }

@@ -87,6 +87,8 @@ def test_every_kept_checkpoint_and_snapshot_plays(harl, run):
         past = harl.json("eval", f"run@{step}", "--sampled", "--json")
         assert past["weights"] == f"step {step}"
         assert past["figures"] == harl.json("eval", step, "--sampled", "--json")["figures"]
+    harl("train", *tiny(self_play=True, lr=0), "--model_dir", "run@800", "--run_dir", "on")
+    assert weights("on") == weights("800")
     assert harl.json("eval", checkpoints(run)[0], "--json")["weights"] == "step 400"
     assert harl.json("eval", "run@best", "--json")["weights"] == "best"
     assert harl.json("render", "run@3e2", "--out", "clip.gif", "--json")["frames"] > 0
@@ -96,11 +98,13 @@ def test_every_kept_checkpoint_and_snapshot_plays(harl, run):
 
 
 def test_a_run_goes_on_without_the_runs_that_its_players_came_from(harl, run):
-    words = tiny(opponents="run@pool", eval_opponents="run,random", hidden_sizes=8)
+    words = tiny(opponents="run@pool", eval_opponents="run, random", hidden_sizes=8)
     harl("train", *words, "--run_dir", "first")
     figures = harl.json("eval", "first", "--json")["figures"]
     means = [figures[f"against/{name}/return"]["mean"] for name in ("run", "random")]
     assert figures["return"]["mean"] == pytest.approx(sum(means) / 2)
+    seated = harl.json("eval", "first", "--scripted", '{"player_1": [6]}', "--json")["figures"]
+    assert not any(name.startswith("against") for name in seated)
     shutil.copytree(harl.folder / "first", harl.folder / "second")
     harl("resume", "first", "--num_env_steps", 1500)
     shutil.rmtree(run)
@@ -194,6 +198,8 @@ def test_a_person_sees_no_card_that_the_seat_hides(harl):
         (tiny("hanabi", eval_opponents="random"), "eval_opponents needs two sides"),
         (tiny("kuhn_poker", opponents="connect_four_search"), "plays only the env connect_four"),
         (tiny("overcooked", algo="mat", partners="random"), "cannot train with partners"),
+        (tiny("hanabi", self_play=True), "one team with one reward"),
+        (tiny("smax", opponents="random"), "one team with one reward"),
         (tiny("gym", self_play=True), "has one agent"),
     ],
 )
@@ -208,6 +214,7 @@ def test_bad_matches_and_games_are_refused(harl, run):
     assert "'other' cannot play connect_four" in harl.refuses("match", "run", "other")
     assert "has no snapshots" in harl.refuses("match", "other@pool")
     assert "up to 64 players" in harl.refuses("match", *["run"] * 65)
+    assert "takes no scripted" in harl.refuses("match", "run", "--scripted", "{}")
     assert "plays alone" in harl.refuses("match", "run", "--role", "partners")
     assert "must end in .html" in harl.refuses("match", "run", "--out", "x.txt")
     assert "only a game of turns" in harl.refuses("play", "other")

@@ -1,6 +1,7 @@
 """A competitive game that would train as one team gets a warning, and a cooperative one none."""
 
 import json
+import re
 import shlex
 
 import numpy as np
@@ -111,3 +112,25 @@ def test_sides_are_told_from_rewards_or_names(names, rewards, length, expected):
 )
 def test_teammates_are_not_taken_for_rivals(names, rewards):
     assert sides(names, rewards) is None
+
+
+@pytest.mark.parametrize(
+    ("kwargs", "teams", "warning"),
+    [
+        ({}, 3, None),
+        ({"loss": 0}, 3, None),
+        ({"cost": 0.01}, 3, None),
+        ({"sides": ["ac", "b"]}, 2, "a, c had the same returns in 24 trial games"),
+        ({"sides": ["abc", ""]}, 1, None),
+        ({"sides": ["abc", ""], "cost": 0.01}, 1, "had different returns"),
+        ({"win": 0, "loss": 0}, 1, "trial games paid none"),
+        ({"clears_late": True}, 1, "last() gives rewards that `rewards` did not hold"),
+    ],
+)
+def test_the_sides_of_a_game_of_turns_are_told_from_whole_games(harl, root, kwargs, teams, warning):
+    factory = f"{root}/tests/python_envs/turn_games.py:Lottery"
+    result = harl(
+        "check-env", "--env", "pettingzoo", "--factory", factory, "--kwargs", json.dumps(kwargs)
+    )
+    assert len(set(re.findall(r"[abc] of (\w+): observes", result.stdout))) == teams
+    assert warning in result.stderr if warning else "warning" not in result.stderr

@@ -1,4 +1,4 @@
-"""A game with PettingZoo's AEC API, whose rewards are known."""
+"""Games with PettingZoo's AEC API, whose rewards are known."""
 
 import numpy as np
 from gymnasium import spaces
@@ -46,3 +46,31 @@ class Elimination(AECEnv):
         if self.moves == 7:
             (self.truncations if self.is_cut else self.terminations).update(a=True, c=True)
         self.agent_selection = self.agents[(self.agents.index(mover) + 1) % len(self.agents)]
+
+
+class Lottery(Elimination):
+    """After 40 moves, one of the `sides` is drawn. Its agents get `win`, and the others `loss`."""
+
+    def __init__(self, sides=("a", "b", "c"), win=1, loss=-1, cost=0, clears_late=False):
+        self.sides, self.win, self.loss, self.cost = sides, win, loss, cost
+        self.clears_late = clears_late
+
+    def reset(self, seed=None, options=None):
+        super().reset()
+        self.winners = self.sides[np.random.default_rng(seed).integers(len(self.sides))]
+
+    def step(self, action):
+        mover = self.agent_selection
+        self.moves += 1
+        self.rewards = {agent: -self.cost * action * (agent == mover) for agent in self.agents}
+        if self.moves == 40:
+            self.terminations = dict.fromkeys(self.agents, True)
+            for agent in self.agents:
+                self.rewards[agent] += self.win if agent in self.winners else self.loss
+        self._accumulate_rewards()
+        if self.clears_late:
+            self._clear_rewards()
+        self.agent_selection = self.agents[self.moves % 3]
+
+    def observe(self, agent):
+        return np.zeros(1, np.float32)

@@ -34,7 +34,7 @@ template <class Entry>
 std::string entries(const std::string& title) {
   std::string lines = title;
   for (const Entry& entry : Registry<Entry>::entries()) {
-    lines += text("\n  {:<16}{}", entry.name, entry.help);
+    lines += text("\n  {:<15} {}", entry.name, entry.help);
     if constexpr (std::is_same_v<Entry, EnvironmentFamily>) lines += tasks_of(entry);
   }
   return Registry<Entry>::entries().empty() ? lines + "\n  none; --plugin FILE adds them" : lines;

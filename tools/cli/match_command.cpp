@@ -14,9 +14,9 @@ namespace harl::cli {
 namespace {
 
 /// Columns are headed by the rows' numbers, which keeps them narrow.
-std::string table(const MatchResult& result, const PairTable<report::Estimate>& matrix,
-                  const std::string& heading) {
-  std::vector<std::vector<std::string>> rows = {{heading}};
+std::string table(const MatchResult& result, bool of_wins) {
+  const PairTable<report::Estimate>& matrix = of_wins ? result.win_rates : result.returns;
+  std::vector<std::vector<std::string>> rows = {{of_wins ? "win rate" : "return"}};
   for (const std::string& player : result.players) {
     const size_t row = rows.size() - 1;
     rows[0].push_back(std::to_string(row + 1));
@@ -26,12 +26,11 @@ std::string table(const MatchResult& result, const PairTable<report::Estimate>& 
       cells.push_back(text("{:.3f}", entry.value) +
                       (entry.has_interval() ? text(" ±{:.3f}", entry.high - entry.value) : ""));
     }
-    const double rating = result.ratings[row];
-    cells.push_back(std::isnan(rating) ? "-"
-                                       : text("{:.{}f}", rating, result.are_partners ? 3 : 0));
+    const double last = of_wins ? result.ratings[row] : result.overall[row];
+    cells.push_back(std::isnan(last) ? "-" : text("{:.{}f}", last, of_wins ? 0 : 3));
     rows.push_back(cells);
   }
-  rows[0].emplace_back("rating");
+  rows[0].emplace_back(of_wins ? "rating" : "overall");
   std::vector<size_t> widths(rows[0].size());
   for (const std::vector<std::string>& row : rows) {
     for (size_t column = 0; column < row.size(); ++column)
@@ -49,9 +48,9 @@ std::string table(const MatchResult& result, const PairTable<report::Estimate>& 
 }
 
 std::string lines(const MatchResult& result) {
-  std::string page = text("{}: {}\n{}", result.task, result.explanation(),
-                          table(result, result.returns, "return"));
-  if (!result.are_partners) return page + "\n" + table(result, result.win_rates, "win rate");
+  std::string page =
+      text("{}: {}\n{}", result.task, result.explanation(), table(result, /*of_wins=*/false));
+  if (!result.are_partners) return page + "\n" + table(result, /*of_wins=*/true);
   if (result.players.size() == 1) return page;
   return page +
          text("\n\nself-play {:.3f}, cross-play {:.3f}", result.self_play(), result.cross_play());

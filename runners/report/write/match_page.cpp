@@ -19,8 +19,8 @@ constexpr int kMostClips = 9;
 constexpr int kClipWidth = 400;
 
 /// Its colours run from the lowest entry to the highest.
-Table heat_map(const MatchResult& result, const PairTable<Estimate>& matrix, std::string name,
-               const std::string& what) {
+Table heat_map(const MatchResult& result, bool of_wins, const std::string& stem) {
+  const PairTable<Estimate>& matrix = of_wins ? result.win_rates : result.returns;
   double lowest = matrix[0][0].value;
   double highest = lowest;
   for (const std::vector<Estimate>& row : matrix) {
@@ -28,19 +28,22 @@ Table heat_map(const MatchResult& result, const PairTable<Estimate>& matrix, std
     highest = std::max(highest, std::ranges::max(row, {}, &Estimate::value).value);
   }
   const int decimals = std::max(highest, -lowest) < 20 ? 2 : 0;
-  Table table{.name = std::move(name),
-              .caption = text("{} on {}. {}", what, result.task, result.explanation()),
+  Table table{.name = stem + (of_wins ? "-win_rate" : "-return"),
+              .caption = text("The {} on {}. {}", of_wins ? "win rate" : "return", result.task,
+                              result.explanation()),
               .columns = {{"player", "Player"}}};
   for (const std::string& player : result.players)
     table.columns.push_back({player, player, Column::Kind::kEstimate});
-  table.columns.push_back({"rating", "Rating", Column::Kind::kNumber});
+  table.columns.push_back(
+      {of_wins ? "rating" : "overall", of_wins ? "Rating" : "Overall", Column::Kind::kNumber});
   for (size_t row = 0; row < matrix.size(); ++row) {
     std::vector<Cell>& cells = table.rows.emplace_back(1, result.players[row]);
     for (const Estimate& entry : matrix[row]) {
       cells.emplace_back(entry, decimals).heat =
           highest > lowest ? 2 * (entry.value - lowest) / (highest - lowest) - 1 : 0;
     }
-    cells.emplace_back(Estimate{result.ratings[row]}, result.are_partners ? decimals : 0);
+    cells.emplace_back(Estimate{of_wins ? result.ratings[row] : result.overall[row]},
+                       of_wins ? 0 : decimals);
   }
   return table;
 }
@@ -116,9 +119,8 @@ void add_match(Page& page, const MatchPart& part, const std::string& name) {
     page.paragraph(text("On {}, the mean return is {:.2f} in self-play and {:.2f} in cross-play.",
                         result.task, result.self_play(), result.cross_play()));
   }
-  page.add(heat_map(result, result.returns, name + "-return", "The return"));
-  if (!result.are_partners)
-    page.add(heat_map(result, result.win_rates, name + "-win_rate", "The win rate"));
+  page.add(heat_map(result, /*of_wins=*/false, name));
+  if (!result.are_partners) page.add(heat_map(result, /*of_wins=*/true, name));
   page.attach("All of the match's figures",
               {{name + ".json", json_text(result.to_json(), 2) + "\n"}});
   page.add(text("Some pairs on {}, all in the same episode", result.task), part.clips);
