@@ -68,10 +68,11 @@ class SeatedStepper : public HostStepper {
   Seating seating_;
 
  private:
-  /// A GPU is given its work by one thread.
+  /// A block has four times the usual environments, since each policy gets only some of them, and a
+  /// pool's weights do not stay in the cache. A GPU is given its work by one thread.
   static int blocks_of(const Roster& roster, int envs, bool acts_row_by_row) {
     const bool on_host = &ComputeDevice::of(roster.compute()) == &ComputeDevice::host();
-    return on_host ? blocks_for(envs, acts_row_by_row, roster.compute().pool) : 1;
+    return on_host ? blocks_for(divide_up(envs, 4), acts_row_by_row, roster.compute().pool) : 1;
   }
 };
 
