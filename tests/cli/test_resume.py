@@ -1,20 +1,15 @@
 import json
 import os
-import random
 import resource
 import shutil
 import signal
-import time
 
 import pytest
+from kills import steps_saved, train_alone_and_with_kills
 from runs import checkpoints, contents, events, metrics, read_json, results, small, wait_until
 
 KILLS = int(os.environ.get("HARL_TEST_KILLS", "4"))
 ENDLESS = 10**9
-
-
-def steps_saved(run):
-    return max((int(file.stem.removeprefix("step-")) for file in checkpoints(run)), default=-1)
 
 
 @pytest.mark.parametrize(
@@ -25,23 +20,7 @@ def steps_saved(run):
 def test_a_run_killed_at_random_moments_ends_as_one_left_alone(harl, options):
     total = 15_000 * KILLS
     words = small(num_env_steps=total, checkpoint_interval=7, hidden_sizes="32,32", **options)
-    seconds = harl.json("train", *words, "--run_dir", "alone")["train_seconds"]
-
-    run, moments = harl.folder / "killed", random.Random(1)
-    process = harl.start("train", *words, "--run_dir", run)
-    for kill in range(KILLS):
-        # Each kill comes once the run has passed a random step, after a random part of the time
-        # that two checkpoints take. The first comes as soon as there is a run at all.
-        step = (kill - moments.random()) * 0.6 * total / KILLS
-        wait_until(lambda: (run / "config.json").exists(), process)
-        assert "using the CPU" in process.stderr.readline()
-        wait_until(lambda step=step: steps_saved(run) >= step, process)
-        time.sleep(moments.random() * seconds * 1400 / total)
-        process.kill()
-        process.communicate()
-        assert process.returncode == -signal.SIGKILL
-        process = harl.start("resume", run)
-    assert process.communicate() and process.returncode == 0
+    run = train_alone_and_with_kills(harl, words, total, KILLS)
     assert results(run) == results(harl.folder / "alone")
 
 

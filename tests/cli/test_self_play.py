@@ -1,14 +1,12 @@
 """Pools, past weights, matches and games against a person, as users run them."""
 
 import json
-import random
 import shutil
-import signal
 import subprocess
-import time
 
 import pytest
-from runs import checkpoints, contents, flags, metrics, read_json, results, wait_until
+from kills import train_alone_and_with_kills
+from runs import checkpoints, contents, flags, metrics, read_json, results
 from safetensors.numpy import load_file
 
 KILLS = 20
@@ -40,24 +38,7 @@ def test_kills_leave_the_same_weights_and_pool(harl):
     pool = dict(self_play=True, pool_size=4, pool_interval=3, pool_sampling="prioritized")
     words = tiny(num_env_steps=total, checkpoint_interval=7, use_recurrent_policy=True, **pool)
     words += flags(opponents="random", eval_opponents="random", ppo_epoch=1, critic_epoch=1)
-    seconds = harl.json("train", *words, "--run_dir", "alone")["train_seconds"]
-
-    def saved():
-        return max((int(file.stem.removeprefix("step-")) for file in checkpoints(run)), default=-1)
-
-    run, moments = harl.folder / "killed", random.Random(1)
-    process = harl.start("train", *words, "--run_dir", run)
-    for kill in range(KILLS):
-        step = (kill - moments.random()) * 0.6 * total / KILLS
-        wait_until(lambda: (run / "config.json").exists(), process)
-        process.stderr.readline()
-        wait_until(lambda step=step: saved() >= step, process)
-        time.sleep(moments.random() * seconds * 1400 / total)
-        process.kill()
-        process.communicate()
-        assert process.returncode == -signal.SIGKILL
-        process = harl.start("resume", run)
-    assert process.communicate() and process.returncode == 0
+    run = train_alone_and_with_kills(harl, words, total, KILLS)
     assert results(run) == results(harl.folder / "alone")
     assert contents(run / "pool") == contents(harl.folder / "alone/pool")
     assert len(contents(run / "pool")) == 4 + 1

@@ -35,11 +35,11 @@ def test_an_aec_step_has_the_rewards_up_to_the_agents_next_turn(root, is_cut):
     with elimination(root, is_cut=is_cut) as trainer:
         rollout = trainer.collect()
         for agent in "abc":
-            active = rollout.active(agent)[:, 0]
-            assert rollout.observations(agent)[active, 0, 0].tolist() == seen[agent]
-            assert rollout.rewards(agent)[active, 0].tolist() == earned[agent]
-        assert rollout.has_next("c")[:3, 0].tolist() == [True, True, is_cut]
-        assert not is_cut or rollout.next_observations("c")[2, 0, 0] == 7
+            active = rollout.active[agent][:, 0]
+            assert rollout.observations[agent][active, 0, 0].tolist() == seen[agent]
+            assert rollout.rewards[agent][active, 0].tolist() == earned[agent]
+        assert rollout.has_next["c"][:3, 0].tolist() == [True, True, is_cut]
+        assert not is_cut or rollout.next_observations["c"][2, 0, 0] == 7
 
 
 def test_an_aec_game_that_keeps_its_dead_is_refused(root):

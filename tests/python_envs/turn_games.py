@@ -45,7 +45,9 @@ class Elimination(AECEnv):
             self.terminations["b"] = True
         if self.moves == 7:
             (self.truncations if self.is_cut else self.terminations).update(a=True, c=True)
-        self.agent_selection = self.agents[(self.agents.index(mover) + 1) % len(self.agents)]
+        alive = [agent for agent in self.agents if agent == mover or not self.terminations[agent]]
+        self.agent_selection = alive[(alive.index(mover) + 1) % len(alive)]
+        self._deads_step_first()
 
 
 class Lottery(Elimination):
