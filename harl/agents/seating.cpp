@@ -141,16 +141,7 @@ void Seating::play(const Call& call, Range envs, std::span<RandomStream> random,
       const int place = places.end++;
       origins[place - envs.begin] = env;
       gathered_streams_[place] = random[env];
-      if (move.author == nullptr) {
-        for (const int agent : move.agents) gather(call, agent, env, place);
-        continue;
-      }
-      // An algorithm's own policy may look at anything.
-      for (int agent = 0; agent < std::ssize(sides_); ++agent) gather(call, agent, env, place);
-      for (size_t view = 0; view < call.bench.trajectories.states.size(); ++view) {
-        call.bench.trajectories.states[view].copy_row(
-            0, place, call.rollout.trajectories.states[view], call.t, env);
-      }
+      gather(call, move, env, place);
     }
     if (places.size() == 0) continue;
     call.roster.make_move(move, call.bench, 0, places, gathered_streams_, deterministic);
@@ -164,22 +155,35 @@ void Seating::play(const Call& call, Range envs, std::span<RandomStream> random,
   }
 }
 
-void Seating::gather(const Call& call, int agent, int env, int place) {
-  const ActorBuffer& from = call.rollout.agents[agent];
-  ActorBuffer& to = call.bench.agents[agent];
-  to.obs.copy_row(0, place, from.obs, call.t, env);
-  to.available_actions.copy_row(0, place, from.available_actions, call.t, env);
-  to.active_masks(0, place) = from.active_masks(call.t, env);
-  to.masks(0, place) = tables_[env].has_moved[agent];
-  if (call.guest == Lineup::kNone) {
-    for (const auto memory : kMemories) (to.*memory).copy_row(0, place, from.*memory, call.t, env);
+void Seating::gather(const Call& call, const TeamMove& move, int from_env, int to_env) {
+  if (move.author == nullptr) {
+    for (const int agent : move.agents) gather(call, agent, from_env, to_env);
     return;
   }
-  std::vector<float>& kept = tables_[env].guest_memories[agent];
+  // An algorithm's own policy may look at anything.
+  for (int agent = 0; agent < std::ssize(sides_); ++agent) gather(call, agent, from_env, to_env);
+  std::vector<Observations>& states = call.bench.trajectories.states;
+  for (size_t view = 0; view < states.size(); ++view)
+    states[view].copy_row(0, to_env, call.rollout.trajectories.states[view], call.t, from_env);
+}
+
+void Seating::gather(const Call& call, int agent, int from_env, int to_env) {
+  const ActorBuffer& from = call.rollout.agents[agent];
+  ActorBuffer& to = call.bench.agents[agent];
+  to.obs.copy_row(0, to_env, from.obs, call.t, from_env);
+  to.available_actions.copy_row(0, to_env, from.available_actions, call.t, from_env);
+  to.active_masks(0, to_env) = from.active_masks(call.t, from_env);
+  to.masks(0, to_env) = tables_[from_env].has_moved[agent];
+  if (call.guest == Lineup::kNone) {
+    for (const auto memory : kMemories)
+      (to.*memory).copy_row(0, to_env, from.*memory, call.t, from_env);
+    return;
+  }
+  std::vector<float>& kept = tables_[from_env].guest_memories[agent];
   kept.resize(to.rnn_states.width() + to.previous_actions.width() + to.noise.width());
   auto next = kept.begin();
   for (const auto memory : kMemories) {
-    next = std::ranges::copy_n(next, (to.*memory).width(), (to.*memory).row(0, place).begin()).in;
+    next = std::ranges::copy_n(next, (to.*memory).width(), (to.*memory).row(0, to_env).begin()).in;
   }
 }
 

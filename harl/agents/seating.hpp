@@ -77,7 +77,8 @@ class Seating {
   /// is.
   void play(const Call& call, Range envs, std::span<RandomStream> random, bool deterministic);
   bool is_due(const Call& call, int agent, int env) const;
-  void gather(const Call& call, int agent, int env, int place);
+  void gather(const Call& call, const TeamMove& move, int from_env, int to_env);
+  void gather(const Call& call, int agent, int from_env, int to_env);
   void scatter(const Call& call, int agent, int env, int place);
 
   const Roster& roster_;

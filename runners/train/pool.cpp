@@ -82,7 +82,7 @@ std::string Pool::describe() const {
   if (takes_snapshots_) kinds.push_back("up to " + report::counted(most_snapshots_, "snapshot"));
   if (!players_.empty())
     kinds.push_back(report::counted(std::ssize(players_), has_partners_ ? "partner" : "opponent"));
-  const std::string draw =
+  std::string draw =
       text("{:.3g}% of episodes draw from a pool of {}", 100 * share_, join(kinds, " and "));
   if (has_partners_) return draw;
   std::vector<std::string> sides;
@@ -218,6 +218,7 @@ void Pool::serialize(const Archive& archive) {
   archive.field("rating", rating_);
   recent_.serialize(archive.scope("recent"));
   std::vector<int32_t> numbers;
+  numbers.reserve(members_.size());
   for (const auto& [guest, member] : members_) numbers.push_back(guest);
   archive.resizable_field("members", numbers);
   for (const int guest : numbers) {

@@ -5,6 +5,7 @@
 #include "harl/agents/scripts.hpp"
 #include "harl/core/config/registry.hpp"
 #include "harl/core/system/temporary_folder.hpp"
+#include "harl/core/util/text.hpp"
 #include "runners/match/ratings.hpp"
 #include "runners/storage/past_weights.hpp"
 #include "tests/harness/rig.hpp"
@@ -58,7 +59,7 @@ TEST_CASE(
   for (const std::string flags : {"algo=happo", "algo=ippo share_seats=false",
                                   "use_policy_active_masks=false", "algo=ppo", "algo=hatrpo"}) {
     CAPTURE(flags);
-    Session session(kHands + "opponents=rock eval_opponents=rock,paper lr=0.02 | " + flags);
+    Session session(text("{}opponents=rock eval_opponents=rock,paper lr=0.02 | {}", kHands, flags));
     session.run.pool.load();
     session.run.examiners.value().load();
     session.train(40);
