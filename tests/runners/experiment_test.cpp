@@ -24,6 +24,7 @@ TEST_CASE("an impossible combination is refused before training, by its keys or 
       {"reward_mode=agent", "set state_type to FP"},
       {R"(scripted={"*":"random"})", "no agent to train"},
       {R"(scripted={"agent_0":"clever"})", "unknown script 'clever'; choose from connect_four"},
+      {R"(scripted={"agent_0":"clever"})", ", random"},  // Other tests' scripts come between.
       {R"(continuous_actions=0 scripted={"agent_0":[5]})", "'5' is not an action of agent_0"},
       {R"(teams.red.agents=agent_0 teams.red.scripted={"agent_1":"random"})",
        "scripted of the team 'red' names agent_1, who is in the team 'team'"},
